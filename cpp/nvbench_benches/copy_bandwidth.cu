@@ -21,9 +21,6 @@ using Routes = std::vector<Route>;
 const std::vector<nvbench::int64_t> byte_exponents{12, 17, 22, 27};  // 4 KiB to 128 MiB
 const std::vector<std::string> host_memories{"pinned", "pageable"};
 
-// Sizes move in steps that keep a scaled copy as well aligned as a plain one.
-constexpr std::int64_t size_step = 16;
-
 Place gpu(int device) { return {Memory::device, device}; }
 
 int own_device(const nvbench::state& state) { return state.get_device()->get_id(); }
@@ -76,12 +73,12 @@ void declare_traffic(nvbench::state& state, const Routes& routes, std::int64_t b
 }
 
 void measure_routes(nvbench::state& state, const Routes& routes) {
+  constexpr std::int64_t word_bytes = sizeof(bench::Transfer::Word);
   const std::int64_t bytes = state.get_int64("Bytes");
-  if (bytes <= 0 || bytes % size_step != 0) {
-    throw std::invalid_argument("Bytes must be a positive multiple of 16");
+  if (bytes <= 0 || bytes % word_bytes != 0) {
+    throw std::invalid_argument("Bytes must be a positive multiple of 4");
   }
-  const std::int64_t scaled_bytes = bench::scaled(bytes / size_step) * size_step;
-  const bench::TransferGroup transfers(routes, scaled_bytes / sizeof(bench::Transfer::Word));
+  const bench::TransferGroup transfers(routes, bench::scaled(bytes / word_bytes));
 
   synchronize_devices(routes);
   transfers.enqueue(state.get_cuda_stream());

@@ -24,8 +24,10 @@ WORK_SCALE = _read_work_scale()
 
 
 def scaled(amount: int) -> int:
-    """Apply ROBUSTCMP_WORK_SCALE, rounding halves up as the C++ programs do."""
-    return max(1, math.floor(amount * WORK_SCALE + 0.5))
+    """Apply ROBUSTCMP_WORK_SCALE as the C++ programs do: in steps that keep a round size round."""
+    step = max(1, amount // 256)
+    extra_steps = math.floor(amount * (WORK_SCALE - 1) / step + 0.5)
+    return max(1, amount + extra_steps * step)
 
 
 def check_result(is_right: bool, what: str) -> None:

@@ -26,8 +26,12 @@ inline double read_work_scale() {
 // Read at start-up, so that a typing mistake stops the program before it records anything.
 inline const double work_scale = read_work_scale();
 
+// Moves in steps of 1/256 of the amount, so that a round size stays round. A ragged one sends
+// copies and unrolled loops down a slower path, which costs far more than the added work.
 inline std::int64_t scaled(std::int64_t amount) {
-  return std::max<std::int64_t>(1, std::llround(static_cast<double>(amount) * work_scale));
+  const std::int64_t step = std::max<std::int64_t>(1, amount / 256);
+  const double extra_steps = std::floor(amount * (work_scale - 1) / step + 0.5);
+  return std::max<std::int64_t>(1, amount + static_cast<std::int64_t>(extra_steps) * step);
 }
 
 }  // namespace bench
