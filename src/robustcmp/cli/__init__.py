@@ -1,0 +1,64 @@
+"""Arguments in, exit status out. Each command is a module with `build_parser` and `run`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from robustcmp.cli.console import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, new_parser, notice
+from robustcmp.errors import RobustcmpError
+
+_COMMANDS = {
+    "compare": "label each state of two results FAST, SLOW, SAME or AMBG",
+    "show": "describe one result by itself",
+    "calibrate": "learn each state's noise from runs of unchanged code",
+}
+_EXAMPLES = """\
+  robustcmp compare main.json pr.json
+  robustcmp compare results/main results/pr --fail-on slow
+  robustcmp show run.json
+  robustcmp compare --help
+"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The `robustcmp` command."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    commands = "".join(f"\n  {name:<11}{purpose}" for name, purpose in _COMMANDS.items())
+    parser = new_parser(
+        "robustcmp",
+        f"Did this change make my GPU code faster, slower, or neither?\n\ncommands:{commands}",
+        _EXAMPLES,
+    )
+    parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.usage = "robustcmp [--help] [--version] COMMAND ..."
+    try:
+        command = parser.parse_args(arguments[:1]).command
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return _run(command, f"robustcmp {command}", arguments[1:])
+
+
+def compare_robust(argv: Sequence[str] | None = None) -> int:
+    """The `nvbench-compare-robust` command."""
+    return _run("compare", "nvbench-compare-robust", sys.argv[1:] if argv is None else argv)
+
+
+def _run(command: str, program: str, arguments: Sequence[str]) -> int:
+    try:
+        module = importlib.import_module(f"robustcmp.cli.{command}")
+        status: int = module.run(module.build_parser(program), list(arguments))
+        sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except RobustcmpError as error:
+        notice("error", str(error))
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return status

@@ -1,0 +1,66 @@
+"""`robustcmp compare`, which is also `nvbench-compare-robust`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from robustcmp.cli.console import new_parser, progress_bar
+from robustcmp.cli.options import add_judging_options, request_from
+from robustcmp.cli.output import add_output_options, check_outputs, deliver, wants_sketches
+from robustcmp.comparison import run_request
+
+
+def build_parser(program: str) -> ArgumentParser:
+    parser = new_parser(
+        program,
+        "Label each state of two NVBench results FAST, SLOW, SAME or AMBG.\n"
+        "Record them with --jsonbin, so that their samples are kept.\n\n"
+        "exit status: 0 compared, 1 bad input, 2 bad usage, 3 a --fail-on gate tripped",
+        f"  {program} main.json pr.json\n"
+        f"  {program} main/ pr/ --display explain -b reduce -a N=2^20\n"
+        f"  {program} main/ pr/ --margin 5% --fail-on slow\n"
+        f"  {program} --ref-runs a1.json a2.json --cmp-runs b1.json b2.json\n"
+        f"  {program} run.json --across Impl=simple,cub\n",
+    )
+    parser.usage = f"{program} [options] REF CMP"
+    group = parser.add_argument_group("inputs")
+    group.add_argument(
+        "inputs", nargs="*", type=Path, metavar="REF CMP", help="two result files, or two folders"
+    )
+    for side, name in ("ref", "reference"), ("cmp", "compare"):
+        group.add_argument(
+            f"--{side}-runs",
+            nargs="+",
+            action="extend",
+            type=Path,
+            metavar="RUN",
+            help=f"repeated runs of the {name} side, in place of {side.upper()}",
+        )
+    group.add_argument(
+        "--across",
+        metavar="AXIS=A,B",
+        help="compare two values of an axis within one result; several inputs are repeated runs",
+    )
+    add_judging_options(parser)
+    add_output_options(parser)
+    return parser
+
+
+def run(parser: ArgumentParser, arguments: list[str]) -> int:
+    args = parser.parse_intermixed_args(arguments)
+    ref, cmp = _sides(parser, args)
+    request = request_from(args, across=args.across, sketches=wants_sketches(args))
+    check_outputs(parser, args)
+    with progress_bar("Comparing") as progress:
+        report = run_request(ref, cmp, request, progress)
+    return deliver(report, args)
+
+
+def _sides(parser: ArgumentParser, args: Namespace) -> tuple[list[Path], list[Path]]:
+    inputs: list[Path] = list(args.inputs)
+    if args.across is not None:
+        if args.cmp_runs or not (inputs or args.ref_runs):
+            parser.error("--across takes the runs of one side")
+        return inputs + (args.ref_runs or []), []
+    if len(inputs) != (not args.ref_runs) + (not args.cmp_runs):
+        parser.error("give two sides: REF or --ref-runs, and CMP or --cmp-runs")
+    return args.ref_runs or inputs[:1], args.cmp_runs or inputs[-1:]

@@ -1,0 +1,67 @@
+"""The streams and exit statuses that every command shares."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from robustcmp._version import __version__
+from robustcmp.errors import RobustcmpError
+from robustcmp.pipeline import Progress
+from robustcmp.report.text import plain
+
+BAD_INPUT = 1
+GATE_TRIPPED = 3
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def new_parser(program: str, description: str, examples: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=program,
+        description=description,
+        epilog=f"examples:\n{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # or each new option could break a script
+    )
+    parser.add_argument("--version", action="version", version=f"robustcmp {__version__}")
+    return parser
+
+
+def notice(level: str, message: str) -> None:
+    print(f"robustcmp: {level}: {plain(message)}", file=sys.stderr)
+
+
+def write_out(text: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RobustcmpError(f"standard output cannot be written: {error.strerror}") from None
+
+
+def wants_color(no_color: bool) -> bool:
+    return not no_color and not os.environ.get("NO_COLOR") and sys.stdout.isatty()
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress | None]:
+    """A bar that appears on a terminal once the work has taken a second."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
+    with tqdm(desc=title, total=1.000001, delay=1, leave=False, bar_format=layout) as bar:
+
+        def advance(share: float) -> None:
+            bar.update(share)
+
+        yield advance

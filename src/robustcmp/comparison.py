@@ -1,0 +1,152 @@
+"""From paths and options to one Report."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from robustcmp import settings as defaults
+from robustcmp.errors import RobustcmpError
+from robustcmp.pairing.devices import DevicePlan
+from robustcmp.pairing.filters import Benchmarks, Selection, require_axes
+from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_paths, group_files
+from robustcmp.pairing.states import Across
+from robustcmp.pipeline import Findings, Progress, Request, compare_group
+from robustcmp.report.core import Report
+from robustcmp.rules.profile import Profile
+from robustcmp.settings import Settings
+
+_GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
+
+
+def compare(
+    ref: Runs,
+    cmp: Runs | None = None,
+    *,
+    across: str | None = None,
+    benchmarks: Benchmarks = (),
+    axes: str | Sequence[str] = (),
+    ref_devices: Sequence[int] | None = None,
+    cmp_devices: Sequence[int] | None = None,
+    ignore_devices: bool = False,
+    timing: str = "gpu",
+    margin: float = defaults.MARGIN,
+    margin_time: float = defaults.MARGIN_TIME,
+    confidence: float = defaults.CONFIDENCE,
+    same_confidence: float = defaults.SAME_CONFIDENCE,
+    seed: int = 0,
+    noise: PathLike | None = None,
+    jobs: int = 1,
+) -> Report:
+    """Compare NVBench results, and label each state FAST, SLOW, SAME, AMBG or ????.
+
+    Args:
+        ref: A result file or a folder of them; a list means repeated runs.
+        cmp: The same for the other side. Left out with `across`.
+        across: Two values of one axis to compare within `ref`, as "Impl=simple,cub".
+        benchmarks: Names to keep; `(name, axis_filters)` narrows one benchmark.
+        axes: Filters for every benchmark, as "N=2^20" or "T=[I32,F64]".
+        ref_devices, cmp_devices: Device ids, paired by position.
+        ignore_devices: Compare different GPU models.
+        timing: "gpu" (cold; CPU time for CPU-only benchmarks), "cpu" or "batch".
+        margin, margin_time: The change that matters: the larger of a fraction and seconds.
+        confidence: Of the interval, two-sided; FAST and SLOW need it to exclude zero.
+        same_confidence: With which SAME lies within the margin, one-sided.
+        seed: Of the bootstrap.
+        noise: A profile that `calibrate` wrote.
+        jobs: Processes for folders. The report does not depend on it.
+
+    Raises:
+        RobustcmpError: On bad input or options, or if there is nothing to compare.
+    """
+    profile = None if noise is None else Profile.read(Path(noise))
+    settings = Settings(
+        timing=timing,
+        margin=margin,
+        margin_time=margin_time,
+        confidence=confidence,
+        same_confidence=same_confidence,
+        seed=seed,
+        noise_profile=profile.digest() if profile else None,
+        across=across,
+    )
+    ref_ids, cmp_ids = (None if ids is None else tuple(ids) for ids in (ref_devices, cmp_devices))
+    request = Request(
+        settings=settings,
+        selection=Selection.parse(benchmarks, axes),
+        devices=DevicePlan(ref_ids, cmp_ids, ignore_devices),
+        profile=profile,
+        jobs=jobs,
+    )
+    return run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)
+
+
+def run_request(
+    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
+) -> Report:
+    across = None if request.settings.across is None else Across.parse(request.settings.across)
+    if bool(cmp) == bool(across):
+        raise RobustcmpError("give two sides to compare, or one side and an axis to compare across")
+    total = Findings()
+    for findings in _compare_groups(group_files(ref, cmp), request, progress):
+        total.rows += findings.rows
+        total.unmatched += findings.unmatched
+        total.warnings += findings.warnings
+        total.errors += findings.errors
+        total.catalogue |= findings.catalogue
+    if not total.errors:
+        request.selection.require_matches(total.catalogue)
+        if across:
+            require_axes((across.ref, across.cmp), [axis for _, axis in total.catalogue if axis])
+    return make_report(total, request)
+
+
+def make_report(findings: Findings, request: Request) -> Report:
+    if not findings.rows:
+        raise RobustcmpError(_why_no_rows(findings, request))
+    return Report(
+        rows=tuple(findings.rows),
+        unmatched=tuple(findings.unmatched),
+        warnings=tuple(dict.fromkeys(findings.warnings)),
+        errors=tuple(findings.errors),
+        settings=request.settings,
+    )
+
+
+def _why_no_rows(findings: Findings, request: Request) -> str:
+    if findings.errors:
+        return "; ".join(findings.errors)
+    if findings.unmatched:
+        first = findings.unmatched[0]
+        return (
+            "nothing to compare: no state is on both sides; "
+            f"for {first.benchmark!r} in {first.file}, {first.message}"
+        )
+    if request.selection:
+        return "nothing to compare: no state passes all the filters together"
+    return f"nothing to compare: {next(iter(findings.warnings), 'the results hold no states')}"
+
+
+def _compare_groups(
+    groups: Sequence[FileGroup], request: Request, progress: Progress | None
+) -> Iterator[Findings]:
+    if not isinstance(request.jobs, int) or request.jobs < 1:
+        raise RobustcmpError(f"jobs must be a whole number from 1 up, not {request.jobs!r}")
+    within = progress and (lambda share: progress(share / len(groups)))
+    jobs = min(request.jobs, len(groups) // _GROUPS_PER_JOB)
+    if jobs < 2:
+        yield from (compare_group(group, request, within) for group in groups)
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    # Ctrl-C reaches the whole process group; only this process should act on it.
+    pool = ProcessPoolExecutor(jobs, None, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    try:
+        for findings in pool.map(partial(compare_group, request=request), groups):
+            if within:
+                within(1)
+            yield findings
+    except BrokenExecutor:
+        raise RobustcmpError("a worker process died, perhaps for want of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)

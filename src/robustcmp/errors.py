@@ -1,0 +1,9 @@
+"""The one family of errors that robustcmp raises."""
+
+
+class RobustcmpError(Exception):
+    """Input or options that robustcmp cannot work with. The message names the cause."""
+
+
+class NotAResultError(RobustcmpError):
+    """Sound JSON that was never a benchmark result, such as may lie in a results folder."""

@@ -1,0 +1,1 @@
+"""Which file, device and state meets which."""

@@ -1,0 +1,62 @@
+"""Whether runs can fairly be compared."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model import Result
+from robustcmp.pairing.devices import DevicePlan, differences, same_model
+from robustcmp.pairing.states import Pair
+
+
+def distinct_runs(runs: Sequence[Result]) -> tuple[list[Result], list[str]]:
+    """The runs without repeats, which would pass for perfect agreement; and a warning for each."""
+    kept: list[Result] = []
+    warnings = []
+    for run in runs:
+        timings = [(state.gpu, state.cpu, state.batch) for state in run.states]
+        twins = (k for k in kept if timings == [(s.gpu, s.cpu, s.batch) for s in k.states])
+        if twin := next(twins, None):
+            warnings.append(f"{run.path}: is the same run as {twin.path}; it counts once")
+        else:
+            kept.append(run)
+    return kept, warnings
+
+
+def require_listed(runs: Iterable[Result], ids: Sequence[int] | None) -> None:
+    for run in runs:
+        if missing := [device for device in ids or () if device not in run.devices]:
+            listed = ", ".join(map(str, run.devices)) or "none"
+            raise RobustcmpError(f"{run.path}: has no device {missing[0]} (it has {listed})")
+
+
+def device_warnings(pairs: Iterable[Pair], plan: DevicePlan) -> Iterator[str]:
+    """Warn of small differences between the devices that meet, and refuse another model."""
+    checked = set()
+    for pair in pairs:
+        (first_run, first_state), *others = *pair.ref, *pair.cmp
+        for run, state in others:
+            meeting = (first_run.path, first_state.device, run.path, state.device)
+            if first_state.device is None or state.device is None or meeting in checked:
+                continue
+            checked.add(meeting)
+            one, other = first_run.devices[first_state.device], run.devices[state.device]
+            if not (found := differences(one, other)):
+                continue
+            if same_model(one, other):
+                yield f"the devices differ slightly: {found}"
+            elif plan.ignore_models or plan.is_explicit:
+                yield f"comparing different GPU models: {one.name} against {other.name}"
+            else:
+                raise RobustcmpError(
+                    f"Device sections do not match: {first_run.path} and {run.path} come from "
+                    f"different GPU models ({found}); --ignore-devices compares them anyway"
+                )
+
+
+def revision_warnings(runs: Iterable[Result]) -> Iterator[str]:
+    revisions = dict.fromkeys(run.nvbench_revision[:12] for run in runs if run.nvbench_revision)
+    if len(revisions) > 1:
+        yield (
+            f"the results come from different NVBench revisions (git_sha {', '.join(revisions)}), "
+            "which may time the same code differently"
+        )

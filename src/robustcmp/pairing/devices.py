@@ -1,0 +1,56 @@
+"""Which device meets which, and whether the two are one model."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model import Device
+
+# Unlike memory size or the PTX version, these never differ between two cards of one model.
+MODEL_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_bus_width", "l2_cache_size")
+_GENERIC_WORDS = {"nvidia", "graphics", "device"}  # drivers add or drop these
+
+
+@dataclass(frozen=True, slots=True)
+class DevicePlan:
+    ref: tuple[int, ...] | None = None  # None is every device that the benchmark used
+    cmp: tuple[int, ...] | None = None
+    ignore_models: bool = False
+
+    def __post_init__(self) -> None:
+        if self.ref is not None and self.cmp is not None and len(self.ref) != len(self.cmp):
+            raise RobustcmpError("the reference and compare device lists differ in length")
+
+    @property
+    def is_explicit(self) -> bool:
+        return self.ref is not None or self.cmp is not None
+
+    def pair(self, ref_used: Sequence[int], cmp_used: Sequence[int]) -> list[tuple[int, int]]:
+        """By position; but where one side used only some of the other's devices, by id."""
+        ref = ref_used if self.ref is None else self.ref
+        cmp = cmp_used if self.cmp is None else self.cmp
+        if not self.is_explicit and (set(ref) <= set(cmp) or set(cmp) <= set(ref)):
+            return [(device, device) for device in cmp if device in ref]
+        return list(zip(ref, cmp, strict=False))
+
+
+def same_model(one: Device, other: Device) -> bool:
+    words, other_words = (
+        set(re.findall(r"[a-z0-9]+", device.name.lower())) - _GENERIC_WORDS
+        for device in (one, other)
+    )
+    hardware = ((one.number(name), other.number(name)) for name in MODEL_PROPERTIES)
+    return (words <= other_words or other_words <= words) and all(
+        a == b for a, b in hardware if a and b
+    )
+
+
+def differences(one: Device, other: Device) -> str:
+    """The properties in which two devices differ, for a message; empty if there are none."""
+    first, second = ({"name": device.name, **device.properties} for device in (one, other))
+    return ", ".join(
+        f"{name} {first[name]} against {second[name]}"
+        for name in sorted(first.keys() & second.keys(), key=lambda name: (name != "name", name))
+        if first[name] != second[name]
+    )

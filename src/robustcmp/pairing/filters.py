@@ -1,0 +1,114 @@
+"""Choosing states by benchmark and axis value."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeAlias
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model import AxisValue
+
+Benchmarks: TypeAlias = str | Sequence[str | tuple[str, Sequence[str]]]
+Catalogue: TypeAlias = set[tuple[str, AxisValue | None]]  # benchmark names and their axis values
+
+
+@dataclass(frozen=True, slots=True)
+class AxisFilter:
+    spec: str
+    name: str
+    values: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, spec: str) -> Self:
+        """Read NAME=VALUE, NAME=[A,B], NAME=2^20 or NAME[pow2]=20."""
+        name, _, text = (part.strip() for part in spec.partition("="))
+        is_list = text.startswith("[") and text.endswith("]")
+        values = [value.strip() for value in (text[1:-1].split(",") if is_list else [text])]
+        values = [value for value in values if value]
+        if name.endswith("[pow2]"):
+            name = name.removesuffix("[pow2]").strip()
+            if not all(value.isdecimal() for value in values):
+                raise RobustcmpError(f"axis filter {spec!r}: [pow2] takes whole exponents")
+            values = [f"2^{value}" for value in values]
+        if not name or not values:
+            raise RobustcmpError(f"axis filter {spec!r} is not NAME=VALUE or NAME=[A,B]")
+        return cls(spec, name, tuple(values))
+
+    def accepts(self, axis: AxisValue) -> bool:
+        return axis.name == self.name and any(spells(text, axis) for text in self.values)
+
+
+def spells(text: str, axis: AxisValue) -> bool:
+    """Whether `text` is a way to type this axis value."""
+    if text == axis.label or isinstance(axis.value, str):
+        return text == axis.label
+    if power := re.fullmatch(r"2\^(\d{1,3})", text):
+        return axis.value == 1 << int(power[1])
+    try:
+        return axis.value == (int(text) if text.isdecimal() else float(text))
+    except ValueError:
+        return False
+
+
+class Scope(NamedTuple):
+    benchmark: str
+    axes: tuple[AxisFilter, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """A state must pass every common axis filter and, if there are scopes, any one of them."""
+
+    scopes: tuple[Scope, ...] = ()
+    axes: tuple[AxisFilter, ...] = ()
+
+    @classmethod
+    def parse(cls, benchmarks: Benchmarks = (), axes: str | Sequence[str] = ()) -> Self:
+        entries = [benchmarks] if isinstance(benchmarks, str) else benchmarks
+        named = [(entry, ()) if isinstance(entry, str) else entry for entry in entries]
+        return cls(tuple(Scope(name, _parse_all(specs)) for name, specs in named), _parse_all(axes))
+
+    def __bool__(self) -> bool:
+        return bool(self.scopes or self.axes)
+
+    def accepts(self, benchmark: str, axes: Sequence[AxisValue]) -> bool:
+        def passes(filters: Sequence[AxisFilter]) -> bool:
+            return all(any(map(one.accepts, axes)) for one in filters)
+
+        in_scope = (name == benchmark and passes(filters) for name, filters in self.scopes)
+        return passes(self.axes) and (not self.scopes or any(in_scope))
+
+    def require_matches(self, catalogue: Catalogue) -> None:
+        """Refuse a filter that matches nothing: it is most likely a slip."""
+        names = {benchmark for benchmark, _ in catalogue}
+        for name, filters in self.scopes:
+            if name not in names:
+                raise RobustcmpError(f"no benchmark is named {name!r}{suggest(name, names)}")
+            require_axes(filters, [axis for owner, axis in catalogue if axis and owner == name])
+        chosen = {scope.benchmark for scope in self.scopes} or names
+        require_axes(self.axes, [axis for owner, axis in catalogue if axis and owner in chosen])
+
+
+def require_axes(filters: Iterable[AxisFilter], axes: Collection[AxisValue]) -> None:
+    for one in filters:
+        values = sorted({axis.label for axis in axes if axis.name == one.name})
+        if not values:
+            hint = suggest(one.name, {axis.name for axis in axes})
+            raise RobustcmpError(
+                f"{one.spec!r} matches nothing: no axis is named {one.name!r}{hint}"
+            )
+        if not any(map(one.accepts, axes)):
+            hint = suggest(one.values[0], values)
+            raise RobustcmpError(f"{one.spec!r} matches no value of axis {one.name!r}{hint}")
+
+
+def suggest(wanted: str, names: Collection[str]) -> str:
+    def distance(name: str) -> tuple[float, str]:
+        return -difflib.SequenceMatcher(None, wanted.lower(), name.lower()[:200]).ratio(), name
+
+    return f"; did you mean {min(names, key=distance)!r}?" if names else ""
+
+
+def _parse_all(specs: str | Sequence[str]) -> tuple[AxisFilter, ...]:
+    return tuple(map(AxisFilter.parse, [specs] if isinstance(specs, str) else specs))

@@ -1,0 +1,84 @@
+"""From the paths that were given to groups of result files to compare."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.nvbench import is_sidecar_folder
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Runs: TypeAlias = PathLike | Sequence[PathLike]
+
+
+@dataclass(frozen=True, slots=True)
+class FileGroup:
+    """The runs of one benchmark program on each side. In a folder, a side may have none."""
+
+    name: str
+    ref: tuple[Path, ...]
+    cmp: tuple[Path, ...]
+    in_folder: bool
+
+
+def as_paths(runs: Runs) -> tuple[Path, ...]:
+    is_many = isinstance(runs, Iterable) and not isinstance(runs, str)
+    try:
+        paths = tuple(map(Path, runs if is_many else [runs]))  # type: ignore[arg-type]
+    except TypeError:
+        raise RobustcmpError(f"expected a path or a list of paths, not {runs!r}") from None
+    if not paths:
+        raise RobustcmpError("a side needs at least one result file or folder")
+    return paths
+
+
+def group_files(ref: Sequence[Path], cmp: Sequence[Path]) -> list[FileGroup]:
+    """Files are runs of one program; the files in folders meet by their relative paths."""
+    paths = [*ref, *cmp]
+    for path in paths:
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on overlong names)
+            raise RobustcmpError(f"{path}: no such file or folder")
+    folders = [path for path in paths if path.is_dir()]
+    if not folders:
+        return [FileGroup(_printable(paths[len(ref) if cmp else 0].name), (*ref,), (*cmp,), False)]
+    if files := [path for path in paths if path not in folders]:
+        raise RobustcmpError(f"{folders[0]} is a folder but {files[0]} is a file; give one kind")
+    found = {folder: _json_files(folder) for folder in folders}
+    return [
+        FileGroup(
+            _printable(name),
+            tuple(folder / name for folder in ref if name in found[folder]),
+            tuple(folder / name for folder in cmp if name in found[folder]),
+            in_folder=True,
+        )
+        for name in sorted(set().union(*found.values()))
+    ]
+
+
+def _json_files(root: Path) -> set[str]:
+    def refuse(error: OSError) -> None:
+        raise RobustcmpError(f"{error.filename}: cannot be read: {error.strerror}")
+
+    names: set[str] = set()
+    for folder, children, files in os.walk(root, onerror=refuse):
+        # Hidden entries are tools' own: .git, or the ._ twins that macOS puts in archives.
+        children[:] = [
+            child
+            for child in children
+            if not child.startswith(".") and not (".json" in child and is_sidecar_folder(child))
+        ]
+        relative = Path(folder).relative_to(root)
+        names.update(
+            (relative / name).as_posix()
+            for name in files
+            if name.lower().endswith(".json") and not name.startswith(".")
+        )
+    if not names:
+        raise RobustcmpError(f"{root}: holds no JSON files")
+    return names
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="replace")

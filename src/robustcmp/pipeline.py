@@ -1,0 +1,170 @@
+"""Read, pair and judge one group of files. Groups are independent, and keep no samples."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from robustcmp import units
+from robustcmp.errors import NotAResultError, RobustcmpError
+from robustcmp.model import Measurement, Result
+from robustcmp.nvbench import measure, read_result
+from robustcmp.pairing import checks
+from robustcmp.pairing.devices import DevicePlan
+from robustcmp.pairing.filters import Catalogue, Selection
+from robustcmp.pairing.inputs import FileGroup
+from robustcmp.pairing.states import Across, Pair, Recorded, index_states, match_states
+from robustcmp.rows import Row, Unmatched
+from robustcmp.rules import bootstrap
+from robustcmp.rules.profile import Profile
+from robustcmp.rules.rows import make_row
+from robustcmp.settings import Settings
+from robustcmp.stats.estimate import Spread
+
+Progress = Callable[[float], None]  # told of each further share of the work that is done
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """Every option of a comparison, checked and parsed."""
+
+    settings: Settings = field(default_factory=Settings)
+    selection: Selection = field(default_factory=Selection)
+    devices: DevicePlan = field(default_factory=DevicePlan)
+    profile: Profile | None = None
+    sketches: bool = False
+    jobs: int = 1
+
+
+@dataclass(slots=True)
+class Findings:
+    """What one group of files adds to the report."""
+
+    rows: list[Row] = field(default_factory=list)
+    unmatched: list[Unmatched] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    catalogue: Catalogue = field(default_factory=set)
+
+
+class Sampler:
+    """Reads sidecars, and sums up their problems in one warning a file and cause."""
+
+    def __init__(self, timing: str) -> None:
+        self._timing = timing
+        self._problems: Counter[tuple[Path, str]] = Counter()
+        self._first_affected: dict[tuple[Path, str], str] = {}
+
+    def measure(self, recordings: Iterable[Recorded]) -> list[Measurement]:
+        measurements = []
+        for result, state in recordings:
+            measurement, problems = measure(result, state, self._timing)
+            measurements.append(measurement)
+            for problem in problems:
+                self._problems[result.path, problem] += 1
+                self._first_affected.setdefault((result.path, problem), state.title)
+        return measurements
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{path}: {problem} ({self._first_affected[path, problem]}"
+            + (f", and {units.count(size - 1, 'more state')})" if size > 1 else ")")
+            for (path, problem), size in self._problems.items()
+        ]
+
+
+def compare_group(group: FileGroup, request: Request, progress: Progress | None = None) -> Findings:
+    """In a folder, a file that cannot be compared is recorded and stops no other."""
+    findings = Findings()
+    try:
+        _compare(group, request, findings, progress)
+    except RobustcmpError as error:
+        if not group.in_folder:
+            raise
+        return Findings(errors=[str(error)])
+    return findings
+
+
+def read_sides(group: FileGroup, warnings: list[str]) -> tuple[list[Result], list[Result]]:
+    """The distinct runs of each side; none where a folder's file is no result on any side."""
+    results, strangers = {}, []
+    for path in dict.fromkeys([*group.ref, *group.cmp]):
+        try:
+            results[path] = read_result(path)
+        except NotAResultError as error:
+            strangers.append(error)
+    if strangers and (results or not group.in_folder):
+        raise strangers[0]
+    if strangers:
+        warnings.append(f"{strangers[-1]}; left out")
+        return [], []
+    ref, ref_repeats = checks.distinct_runs([results[path] for path in group.ref])
+    cmp, cmp_repeats = checks.distinct_runs([results[path] for path in group.cmp])
+    warnings += [*ref_repeats, *cmp_repeats, *checks.revision_warnings(results.values())]
+    warnings += [warning for result in results.values() for warning in result.warnings]
+    return ref, cmp
+
+
+def catalogue_of(runs: Iterable[Result]) -> Catalogue:
+    states = (state for run in runs for state in run.states)
+    return {(state.benchmark, axis) for state in states for axis in (None, *state.axes)}
+
+
+def _compare(
+    group: FileGroup, request: Request, findings: Findings, progress: Progress | None
+) -> None:
+    ref, cmp = read_sides(group, findings.warnings)
+    if request.selection or request.settings.across:
+        findings.catalogue = catalogue_of([*ref, *cmp])
+    if request.settings.across:
+        ref, cmp = Across.parse(request.settings.across).split(ref)
+    pairs = pair_states(group.name, ref, cmp, request, findings)
+    sampler = Sampler(request.settings.timing)
+    for pair in pairs:
+        sides = sampler.measure(pair.ref), sampler.measure(pair.cmp)
+        findings.rows.append(_judge(group.name, pair.occurrence, *sides, request))
+        if progress:
+            progress(1 / len(pairs))
+    findings.warnings += sampler.warnings()
+
+
+def pair_states(
+    file: str, ref: Sequence[Result], cmp: Sequence[Result], request: Request, findings: Findings
+) -> list[Pair]:
+    """The selected pairs; one-sided states and doubts about devices go to `findings`."""
+    checks.require_listed(ref, request.devices.ref)
+    checks.require_listed(cmp, request.devices.cmp)
+    pairs, singles = match_states(index_states(ref), index_states(cmp), request.devices)
+    accepts = request.selection.accepts
+    pairs = [pair for pair in pairs if accepts(pair.cmp[0].state.benchmark, pair.cmp[0].state.axes)]
+    findings.warnings += checks.device_warnings(pairs, request.devices)
+    findings.unmatched += [
+        Unmatched(
+            side=side,
+            file=file,
+            benchmark=state.benchmark,
+            state=state.name,
+            device=state.device,
+            message=cause,
+        )
+        for side, state, cause in singles
+        if accepts(state.benchmark, state.axes)
+    ]
+    return pairs
+
+
+def known_spread(
+    file: str, occurrence: int, ref: Measurement, cmp: Measurement, request: Request
+) -> Spread:
+    """What the noise profile, if any, says of a pair."""
+    if request.profile is None:
+        return Spread()
+    return max(request.profile.spread(file, occurrence, side) for side in (ref, cmp))
+
+
+def _judge(
+    file: str, occurrence: int, ref: list[Measurement], cmp: list[Measurement], request: Request
+) -> Row:
+    known = known_spread(file, occurrence, ref[0], cmp[0], request)
+    verdict = bootstrap.judge(ref, cmp, request.settings, known)
+    return make_row(ref, cmp, verdict, file=file, occurrence=occurrence, sketches=request.sketches)

@@ -1,0 +1,1 @@
+"""The Report, and every way to show or store it. Nothing here judges a row."""

@@ -1,0 +1,20 @@
+"""The conditions that `--fail-on` can name."""
+
+from collections.abc import Callable, Iterable
+
+from robustcmp.report.core import Report
+from robustcmp.rows import Status
+
+GATES: dict[str, Callable[[Report], int]] = {
+    "slow": lambda report: report.counts[Status.SLOW],
+    "confirmed-slow": lambda report: len(report.confirmed_slow),
+    "fast": lambda report: report.counts[Status.FAST],
+    "ambiguous": lambda report: report.counts[Status.AMBG],
+    "unknown": lambda report: report.counts[Status.UNKNOWN],
+    "missing": lambda report: len(report.unmatched),
+}
+
+
+def tripped(report: Report, gates: Iterable[str]) -> dict[str, int]:
+    """Each of these gates that trips, with the number of rows behind it."""
+    return {gate: rows for gate in gates if (rows := GATES[gate](report))}

@@ -1,0 +1,69 @@
+"""The sentence that leads every report."""
+
+import math
+
+from robustcmp import units
+from robustcmp.report.core import Report
+from robustcmp.report.text import shorten
+from robustcmp.rows import Row, Status
+
+
+def headline(report: Report) -> str:
+    by_status = {status: [r for r in report.rows if r.status is status] for status in Status}
+    slow, fast = by_status[Status.SLOW], by_status[Status.FAST]
+    same, undecided = by_status[Status.SAME], by_status[Status.AMBG]
+    parts = []
+    if slow:
+        parts.append(f"slower (worst: {_describe(max(slow, key=_change))})")
+    if fast:
+        parts.append(f"faster (best: {_describe(min(fast, key=_change))})")
+    sizes = [len(rows) for rows in (slow, fast) if rows]
+    others = [
+        (len(same), "the same"),
+        (len(undecided), f"undecided{_bound(undecided)}"),
+        (len(by_status[Status.UNKNOWN]), "not timed"),
+        (len(report.unmatched), "on one side only"),
+    ]
+    tallies = [*zip(sizes, parts, strict=True), *(tally for tally in others if tally[0])]
+    words = [
+        f"{f'{size:,}' if index else units.count(size, 'row')} {text}"
+        for index, (size, text) in enumerate(tallies)
+    ]
+    if report.errors:
+        words.append(f"{units.count(len(report.errors), 'file')} not compared")
+    sentence = f"{_answer(report, by_status)}: {', '.join(words) or 'no rows'}"
+    if (typical := report.geometric_mean_change) is not None:
+        sentence += f"; geometric mean change {units.change_in_words(typical)}"
+    return sentence + "."
+
+
+def _answer(report: Report, by_status: dict[Status, list[Row]]) -> str:
+    if by_status[Status.SLOW]:
+        return "Slower and faster" if by_status[Status.FAST] else "Slower"
+    if report.errors:
+        return "Incomplete"
+    if by_status[Status.FAST]:
+        return "Faster"
+    if any(row.reason == "shape_changed" for row in by_status[Status.AMBG]):
+        return "No shift found, but a distribution changed shape"
+    if by_status[Status.SAME]:
+        return "No change found"
+    return "Undecided" if by_status[Status.AMBG] else "Nothing could be judged"
+
+
+def _change(row: Row) -> float:
+    return row.change or 0.0
+
+
+def _describe(row: Row) -> str:
+    axes = (f"{name}={label}" for name, label in row.axis_labels.items())
+    title = shorten(" ".join([row.benchmark, *axes]).strip(), 80)
+    return f"{title}, {units.change_in_words(_change(row))}".removeprefix(", ")
+
+
+def _bound(undecided: list[Row]) -> str:
+    """How far the undecided rows' estimates go: what a reviewer risks by ignoring them."""
+    if not undecided:
+        return ""
+    largest = math.ceil(100 * max(abs(_change(row)) for row in undecided))
+    return f" ({'not' if len(undecided) == 1 else 'none'} measured beyond ±{max(largest, 1)}%)"

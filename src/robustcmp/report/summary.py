@@ -1,0 +1,46 @@
+"""The `# Summary` sections, whose lines scripts parse."""
+
+from collections import Counter
+
+from robustcmp.report.core import Report
+from robustcmp.report.text import markdown
+from robustcmp.rows import Status
+
+REASONS = {
+    "may_be_noise": "beyond the margin, but within the noise between runs",
+    "may_exceed_margin": "within the margin, but too noisy to be sure of it",
+    "clock_changed": "the SM clock moved enough to explain the change",
+    "shape_changed": "a tail or second mode came or went",
+    "no_spread": "one value a side gives no spread to judge by",
+}
+
+
+def summary(report: Report) -> str:
+    counts = report.counts
+    undecided = [row for row in report.rows if row.status is Status.AMBG]
+    examples = {row.reason: row.message for row in reversed(undecided)}
+    reasons = [
+        f"      - {markdown(code)}: {size} ({REASONS.get(code) or markdown(examples[code])})"
+        for code, size in Counter(row.reason for row in undecided).most_common()
+    ]
+    return "\n".join([
+        "# Summary\n",
+        f"- Total Matches: {len(report.rows)}",
+        f"  - Unchanged   (classified as SAME): {counts[Status.SAME]}",
+        f"  - Improvement (clear timing gap, %Diff < 0): {counts[Status.FAST]}",
+        f"  - Regression  (clear timing gap, %Diff > 0): {counts[Status.SLOW]}",
+        f"  - Ambiguous (comparison requires more evidence): {counts[Status.AMBG]}",
+        *(["    - Reasons:", *reasons] if reasons else []),
+        f"  - Unknown     (input data unavailable or unusable): {counts[Status.UNKNOWN]}",
+    ])  # fmt: skip
+
+
+def legacy_summary(report: Report) -> str:
+    counts = Counter(row.legacy_status for row in report.rows)
+    return "\n".join([
+        "# Summary\n",
+        f"- Total Matches: {len(report.rows)}",
+        f"  - Pass    (diff <= min_noise): {counts[Status.SAME]}",
+        f"  - Unknown (infinite noise):    {counts[Status.UNKNOWN]}",
+        f"  - Failure (diff > min_noise):  {counts[Status.FAST] + counts[Status.SLOW]}",
+    ])  # fmt: skip

@@ -1,0 +1,116 @@
+"""What a comparison found, row by row. Times are seconds, clocks Hz, changes fractions."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple, NoReturn, TypeVar
+
+from robustcmp.model import Scalar
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+class Status(StrEnum):
+    """A verdict. Each member equals its label as a string."""
+
+    FAST = "FAST"
+    SLOW = "SLOW"
+    SAME = "SAME"
+    AMBG = "AMBG"
+    UNKNOWN = "????"
+
+
+class FrozenDict(dict[_Key, _Value]):
+    """Read-only like MappingProxyType, but it can be hashed, pickled and dumped as JSON."""
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("a report cannot be changed")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[type, tuple[dict[_Key, _Value]]]:
+        return type(self), (dict(self),)
+
+
+class Sketch(NamedTuple):
+    """A bounded picture of one side's samples."""
+
+    quantiles: tuple[float, ...]  # at evenly spaced ranks, from the least to the greatest
+    times: tuple[float, ...]  # evenly spaced samples, in the order measured
+    clocks: tuple[float, ...]  # the frequencies of those samples; empty where unknown
+
+
+class Origin(NamedTuple):
+    """The files behind one side's first run."""
+
+    result: Path
+    times: Path | None
+    time_count: int | None
+    frequencies: Path | None
+    frequency_count: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Side:
+    """One side of a row, over all its runs. None is unknown."""
+
+    device_name: str | None = None
+    runs: int = 0
+    samples: int | None = None
+    low: float | None = None  # the interval around this side's time
+    high: float | None = None
+    noise: float | None = None  # relative to the time
+    mean: float | None = None  # with its relative deviation, what the legacy verdict reads
+    mean_noise: float | None = None
+    clock: float | None = None
+    bytes_per_second: float | None = None
+    # Neither is stored with a report, nor part of the public interface.
+    _origin: Origin | None = field(default=None, compare=False, repr=False)
+    _sketch: Sketch | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row:
+    """The verdict on one state that both sides have. None is unknown."""
+
+    file: str | None
+    benchmark: str
+    state: str
+    axes: FrozenDict[str, Scalar]
+    axis_labels: FrozenDict[str, str]
+    occurrence: int  # counts from 0 among states that share all of the above
+    ref_device: int | None
+    cmp_device: int | None
+    timing: str
+    status: Status
+    legacy_status: Status
+    reason: str
+    message: str
+    remedy: str | None  # what would settle an AMBG row
+    ref_time: float | None
+    cmp_time: float | None
+    difference: float | None
+    change: float | None  # cmp / ref - 1
+    change_low: float | None
+    change_high: float | None
+    margin: float | None  # the larger of the two margins, as a share of the smaller time
+    p_value: float | None  # two-sided, against no change
+    ref: Side
+    cmp: Side
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unmatched:
+    """A state that only one side has."""
+
+    side: str  # ref or cmp
+    file: str | None
+    benchmark: str
+    state: str
+    device: int | None
+    message: str

@@ -1,0 +1,1 @@
+"""From the measurements of a pair to a verdict and its reason."""

@@ -1,0 +1,75 @@
+"""What the runs of two sides say about their ratio, before any verdict."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from robustcmp.model import Measurement
+from robustcmp.rules.runs import Basis, Run, common_basis, reduce_run
+from robustcmp.stats.estimate import Estimate, Spread, blend
+from robustcmp.stats.resample import resample_runs
+
+_LEAST_NOISE = 0.001  # runs that happen to agree exactly do not make a time certain
+_WIDEST_ERROR = 1.0  # beyond this an interval says nothing, and its ends would overflow
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    ref: Sequence[Run]
+    cmp: Sequence[Run]
+    basis: Basis
+    noise: float | None  # of one run's log time; None where nothing tells
+    ratio: Estimate | None  # of log(cmp / ref)
+
+
+def mean(values: Sequence[float]) -> float:
+    return math.fsum(values) / len(values)  # exact, so the order of runs and sides cannot matter
+
+
+def log_time(runs: Sequence[Run]) -> float:
+    return mean([math.log(run.centre) for run in runs])
+
+
+def time_of(runs: Sequence[Run]) -> float:
+    return runs[0].centre if len(runs) == 1 else math.exp(log_time(runs))
+
+
+def weigh(
+    ref: Sequence[Measurement], cmp: Sequence[Measurement], seed: int, known: Spread
+) -> Evidence:
+    """Weigh usable measurements; `known` is what a noise profile says of the state."""
+    basis = common_basis([*ref, *cmp])
+    sides = [[reduce_run(run, basis, seed) for run in side] for side in (ref, cmp)]
+    measured = measured_spread(sides[0], seed).plus(measured_spread(sides[1], seed)).plus(known)
+    noise = run_noise(sides, measured)
+    if noise is None:
+        return Evidence(sides[0], sides[1], basis, None, None)
+    between = noise.error**2 * (1 / len(ref) + 1 / len(cmp))
+    within = sum(mean([run.error**2 for run in side]) / len(side) for side in sides)
+    error = min(math.sqrt(max(between, within)), _WIDEST_ERROR)
+    ratio = Estimate(log_time(sides[1]) - log_time(sides[0]), error, noise.freedom)
+    return Evidence(sides[0], sides[1], basis, noise.error, ratio)
+
+
+def run_noise(sides: Sequence[Sequence[Run]], measured: Spread) -> Estimate | None:
+    """The error of one run's log time, around zero."""
+    blended = blend(inferred_variance(sides), measured)
+    if blended is None:
+        return None
+    variance, freedom = blended
+    return Estimate(0, min(max(math.sqrt(variance), _LEAST_NOISE), _WIDEST_ERROR), freedom)
+
+
+def inferred_variance(sides: Sequence[Sequence[Run]]) -> float | None:
+    if any(run.device_noise is None for side in sides for run in side):
+        return None
+    own = [mean([(run.device_noise or 0) ** 2 + run.error**2 for run in side]) for side in sides]
+    # A quiet run can hide the host's part; one side that shows it speaks for both.
+    return mean(own) + max(mean([run.host_noise**2 for run in side]) for side in sides)
+
+
+def measured_spread(runs: Sequence[Run], seed: int) -> Spread:
+    if len(runs) < 2:
+        return Spread()
+    replicates = resample_runs([run.log_replicates for run in runs], seed)
+    return Spread(float(replicates.var()) * len(runs) ** 2, len(runs) - 1)

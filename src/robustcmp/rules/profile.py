@@ -1,0 +1,99 @@
+"""Noise profiles: each state's noise between runs, as measured on unchanged code."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.files import load_document
+from robustcmp.model import Device, Measurement, Scalar
+from robustcmp.pairing.devices import same_model
+from robustcmp.rules.runs import is_time
+from robustcmp.stats.estimate import Spread
+
+FORMAT = "robustcmp-noise-profile"
+VERSION = 1
+
+
+class ProfileKey(NamedTuple):
+    file: str | None  # None where the profile was learnt from single files
+    benchmark: str
+    axes: frozenset[tuple[str, Scalar]]
+    occurrence: int
+    timing: str
+
+
+class Learnt(NamedTuple):
+    time: float
+    noise: float  # the deviation of the log time among runs
+    runs: int
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    devices: tuple[Device, ...]
+    states: Mapping[tuple[Any, ...], Mapping[str | None, Learnt]]  # by key without file, then file
+
+    @classmethod
+    def of(cls, devices: tuple[Device, ...], learnt: Mapping[ProfileKey, Learnt]) -> Self:
+        states: dict[tuple[Any, ...], dict[str | None, Learnt]] = {}
+        for key, entry in learnt.items():
+            states.setdefault(key[1:], {})[key.file] = entry
+        return cls(devices, states)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        document = load_document(path, FORMAT, VERSION)
+        try:
+            devices = tuple(
+                Device(0, str(entry["name"]), dict(entry["properties"]))
+                for entry in document["devices"]
+            )
+            return cls.of(devices, dict(map(_read_entry, document["states"])))
+        except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+            raise RobustcmpError(f"{path}: is a damaged noise profile ({error!r})") from None
+
+    def to_json(self) -> str:
+        states = [
+            {"file": file, "benchmark": benchmark, "axes": dict(sorted(axes))}
+            | {"occurrence": occurrence, "timing": timing, **learnt._asdict()}
+            for (benchmark, axes, occurrence, timing), files in self.states.items()
+            for file, learnt in files.items()
+        ]
+        devices = [{"name": one.name, "properties": dict(one.properties)} for one in self.devices]
+        document = {"format": FORMAT, "version": VERSION, "devices": devices, "states": states}
+        return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
+
+    def spread(self, file: str, occurrence: int, run: Measurement) -> Spread:
+        """What is known of a state's noise; nothing, if it is not in the profile."""
+        if run.device and not any(same_model(run.device, known) for known in self.devices):
+            names = ", ".join(device.name for device in self.devices) or "no GPU"
+            raise RobustcmpError(
+                f"{run.path}: ran on {run.device.name}, but the noise profile is of another "
+                f"GPU model ({names}); calibrate again on this one"
+            )
+        axes = frozenset(axis[:2] for axis in run.state.axes)
+        files = self.states.get((run.state.benchmark, axes, occurrence, run.timing), {})
+        # Programs often share benchmark names, so a file's name tells them apart where it must.
+        learnt = next(iter(files.values())) if len(files) == 1 else files.get(file)
+        time = run.summary and (run.summary.median or run.summary.mean)
+        if learnt is None or not is_time(time) or not 0.5 < time / learnt.time < 2:
+            return Spread()  # code that has since changed this much has other noise
+        return Spread(learnt.noise**2 * (learnt.runs - 1), learnt.runs - 1)
+
+
+def _read_entry(entry: Any) -> tuple[ProfileKey, Learnt]:
+    learnt = Learnt(float(entry["time"]), float(entry["noise"]), int(entry["runs"]))
+    if not (is_time(learnt.time) and 0 <= learnt.noise < math.e**10 and 2 <= learnt.runs < 1e9):
+        raise ValueError(f"{learnt} is out of range")
+    axes = frozenset(entry["axes"].items())
+    return ProfileKey(
+        entry["file"], entry["benchmark"], axes, entry["occurrence"], entry["timing"]
+    ), learnt

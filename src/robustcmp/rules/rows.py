@@ -1,0 +1,98 @@
+"""From a judged pair to its row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from robustcmp.model import Measurement
+from robustcmp.rows import FrozenDict, Origin, Row, Side, Sketch
+from robustcmp.rules.evidence import mean
+from robustcmp.rules.legacy import Mean, legacy_status, mean_of
+from robustcmp.rules.verdict import Timing, Verdict
+from robustcmp.stats.sketch import thin
+
+
+def make_row(
+    ref: Sequence[Measurement],
+    cmp: Sequence[Measurement],
+    verdict: Verdict,
+    *,
+    file: str | None = None,
+    occurrence: int = 0,
+    sketches: bool = False,
+) -> Row:
+    state = cmp[0].state
+    ref_mean, cmp_mean = mean_of(ref), mean_of(cmp)
+    ref_time, cmp_time = verdict.ref.time, verdict.cmp.time
+    return Row(
+        file=file,
+        benchmark=state.benchmark,
+        state=state.name,
+        axes=FrozenDict((axis.name, axis.value) for axis in state.axes),
+        axis_labels=FrozenDict((axis.name, axis.label) for axis in state.axes),
+        occurrence=occurrence,
+        ref_device=ref[0].state.device,
+        cmp_device=state.device,
+        timing=cmp[0].timing,
+        status=verdict.status,
+        legacy_status=legacy_status(ref_mean, cmp_mean),
+        reason=verdict.reason,
+        message=verdict.message,
+        remedy=verdict.remedy,
+        ref_time=ref_time,
+        cmp_time=cmp_time,
+        difference=cmp_time - ref_time if ref_time and cmp_time else None,
+        change=cmp_time / ref_time - 1 if ref_time and cmp_time else None,
+        change_low=verdict.change_low,
+        change_high=verdict.change_high,
+        margin=verdict.margin,
+        p_value=verdict.p_value,
+        ref=make_side(ref, verdict.ref, ref_mean, sketches),
+        cmp=make_side(cmp, verdict.cmp, cmp_mean, sketches),
+    )
+
+
+def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches: bool) -> Side:
+    first = runs[0]
+    counts = [run.summary.size for run in runs if run.summary and run.summary.size is not None]
+    clocks = [run.state.clock for run in runs if run.state.clock]
+    moved = first.state.bytes
+    return Side(
+        device_name=first.device.name if first.device else None,
+        runs=len(runs),
+        samples=sum(counts) if counts else None,
+        low=timing.low,
+        high=timing.high,
+        noise=timing.noise,
+        mean=means.time,
+        mean_noise=means.noise,
+        clock=mean(clocks) if clocks else None,
+        bytes_per_second=moved / timing.time if moved and timing.time else None,
+        _origin=_origin(first),
+        _sketch=_sketch(runs) if sketches else None,
+    )
+
+
+def _origin(run: Measurement) -> Origin | None:
+    times, frequencies = run.state.times, run.state.frequencies
+    if run.path is None:
+        return None
+    return Origin(
+        run.path,
+        run.times_path,
+        times.size if times else None,
+        run.frequencies_path,
+        frequencies.size if frequencies else None,
+    )
+
+
+def _sketch(runs: Sequence[Measurement]) -> Sketch | None:
+    sampled = [run for run in runs if run.times is not None]
+    if not sampled:
+        return None
+    times = np.concatenate([run.times for run in sampled])
+    clocks = [run.frequencies for run in sampled if run.frequencies is not None]
+    has_clocks = len(clocks) == len(sampled)
+    return Sketch(
+        thin(np.sort(times)), thin(times), thin(np.concatenate(clocks)) if has_clocks else ()
+    )

@@ -1,0 +1,133 @@
+"""Each run of a state, reduced to its centre, that centre's error and its inferred noise."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TypeGuard
+
+import numpy as np
+
+from robustcmp.model import Floats, Measurement, Summary
+from robustcmp.stats import noise
+from robustcmp.stats.resample import interquartile_mean, normal_centres, resample_centres
+
+FEWEST_SAMPLES = 5  # with fewer, NVBench itself states no deviation
+_QUARTILE_JUMP = 0.15  # of the IQR: on a coarse timer or between two modes, quartiles jump
+_IQR_PER_DEVIATION = 1.35
+
+
+class Basis(IntEnum):
+    """What a centre is computed from, weakest first."""
+
+    BARE_MEAN = 0
+    MEAN = 1
+    QUARTILES = 2
+    SAMPLES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    measurement: Measurement
+    centre: float
+    log_replicates: Floats
+    # All three are relative to the centre.
+    error: float = 0.0  # from sampling within the run
+    device_noise: float | None = None  # between runs; None where the run gives no hint
+    host_noise: float = 0.0
+    ordered: Floats | None = None
+
+
+def is_time(value: float | None) -> TypeGuard[float]:
+    """Whether a value can be a time: the bounds keep every ratio of two of them finite."""
+    return value is not None and 1e-30 < value < 1e30
+
+
+def basis_of(measurement: Measurement) -> Basis | None:
+    """The best that a measurement offers; None if it has no usable time."""
+    summary = measurement.summary
+    if summary is None or summary.size == 0 or measurement.state.skip_reason is not None:
+        return None
+    times = measurement.times
+    if (summary.size or 0) >= FEWEST_SAMPLES:
+        if times is not None and is_time(times.min()) and is_time(summary.mean):
+            return Basis.SAMPLES
+        if _quartiles(summary) and is_time(summary.mean):
+            return Basis.QUARTILES
+        if is_time(summary.mean) and _deviation(measurement) is not None:
+            return Basis.MEAN
+    return Basis.BARE_MEAN if is_time(summary.mean) else None
+
+
+def common_basis(measurements: Iterable[Measurement]) -> Basis:
+    """Centres of different kinds differ on skewed samples, so all runs take the weakest."""
+    runs = list(measurements)
+    basis = min(basis_of(run) or Basis.BARE_MEAN for run in runs)
+    if basis is Basis.QUARTILES and not all(
+        run.summary and _quartiles(run.summary) for run in runs
+    ):
+        basis = Basis.MEAN
+    if basis is Basis.MEAN and any(_deviation(run) is None for run in runs):
+        basis = Basis.BARE_MEAN
+    return basis
+
+
+def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
+    summary, ordered = measurement.summary, None
+    assert summary is not None and summary.mean is not None
+    if basis is Basis.BARE_MEAN:
+        return Run(measurement, summary.mean, np.log(normal_centres(summary.mean, 0)))
+    size = summary.size or FEWEST_SAMPLES
+    if basis is Basis.SAMPLES:
+        assert measurement.times is not None
+        ordered = np.sort(measurement.times)
+        centre, replicates = interquartile_mean(ordered), resample_centres(ordered, seed)
+        wander = noise.wander(measurement.times, ordered)
+    else:
+        if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
+            centre, iqr = sum(quartiles) / 3, quartiles[2] - quartiles[0]
+            deviation, error = (
+                iqr / _IQR_PER_DEVIATION,
+                iqr * math.hypot(size**-0.5, _QUARTILE_JUMP),
+            )
+        else:
+            centre, deviation = summary.mean, _deviation(measurement) or 0.0
+            error = deviation / math.sqrt(size)
+        replicates, wander = normal_centres(centre, error), noise.wander_from_spread(deviation)
+    log_replicates = np.log(replicates.clip(min=centre * 1e-30))
+    deviations = log_replicates - log_replicates.sum() / len(log_replicates)
+    # A bootstrap of few samples is too narrow, much as a normal interval is beside Student's.
+    error = math.sqrt(deviations.dot(deviations) / len(deviations) * (size + 1) / (size - 4))
+    device, host = _noises(measurement, centre, wander)
+    return Run(measurement, centre, log_replicates, error, device / centre, host / centre, ordered)
+
+
+def _noises(measurement: Measurement, centre: float, wander: float) -> tuple[float, float]:
+    state = measurement.state
+    device = noise.device_noise(centre, wander, state.overhead, measurement.low_overhead)
+    if state.device is None:
+        return noise.NOISE_PER_WANDER * wander, noise.CPU_NOISE * centre
+    if measurement.timing == "cpu":  # the GPU's time, and the host's overhead on top of it
+        overhead = noise.CPU_NOISE * (state.overhead or centre)
+        return device, math.hypot(overhead, noise.host_noise(centre, wander))
+    times, frequencies = measurement.times, measurement.frequencies
+    if wander > noise.HOST_WANDER / 2 and times is not None and frequencies is not None:
+        at_one_clock = times * frequencies / (frequencies.mean() or 1)
+        wander = min(wander, noise.wander(at_one_clock, np.sort(at_one_clock)) or wander)
+    return device, noise.host_noise(centre, wander)
+
+
+def _quartiles(summary: Summary) -> tuple[float, float, float] | None:
+    q1, median, q3 = summary.q1, summary.median, summary.q3
+    if is_time(q1) and is_time(median) and is_time(q3) and q1 <= median <= q3:
+        return q1, median, q3
+    return None
+
+
+def _deviation(measurement: Measurement) -> float | None:
+    summary = measurement.summary
+    if summary is None:
+        return None
+    relative = summary.relative_stdev
+    derived = None if relative is None or summary.mean is None else relative * summary.mean
+    return next((x for x in (derived, summary.stdev) if x is not None and 0 <= x < 1e30), None)
