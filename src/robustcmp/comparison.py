@@ -14,6 +14,7 @@ from robustcmp.pairing.states import Across
 from robustcmp.pipeline import Findings, Progress, Request, compare_group
 from robustcmp.report.core import Report
 from robustcmp.rules.profile import Profile
+from robustcmp.runfolder import judge_folder
 from robustcmp.settings import Settings
 
 _GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
@@ -42,7 +43,7 @@ def compare(
 
     Args:
         ref: A result file or a folder of them; a list means repeated runs.
-        cmp: The same for the other side. Left out with `across`.
+        cmp: The same for the other side. Left out with `across`, or if `ref` is a run folder.
         across: Two values of one axis to compare within `ref`, as "Impl=simple,cub".
         benchmarks: Names to keep; `(name, axis_filters)` narrows one benchmark.
         axes: Filters for every benchmark, as "N=2^20" or "T=[I32,F64]".
@@ -85,6 +86,8 @@ def run_request(
     ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
 ) -> Report:
     across = None if request.settings.across is None else Across.parse(request.settings.across)
+    if len(ref) == 1 and not cmp and not across:
+        return make_report(*judge_folder(ref[0], request))
     if bool(cmp) == bool(across):
         raise RobustcmpError("give two sides to compare, or one side and an axis to compare across")
     total = Findings()

@@ -1,8 +1,9 @@
 """Everything that can change a verdict. Reports with unequal settings do not merge."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from robustcmp.errors import RobustcmpError
 
@@ -28,6 +29,11 @@ class Settings:
     seed: int = 0
     noise_profile: str | None = None  # a digest of the profile's content
     across: str | None = None
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        return cls(**stored)
 
     def __post_init__(self) -> None:
         require_choice("rule", self.rule, RULES)

@@ -11,6 +11,8 @@ from robustcmp.errors import RobustcmpError
 
 _COMMANDS = {
     "compare": "label each state of two results FAST, SLOW, SAME or AMBG",
+    "run": "run two benchmark programs, and rerun the open rows until they are settled",
+    "report": "merge saved reports, and render or gate them",
     "show": "describe one result by itself",
     "calibrate": "learn each state's noise from runs of unchanged code",
 }
@@ -43,6 +45,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def compare_robust(argv: Sequence[str] | None = None) -> int:
     """The `nvbench-compare-robust` command."""
     return _run("compare", "nvbench-compare-robust", sys.argv[1:] if argv is None else argv)
+
+
+def compare_legacy(argv: Sequence[str] | None = None) -> int:
+    """The `nvbench-compare-legacy` command."""
+    return _run("legacy", "nvbench-compare-legacy", sys.argv[1:] if argv is None else argv)
 
 
 def _run(command: str, program: str, arguments: Sequence[str]) -> int:

@@ -7,6 +7,7 @@ from robustcmp.cli.console import new_parser, progress_bar
 from robustcmp.cli.options import add_judging_options, request_from
 from robustcmp.cli.output import add_output_options, check_outputs, deliver, wants_sketches
 from robustcmp.comparison import run_request
+from robustcmp.runfolder import is_run_folder
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -61,6 +62,8 @@ def _sides(parser: ArgumentParser, args: Namespace) -> tuple[list[Path], list[Pa
         if args.cmp_runs or not (inputs or args.ref_runs):
             parser.error("--across takes the runs of one side")
         return inputs + (args.ref_runs or []), []
+    if len(inputs) == 1 and not args.ref_runs and not args.cmp_runs and is_run_folder(inputs[0]):
+        return inputs, []
     if len(inputs) != (not args.ref_runs) + (not args.cmp_runs):
         parser.error("give two sides: REF or --ref-runs, and CMP or --cmp-runs")
     return args.ref_runs or inputs[:1], args.cmp_runs or inputs[-1:]
