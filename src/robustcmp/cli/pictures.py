@@ -1,0 +1,91 @@
+"""The options that ask for a page or plots. What draws them is imported only when asked for."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from robustcmp.cli.console import notice, write_out
+from robustcmp.errors import RobustcmpError
+from robustcmp.files import require_writable, write_whole
+from robustcmp.report.core import Report
+from robustcmp.report.text import plain
+
+
+def add_picture_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("pictures")
+    group.add_argument(
+        "--html", type=Path, metavar="PATH", help="also write one page that needs no network"
+    )
+    group.add_argument("--plot", action="store_true", help="chart each change with its interval")
+    group.add_argument(
+        "--plot-output",
+        type=Path,
+        metavar="PATH",
+        help="save that chart (default: a window, or nvbench_compare.png with no display)",
+    )
+    group.add_argument(
+        "--plot-along", metavar="AXIS", help="plot each benchmark's times against a numeric axis"
+    )
+    group.add_argument(
+        "--plot-along-output",
+        metavar="TEMPLATE",
+        help="save those plots; {benchmark}, {device}, {axis} and {pair} are filled in",
+    )
+    group.add_argument("--dark", action="store_true", help="dark plots; the page starts dark")
+
+
+def check_pictures(parser: ArgumentParser, args: Namespace) -> None:
+    """Refuse a picture that could not be written, before any work is done."""
+    if args.plot_output is not None and not args.plot:
+        parser.error("--plot-output needs --plot")
+    if args.plot_along_output is not None and args.plot_along is None:
+        parser.error("--plot-along-output needs --plot-along")
+    if args.plot_along == "":
+        parser.error("--plot-along needs the name of an axis")
+    if args.html:
+        # As when PATH is forgotten, and the first input takes its place.
+        if args.html.suffix.lower() == ".json":
+            parser.error(f"--html would write a page over {plain(str(args.html))}")
+        require_writable(args.html)
+    named = [path.resolve() for path in (args.output, args.html, args.plot_output) if path]
+    if len(set(named)) < len(named):
+        parser.error("--output, --html and --plot-output each need a file of their own")
+    if args.plot or args.plot_along:
+        from robustcmp.report.plots import PlotPlan
+
+        PlotPlan(args.plot, args.plot_output, args.plot_along, args.plot_along_output).check()
+
+
+def wants_sketches(args: Namespace) -> bool:
+    return args.html is not None
+
+
+def draw_pictures(report: Report, args: Namespace) -> None:
+    """Call this after the other outputs: a window waits, and a state without the axis raises."""
+    if args.html:
+        from robustcmp.report.html import page
+
+        write_whole(args.html, page(report, dark=args.dark))
+    if args.plot or args.plot_along:
+        from robustcmp.report.plots import PlotPlan
+
+        plan = PlotPlan(args.plot, args.plot_output, args.plot_along, args.plot_along_output)
+        plan.draw(report, dark=args.dark, threshold=args.threshold_diff, tell=notice)
+
+
+def draw_legacy_plots(
+    report: Report, *, plot: bool, along: str | None, dark: bool, threshold: float
+) -> None:
+    """The legacy command's plots, of the means. `threshold` is a fraction."""
+    if plot or along:
+        from robustcmp.report.plots import PlotPlan
+        from robustcmp.report.plots.legacy import as_legacy
+
+        plan = PlotPlan(plot, None, along, None)
+        plan.draw(as_legacy(report), dark=dark, threshold=threshold, tell=_tell_as_legacy)
+
+
+def _tell_as_legacy(level: str, message: str) -> None:
+    if level == "note":
+        write_out(plain(message) + "\n")
+    else:
+        notice(level, message)
