@@ -66,6 +66,7 @@ class State:
     cpu: Summary | None = None
     batch: Summary | None = None
     clock: float | None = None
+    has_bad_clock: bool = False  # a mean clock is recorded, but is not a positive number
     elements: float | None = None
     bytes: float | None = None
     times: Sidecar | None = None
@@ -93,7 +94,7 @@ class Result:
     path: Path
     devices: Mapping[int, Device]
     states: tuple[State, ...]
-    low_overhead: float | None = None  # the lower quartile of the states' overheads
+    usual_overhead: float | None = None  # the median of the states' overheads
     nvbench_revision: str | None = None
     warnings: tuple[str, ...] = ()
 
@@ -106,7 +107,7 @@ class Measurement:
     timing: str  # gpu, cpu or batch
     summary: Summary | None
     device: Device | None = None
-    low_overhead: float | None = None  # that of its result
+    usual_overhead: float | None = None  # that of its result
     path: Path | None = None
     times: Floats | None = None
     frequencies: Floats | None = None

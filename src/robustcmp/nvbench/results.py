@@ -43,7 +43,7 @@ def read_result(path: Path) -> Result:
         path=path,
         devices=devices,
         states=tuple(states),
-        low_overhead=overheads[len(overheads) // 4] if overheads else None,
+        usual_overhead=overheads[len(overheads) // 2] if overheads else None,
         nvbench_revision=str(revision) if revision else None,
         warnings=warnings,
     )

@@ -46,7 +46,7 @@ def measure(result: Result, state: State, timing: str) -> tuple[Measurement, lis
         timing=timing,
         summary=summary,
         device=None if state.device is None else result.devices[state.device],
-        low_overhead=result.low_overhead,
+        usual_overhead=result.usual_overhead,
         path=result.path,
         times=times,
         frequencies=frequencies,

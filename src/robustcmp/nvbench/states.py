@@ -78,6 +78,7 @@ def _state(benchmark: str, entry: Any, powers: set[str], has_devices: bool) -> S
     gpu = None if cpu_only else summaries.timing("nv/cold/time/gpu", "nv/cold/sample_size")
     cpu = summaries.timing(f"{kind}/time/cpu", f"{kind}/sample_size")
     batch = summaries.number("nv/batch/time/gpu/mean")
+    clock = summaries.number("nv/cold/sm_clock_rate/mean")
     skipped = str(entry.get("is_skipped")).lower() in ("true", "1")
     return State(
         benchmark=benchmark,
@@ -88,7 +89,8 @@ def _state(benchmark: str, entry: Any, powers: set[str], has_devices: bool) -> S
         gpu=gpu,
         cpu=cpu,
         batch=None if batch is None else Summary(summaries.count("nv/batch/sample_size"), batch),
-        clock=_positive(summaries.number("nv/cold/sm_clock_rate/mean")),
+        clock=_positive(clock),
+        has_bad_clock=clock is not None and not _positive(clock),
         elements=summaries.amount(f"{kind}/bw/item_rate", gpu or cpu),
         bytes=summaries.amount(f"{kind}/bw/global/bytes_per_second", gpu or cpu),
         times=summaries.sidecar(f"nv/json/bin:{kind}/sample_times"),

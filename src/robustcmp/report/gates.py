@@ -1,7 +1,8 @@
 """The conditions that `--fail-on` can name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
+from robustcmp.errors import RobustcmpError
 from robustcmp.report.core import Report
 from robustcmp.rows import Status
 
@@ -15,6 +16,8 @@ GATES: dict[str, Callable[[Report], int]] = {
 }
 
 
-def tripped(report: Report, gates: Iterable[str]) -> dict[str, int]:
+def tripped(report: Report, gates: Collection[str]) -> dict[str, int]:
     """Each of these gates that trips, with the number of rows behind it."""
+    if "confirmed-slow" in gates and report.settings.rule != "bootstrap":
+        raise RobustcmpError("--fail-on confirmed-slow needs a report of the bootstrap rule")
     return {gate: rows for gate in gates if (rows := GATES[gate](report))}

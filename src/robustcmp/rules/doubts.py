@@ -49,8 +49,9 @@ def shape_doubt(evidence: Evidence, margin: float) -> str | None:
     if evidence.basis is not Basis.SAMPLES:
         return None
     ref, cmp = _relative_samples(evidence.ref), _relative_samples(evidence.cmp)
+    distance = _TAIL_MARGINS * max(margin, evidence.noise or 0)
     for side, own, other in ("compare", cmp, ref), ("reference", ref, cmp):
-        if tail := extra_tail(own, other, _TAIL_MARGINS * margin):
+        if tail := extra_tail(own, other, distance):
             kind = "slow tail" if tail.offset > 0 else "fast mode"
             return (
                 f"only the {side} side has a {kind}, with {tail.share:.0%} of its samples "

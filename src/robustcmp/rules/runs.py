@@ -82,7 +82,7 @@ def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
         assert measurement.times is not None
         ordered = np.sort(measurement.times)
         centre, replicates = interquartile_mean(ordered), resample_centres(ordered, seed)
-        wander = noise.wander(measurement.times, ordered)
+        moves = noise.movement(measurement.times, ordered)
     else:
         if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
             centre, iqr = sum(quartiles) / 3, quartiles[2] - quartiles[0]
@@ -93,28 +93,30 @@ def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
         else:
             centre, deviation = summary.mean, _deviation(measurement) or 0.0
             error = deviation / math.sqrt(size)
-        replicates, wander = normal_centres(centre, error), noise.wander_from_spread(deviation)
+        replicates, moves = normal_centres(centre, error), noise.movement_from_spread(deviation)
     log_replicates = np.log(replicates.clip(min=centre * 1e-30))
     deviations = log_replicates - log_replicates.sum() / len(log_replicates)
     # A bootstrap of few samples is too narrow, much as a normal interval is beside Student's.
     error = math.sqrt(deviations.dot(deviations) / len(deviations) * (size + 1) / (size - 4))
-    device, host = _noises(measurement, centre, wander)
+    device, host = _noises(measurement, centre, moves)
     return Run(measurement, centre, log_replicates, error, device / centre, host / centre, ordered)
 
 
-def _noises(measurement: Measurement, centre: float, wander: float) -> tuple[float, float]:
-    state = measurement.state
-    device = noise.device_noise(centre, wander, state.overhead, measurement.low_overhead)
-    if state.device is None:
-        return noise.NOISE_PER_WANDER * wander, noise.CPU_NOISE * centre
-    if measurement.timing == "cpu":  # the GPU's time, and the host's overhead on top of it
-        overhead = noise.CPU_NOISE * (state.overhead or centre)
-        return device, math.hypot(overhead, noise.host_noise(centre, wander))
+def _noises(measurement: Measurement, centre: float, moves: noise.Movement) -> tuple[float, float]:
+    """The device's and the host's part of the noise between runs."""
+    if measurement.state.device is None:
+        return 0.0, noise.cpu_noise(centre, moves)
+    overheads = measurement.state.overhead, measurement.usual_overhead
+    device = noise.device_noise(centre, moves.wander, noise.extra_overhead(*overheads))
     times, frequencies = measurement.times, measurement.frequencies
-    if wander > noise.HOST_WANDER / 2 and times is not None and frequencies is not None:
-        at_one_clock = times * frequencies / (frequencies.mean() or 1)
-        wander = min(wander, noise.wander(at_one_clock, np.sort(at_one_clock)) or wander)
-    return device, noise.host_noise(centre, wander)
+    is_wide = moves.wander > noise.HOST_WANDER / 2
+    if is_wide and times is not None and frequencies is not None and frequencies.min() > 0:
+        at_one_clock = times * (frequencies / frequencies.mean())
+        moves = min(moves, noise.movement(at_one_clock, np.sort(at_one_clock)))
+    host = noise.host_noise(centre, moves, is_certain=noise.synchronises(*overheads))
+    if measurement.timing == "cpu":  # the host's overhead comes on top of the GPU's time
+        host = math.hypot(host, noise.CPU_NOISE * (measurement.state.overhead or centre))
+    return device, host
 
 
 def _quartiles(summary: Summary) -> tuple[float, float, float] | None:

@@ -4,6 +4,9 @@ Times are seconds. A noise is one standard deviation of the centre.
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from robustcmp.model import Floats
 
@@ -12,45 +15,82 @@ NOISE_PER_OVERHEAD = 0.017  # each further launch adds both host overhead and a 
 ONE_LAUNCH_OVERHEAD = 30e-6  # at most; a file's own states may show that its host is faster
 UNKNOWN_EXTRA_OVERHEAD = 5e-6  # with no hint, assume two launches
 CLOCK_NOISE = 0.0025  # of the time: an unlocked clock settles on other steps
-NOISE_PER_WANDER = 0.25  # a level that drifts within a run also starts elsewhere in the next
+NOISE_PER_WANDER = 0.15  # a level that moves within a run also starts elsewhere in the next
 
 HOST_NOISE = 5.5e-6  # where the host takes part in a GPU time
-HOST_NOISE_CAP = 0.3  # of the time
-HOST_WANDER = 0.6e-6  # kernels wander less than this; transfers and synchronising calls, more
-HOST_STEEPNESS = 8
-CPU_NOISE = 0.07  # of the time, where the host does all the work
+HOST_NOISE_CAP = 0.25  # of the time
+HOST_WANDER = 0.5e-6  # a kernel that wanders more than this does so evenly
+NOISE_PER_DRIFT = 3.0  # a run sees only some of the speeds that the host moves between
+CPU_NOISE = 0.1  # of the time at least, where the host does all the work
+SYNCHRONISING_OVERHEAD = 0.75  # of one launch's: below it, the host's wait is inside the time
 
-BLOCK = 16
+_BLOCK = 16
+_FEWEST_BLOCKS = 4
+_DRIFT_ERRORS = 3
+_UNEVEN_GAP = 0.33  # of the middle 90%, between two deciles; 0.19 for a normal distribution
+_DECILES = np.linspace(0.05, 0.95, 10)
 
 
-def wander(series: Floats, ordered: Floats) -> float:
-    """The deviation among means of BLOCK consecutive samples, with the outer tenths clipped."""
+class Movement(NamedTuple):
+    """How the level of the samples moves within a run."""
+
+    wander: float  # the deviation among means of 16 consecutive samples
+    drift: float  # the part of it that independent samples would not give
+    is_even: bool  # one steady hump, as a kernel gives
+
+
+def movement(series: Floats, ordered: Floats) -> Movement:
     tenth = len(ordered) // 10
-    clipped = series.clip(ordered[tenth], ordered[-1 - tenth])
-    blocks = len(series) // BLOCK
-    if blocks < 4:
-        return wander_from_spread(float(clipped.std()))
-    sums = clipped[: blocks * BLOCK].reshape(blocks, BLOCK).sum(axis=1)
-    sums -= sums.sum() / blocks
-    return math.sqrt(sums.dot(sums) / (blocks - 1)) / BLOCK
+    clipped = series.clip(ordered[tenth], ordered[-1 - tenth])  # outliers are no movement
+    clipped -= clipped.sum() / len(clipped)
+    by_chance = float(clipped.dot(clipped)) / (len(clipped) * _BLOCK)
+    blocks = len(series) // _BLOCK
+    if blocks < _FEWEST_BLOCKS:
+        return movement_from_spread(math.sqrt(by_chance * _BLOCK))
+    sums = clipped[: blocks * _BLOCK].reshape(blocks, _BLOCK).sum(axis=1)
+    variance = float(sums.dot(sums)) / ((blocks - 1) * _BLOCK**2)
+    if variance > by_chance * (1 + _DRIFT_ERRORS * math.sqrt(2 / (blocks - 1))):
+        return Movement(math.sqrt(variance), math.sqrt(variance - by_chance), False)
+    deciles = ordered.take((_DECILES * len(ordered)).astype(int))
+    is_even = (deciles[1:] - deciles[:-1]).max() <= _UNEVEN_GAP * (deciles[-1] - deciles[0])
+    return Movement(math.sqrt(variance), 0.0, bool(is_even))
 
 
-def wander_from_spread(deviation: float) -> float:
-    return deviation / math.sqrt(BLOCK)
+def movement_from_spread(deviation: float) -> Movement:
+    """With no order to look at, assume that a wide spread is the host's."""
+    wander = deviation / math.sqrt(_BLOCK)
+    return Movement(wander, wander, False)
 
 
-def device_noise(
-    centre: float, wander: float, overhead: float | None, low_overhead: float | None
-) -> float:
-    if overhead is None or low_overhead is None:
-        extra = UNKNOWN_EXTRA_OVERHEAD
-    else:
-        extra = max(0, overhead - min(low_overhead, ONE_LAUNCH_OVERHEAD))
-    launches = LAUNCH_NOISE + NOISE_PER_OVERHEAD * extra
+def device_noise(centre: float, wander: float, extra_overhead: float) -> float:
+    launches = LAUNCH_NOISE + NOISE_PER_OVERHEAD * extra_overhead
     return math.hypot(launches, CLOCK_NOISE * centre, NOISE_PER_WANDER * wander)
 
 
-def host_noise(centre: float, wander: float) -> float:
-    """The host's part in a GPU time's noise, given the wander that the clock does not explain."""
-    odds = min(wander / HOST_WANDER, 10) ** HOST_STEEPNESS
-    return odds / (1 + odds) * min(HOST_NOISE, HOST_NOISE_CAP * centre)
+def extra_overhead(overhead: float | None, usual: float | None) -> float:
+    """A state's overhead beyond that of one launch, given what is usual in its file."""
+    if overhead is None or usual is None:
+        return UNKNOWN_EXTRA_OVERHEAD
+    return max(0, overhead - min(usual, ONE_LAUNCH_OVERHEAD))
+
+
+def synchronises(overhead: float | None, usual: float | None) -> bool:
+    if overhead is None or usual is None:
+        return False
+    return overhead < SYNCHRONISING_OVERHEAD * min(usual, ONE_LAUNCH_OVERHEAD)
+
+
+def host_noise(centre: float, moves: Movement, *, is_certain: bool = False) -> float:
+    """The host's part in the noise of a GPU time, given what the clock leaves unexplained."""
+    if is_certain:
+        share = 1.0
+    elif moves.is_even:
+        return 0.0
+    else:
+        odds = min(moves.wander / HOST_WANDER, 10) ** 8  # a soft threshold
+        share = odds / (1 + odds)
+    return share * max(min(HOST_NOISE, HOST_NOISE_CAP * centre), NOISE_PER_DRIFT * moves.drift)
+
+
+def cpu_noise(centre: float, moves: Movement) -> float:
+    return max(CPU_NOISE * centre, min(NOISE_PER_DRIFT * moves.drift, HOST_NOISE_CAP * centre))
