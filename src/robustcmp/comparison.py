@@ -1,11 +1,13 @@
 """From paths and options to one Report."""
 
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from robustcmp import settings as defaults
+from robustcmp import units
+from robustcmp.config import resolve
 from robustcmp.errors import RobustcmpError
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Benchmarks, Selection, require_axes
@@ -13,9 +15,8 @@ from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_paths, group_
 from robustcmp.pairing.states import Across
 from robustcmp.pipeline import Findings, Progress, Request, compare_group
 from robustcmp.report.core import Report
-from robustcmp.rules.profile import Profile
+from robustcmp.rows import Unmatched
 from robustcmp.runfolder import judge_folder
-from robustcmp.settings import Settings
 
 _GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
 
@@ -30,16 +31,22 @@ def compare(
     ref_devices: Sequence[int] | None = None,
     cmp_devices: Sequence[int] | None = None,
     ignore_devices: bool = False,
-    timing: str = "gpu",
-    margin: float = defaults.MARGIN,
-    margin_time: float = defaults.MARGIN_TIME,
-    confidence: float = defaults.CONFIDENCE,
-    same_confidence: float = defaults.SAME_CONFIDENCE,
-    seed: int = 0,
+    rule: str | None = None,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    timing: str | None = None,
+    margin: float | None = None,
+    margin_time: float | None = None,
+    confidence: float | None = None,
+    same_confidence: float | None = None,
+    seed: int | None = None,
     noise: PathLike | None = None,
     jobs: int = 1,
 ) -> Report:
     """Compare NVBench results, and label each state FAST, SLOW, SAME, AMBG or ????.
+
+    A setting that is left out comes from `config`, else from the preset, as for the command.
+    The environment is never read, so ROBUSTCMP_RULE has no effect here.
 
     Args:
         ref: A result file or a folder of them; a list means repeated runs.
@@ -49,6 +56,9 @@ def compare(
         axes: Filters for every benchmark, as "N=2^20" or "T=[I32,F64]".
         ref_devices, cmp_devices: Device ids, paired by position.
         ignore_devices: Compare different GPU models.
+        rule: "bootstrap", the default, or "nvbench" for the verdicts of NVBench's own tool.
+        preset: "default", "strict" or "permissive": how much evidence a verdict takes.
+        config: A TOML file of settings, as `--dump-config` prints.
         timing: "gpu" (cold; CPU time for CPU-only benchmarks), "cpu" or "batch".
         margin, margin_time: The change that matters: the larger of a fraction and seconds.
         confidence: Of the interval, two-sided; FAST and SLOW need it to exclude zero.
@@ -60,23 +70,23 @@ def compare(
     Raises:
         RobustcmpError: On bad input or options, or if there is nothing to compare.
     """
-    profile = None if noise is None else Profile.read(Path(noise))
-    settings = Settings(
+    chosen = resolve(
+        None if config is None else Path(config),
+        rule=rule,
+        preset=preset,
         timing=timing,
         margin=margin,
         margin_time=margin_time,
         confidence=confidence,
         same_confidence=same_confidence,
         seed=seed,
-        noise_profile=profile.digest() if profile else None,
-        across=across,
+        profile=None if noise is None else Path(noise),
     )
     ref_ids, cmp_ids = (None if ids is None else tuple(ids) for ids in (ref_devices, cmp_devices))
-    request = Request(
-        settings=settings,
+    request = replace(
+        Request.configured(chosen, across),
         selection=Selection.parse(benchmarks, axes),
         devices=DevicePlan(ref_ids, cmp_ids, ignore_devices),
-        profile=profile,
         jobs=jobs,
     )
     return run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)
@@ -87,9 +97,12 @@ def run_request(
 ) -> Report:
     across = None if request.settings.across is None else Across.parse(request.settings.across)
     if len(ref) == 1 and not cmp and not across:
+        request.settings.require_bootstrap("judging a run folder")
         return make_report(*judge_folder(ref[0], request))
     if bool(cmp) == bool(across):
         raise RobustcmpError("give two sides to compare, or one side and an axis to compare across")
+    if len(ref) > 1 or len(cmp) > 1:
+        request.settings.require_bootstrap("judging repeated runs")
     total = Findings()
     for findings in _compare_groups(group_files(ref, cmp), request, progress):
         total.rows += findings.rows
@@ -107,13 +120,27 @@ def run_request(
 def make_report(findings: Findings, request: Request) -> Report:
     if not findings.rows:
         raise RobustcmpError(_why_no_rows(findings, request))
+    warnings = [*request.warnings, *findings.warnings]
+    if request.settings.rule != "bootstrap":  # only its displays have a section for them
+        warnings += _one_sided_warnings(findings.unmatched)
     return Report(
         rows=tuple(findings.rows),
         unmatched=tuple(findings.unmatched),
-        warnings=tuple(dict.fromkeys(findings.warnings)),
+        warnings=tuple(dict.fromkeys(warnings)),
         errors=tuple(findings.errors),
         settings=request.settings,
     )
+
+
+def _one_sided_warnings(entries: Iterable[Unmatched]) -> Iterator[str]:
+    groups: dict[tuple[str, str | None, str, str], list[str]] = {}
+    for one in entries:
+        groups.setdefault((one.side, one.file, one.benchmark, one.message), []).append(one.state)
+    for (side, file, benchmark, cause), states in groups.items():
+        yield (
+            f"{file}: left out {units.count(len(states), 'state')} of {benchmark} on the {side} "
+            f"side, from {states[0]!r} on: {cause}"
+        )
 
 
 def _why_no_rows(findings: Findings, request: Request) -> str:

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from robustcmp import units
+from robustcmp.config import Config
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.model import Measurement, Result
 from robustcmp.nvbench import measure, read_result
@@ -15,10 +17,11 @@ from robustcmp.pairing.filters import Catalogue, Selection
 from robustcmp.pairing.inputs import FileGroup
 from robustcmp.pairing.states import Across, Pair, Recorded, index_states, match_states
 from robustcmp.rows import Row, Unmatched
-from robustcmp.rules import bootstrap
+from robustcmp.rules import bootstrap, legacy
+from robustcmp.rules.nvbench import decide as nvbench
 from robustcmp.rules.profile import Profile
 from robustcmp.rules.rows import make_row
-from robustcmp.settings import Settings
+from robustcmp.settings import LEGACY_RULE, Settings, Thresholds
 from robustcmp.stats.estimate import Spread
 
 Progress = Callable[[float], None]  # told of each further share of the work that is done
@@ -34,6 +37,14 @@ class Request:
     profile: Profile | None = None
     sketches: bool = False
     jobs: int = 1
+    warnings: tuple[str, ...] = ()  # about the options themselves
+
+    @classmethod
+    def configured(cls, config: Config, across: str | None) -> Self:
+        profile = None if config.profile is None else Profile.read(config.profile)
+        digest = profile.digest() if profile else None
+        settings = replace(config.settings(), noise_profile=digest, across=across)
+        return cls(settings=settings, profile=profile, warnings=config.warnings())
 
 
 @dataclass(slots=True)
@@ -50,15 +61,17 @@ class Findings:
 class Sampler:
     """Reads sidecars, and sums up their problems in one warning a file and cause."""
 
-    def __init__(self, timing: str) -> None:
+    def __init__(self, timing: str, *, reads_sidecars: bool = True) -> None:
         self._timing = timing
+        self._reads_sidecars = reads_sidecars
         self._problems: Counter[tuple[Path, str]] = Counter()
         self._first_affected: dict[tuple[Path, str], str] = {}
 
     def measure(self, recordings: Iterable[Recorded]) -> list[Measurement]:
         measurements = []
         for result, state in recordings:
-            measurement, problems = measure(result, state, self._timing)
+            wanted = state if self._reads_sidecars else replace(state, times=None)
+            measurement, problems = measure(result, wanted, self._timing)
             measurements.append(measurement)
             for problem in problems:
                 self._problems[result.path, problem] += 1
@@ -119,7 +132,7 @@ def _compare(
     if request.settings.across:
         ref, cmp = Across.parse(request.settings.across).split(ref)
     pairs = pair_states(group.name, ref, cmp, request, findings)
-    sampler = Sampler(request.settings.timing)
+    sampler = Sampler(request.settings.timing, reads_sidecars=request.settings.rule != LEGACY_RULE)
     for pair in pairs:
         sides = sampler.measure(pair.ref), sampler.measure(pair.cmp)
         findings.rows.append(_judge(group.name, pair.occurrence, *sides, request))
@@ -165,6 +178,12 @@ def known_spread(
 def _judge(
     file: str, occurrence: int, ref: list[Measurement], cmp: list[Measurement], request: Request
 ) -> Row:
-    known = known_spread(file, occurrence, ref[0], cmp[0], request)
-    verdict = bootstrap.judge(ref, cmp, request.settings, known)
+    settings = request.settings
+    if settings.rule == "nvbench":
+        verdict = nvbench.judge(ref[0], cmp[0], settings.thresholds or Thresholds())
+    elif settings.rule == LEGACY_RULE:
+        verdict = legacy.judge(ref, cmp)
+    else:
+        known = known_spread(file, occurrence, ref[0], cmp[0], request)
+        verdict = bootstrap.judge(ref, cmp, settings, known)
     return make_row(ref, cmp, verdict, file=file, occurrence=occurrence, sketches=request.sketches)

@@ -63,6 +63,12 @@ class Settings:
         for name in ("timing", *BOOTSTRAP_SETTINGS):
             require_setting(name, getattr(self, name))
 
+    def require_bootstrap(self, feature: str) -> None:
+        if self.rule != "bootstrap":
+            raise RobustcmpError(
+                f"{feature} needs the bootstrap rule, but the {self.rule} rule is chosen"
+            )
+
 
 BOOTSTRAP_SETTINGS = ("margin", "margin_time", "confidence", "same_confidence", "seed")
 _CHOICES = {"rule": RULES, "timing": TIMINGS}

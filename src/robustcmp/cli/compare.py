@@ -3,10 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from robustcmp.cli.console import new_parser, progress_bar
-from robustcmp.cli.options import add_judging_options, request_from
+from robustcmp.cli.console import new_parser, progress_bar, write_out
+from robustcmp.cli.options import add_judging_options, config_from, request_from
 from robustcmp.cli.output import add_output_options, check_outputs, deliver, wants_sketches
 from robustcmp.comparison import run_request
+from robustcmp.files import require_writable, write_whole
 from robustcmp.runfolder import is_run_folder
 
 
@@ -43,17 +44,58 @@ def build_parser(program: str) -> ArgumentParser:
     )
     add_judging_options(parser)
     add_output_options(parser)
+    group = parser.add_argument_group("looking closer")
+    group.add_argument(
+        "--dump-config", action="store_true", help="print the effective settings as TOML, and exit"
+    )
+    group.add_argument(
+        "--bulk-debug-python",
+        metavar="PATH",
+        help="write a script that loads each shown row's samples; `stdout` appends it there",
+    )
     return parser
 
 
 def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
+    if args.dump_config:
+        write_out(config_from(args).to_toml())
+        return 0
     ref, cmp = _sides(parser, args)
     request = request_from(args, across=args.across, sketches=wants_sketches(args))
+    if "confirmed-slow" in args.fail_on:
+        request.settings.require_bootstrap("--fail-on confirmed-slow")
     check_outputs(parser, args)
+    script_path = _script_path(parser, args)
     with progress_bar("Comparing") as progress:
         report = run_request(ref, cmp, request, progress)
-    return deliver(report, args)
+    if args.bulk_debug_python is None:
+        return deliver(report, args)
+    from robustcmp.report.bulk import bulk_script
+
+    script = bulk_script(report, args.display, args.threshold_diff)
+    if script_path:
+        write_whole(script_path, script)
+    status = deliver(report, args)
+    if not script_path:
+        write_out(script)
+    return status
+
+
+def _script_path(parser: ArgumentParser, args: Namespace) -> Path | None:
+    """The file for `--bulk-debug-python`, checked before any work; None for standard output."""
+    if args.bulk_debug_python is None:
+        return None
+    if args.bulk_debug_python.lower() == "stdout":
+        if not args.output and args.format not in (None, "markdown"):
+            parser.error(f"--bulk-debug-python stdout would spoil --format {args.format}")
+        return None
+    path = Path(args.bulk_debug_python)
+    others = [other.resolve() for other in (args.output, args.config) if other]
+    if path.suffix.lower() == ".json" or path.resolve() in others:
+        parser.error("--bulk-debug-python needs a file of its own")
+    require_writable(path)
+    return path
 
 
 def _sides(parser: ArgumentParser, args: Namespace) -> tuple[list[Path], list[Path]]:

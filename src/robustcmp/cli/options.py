@@ -2,16 +2,17 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.cli import values
+from robustcmp.config import PRESETS, Config, resolve
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Selection
 from robustcmp.pipeline import Request
-from robustcmp.rules.profile import Profile
-from robustcmp.settings import TIMINGS, Settings
+from robustcmp.settings import BOOTSTRAP_SETTINGS, RULES, TIMINGS, Settings, require_choice
 
-_SETTING_OPTIONS = ("timing", "margin", "margin_time", "confidence", "same_confidence", "seed")
+_RULE_VARIABLE = "ROBUSTCMP_RULE"
 
 
 def add_filter_options(parser: ArgumentParser) -> None:
@@ -57,6 +58,20 @@ def add_judging_options(parser: ArgumentParser) -> None:
         )
     group = parser.add_argument_group("judging")
     default = Settings()
+    group.add_argument(
+        "--rule",
+        choices=RULES,
+        help=f"nvbench gives the verdicts of NVBench's own tool (default: ${_RULE_VARIABLE}, "
+        f"else {default.rule})",
+    )
+    group.add_argument(
+        "--preset",
+        choices=PRESETS,
+        help="how much evidence a verdict takes: strict asks for more, permissive for less",
+    )
+    group.add_argument(
+        "--config", type=Path, metavar="FILE", help="settings in TOML; options override them"
+    )
     group.add_argument(
         "--margin",
         type=values.margin,
@@ -106,15 +121,23 @@ def selection_from(args: Namespace) -> Selection:
     return Selection.parse(scopes, common)
 
 
+def config_from(args: Namespace) -> Config:
+    rule = args.rule
+    if rule is None and (rule := os.environ.get(_RULE_VARIABLE, "").strip() or None):
+        require_choice(_RULE_VARIABLE, rule, RULES)
+    given = {name: getattr(args, name) for name in ("preset", "timing", *BOOTSTRAP_SETTINGS)}
+    return resolve(args.config, rule=rule, profile=args.noise, **given)
+
+
+def default_jobs() -> int:
+    return min(os.cpu_count() or 1, 8)
+
+
 def request_from(args: Namespace, *, across: str | None = None, sketches: bool = False) -> Request:
-    profile = None if args.noise is None else Profile.read(args.noise)
-    digest = profile.digest() if profile else None
-    given = {name: value for name in _SETTING_OPTIONS if (value := getattr(args, name)) is not None}
-    return Request(
-        settings=Settings(**given, noise_profile=digest, across=across),
+    return replace(
+        Request.configured(config_from(args), across),
         selection=selection_from(args),
         devices=DevicePlan(args.reference_devices, args.compare_devices, args.ignore_devices),
-        profile=profile,
         sketches=sketches,
-        jobs=args.jobs or min(os.cpu_count() or 1, 8),
+        jobs=args.jobs or default_jobs(),
     )

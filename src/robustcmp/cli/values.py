@@ -22,6 +22,13 @@ def percent(text: str) -> float:
     return _number(text.strip().removesuffix("%"), f"a percentage such as 5, not {text!r}") / 100
 
 
+def fraction(text: str) -> float:
+    """A fraction, unless a sign makes it a percentage."""
+    if text.strip().endswith("%"):
+        return percent(text)
+    return _number(text, f"a fraction such as 0.05, not {text!r}")
+
+
 def margin(text: str) -> float:
     share = percent(text)
     if "%" not in text and 0 < share < 0.01:

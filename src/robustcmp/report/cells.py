@@ -4,9 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from robustcmp import units
+from robustcmp.report import times
 from robustcmp.report.text import markdown, shorten
 from robustcmp.rows import Row, Side, Status
+from robustcmp.rules.nvbench.ranges import over_smaller
+from robustcmp.rules.nvbench.reasons import REASONS
 
+DISPLAYS = ("intervals", "simple", "explain", "legacy")
 EMOJI = {
     Status.FAST: "🟢",
     Status.SLOW: "🔴",
@@ -19,7 +23,7 @@ _ANSI = {Status.FAST: 32, Status.SLOW: 31, Status.SAME: 34, Status.AMBG: 90, Sta
 
 class Column(NamedTuple):
     header: str
-    cell: Callable[[Row], str]
+    cells: Callable[[Sequence[Row]], list[str]]  # all at once, as their padding is shared
     align: str = "right"
 
 
@@ -65,21 +69,23 @@ def _change_and_next_step(row: Row) -> str:
     return f"{_change(row)}; needs {markdown(row.remedy)}" if row.remedy else _change(row)
 
 
-def _interval(time: float | None, side: Side) -> str:
-    if time is None or side.low is None or side.high is None:
-        return units.duration(time)
-    unit, scale = units.time_unit(time)
-    below, above = (side.low - time) * scale, (side.high - time) * scale
-    return f"{time * scale:.3f} [{below:+.3f}, {above:+.3f}] {unit}"
+def _least_change(row: Row) -> str:
+    """The width of the gap between the two ranges."""
+    ref, cmp = row.ref, row.cmp
+    if row.status is Status.SLOW and cmp.low and ref.high:
+        return f">= {units.percent(over_smaller(cmp.low, ref.high), '+.1f')}"
+    if row.status is Status.FAST and cmp.high and ref.low:
+        return f"<= {units.percent(over_smaller(cmp.high, ref.low), '+.1f')}"
+    return ""
 
 
-def _low_centre_high(time: float | None, side: Side) -> str:
-    if time is None or side.low is None or side.high is None:
-        return units.duration(time)
-    unit, scale = units.time_unit(time)
-    return (
-        f"[{' / '.join(f'{value * scale:7.3f}' for value in (side.low, time, side.high))}] {unit}"
-    )
+def _centre_change(row: Row) -> str:
+    change = over_smaller(row.cmp_time, row.ref_time) if row.ref_time and row.cmp_time else None
+    return units.percent(change, "+.1f")
+
+
+def _short_reason(row: Row) -> str:
+    return REASONS[row.reason].short if row.reason in REASONS else markdown(row.reason)
 
 
 def _span(time: float | None, side: Side) -> str:
@@ -92,8 +98,9 @@ def legacy_change(row: Row) -> float | None:
     return row.cmp.mean / row.ref.mean - 1 if row.ref.mean and row.cmp.mean else None
 
 
-def _legacy_noise(side: Side) -> str:
-    return "inf" if side.mean and side.mean_noise is None else units.percent(side.mean_noise, ".2f")
+def _recorded_noise(time: float | None, noise: float | None) -> str:
+    """NVBench records an infinite noise for too few samples, which a row holds as None."""
+    return "inf" if time and noise is None else units.percent(noise, ".2f")
 
 
 def _legacy_difference(row: Row) -> str:
@@ -104,34 +111,67 @@ def _legacy_difference(row: Row) -> str:
     return units.duration(difference) if difference >= 0 else f"{difference * 1e6:.3f} us"
 
 
-DISPLAYS: dict[str, Sequence[Column]] = {
+def _each(cell: Callable[[Row], str]) -> Callable[[Sequence[Row]], list[str]]:
+    return lambda rows: [cell(row) for row in rows]
+
+
+def _ref_spans(rows: Sequence[Row]) -> list[times.Span]:
+    return [(row.ref.low, row.ref_time, row.ref.high) for row in rows]
+
+
+def _cmp_spans(rows: Sequence[Row]) -> list[times.Span]:
+    return [(row.cmp.low, row.cmp_time, row.cmp.high) for row in rows]
+
+
+_TIME_COLUMNS = {
     "intervals": (
-        Column("Ref", lambda row: _interval(row.ref_time, row.ref)),
-        Column("Cmp", lambda row: _interval(row.cmp_time, row.cmp)),
-        Column("Change", _change_and_next_step, "left"),
+        Column("Ref", lambda rows: times.with_offsets(_ref_spans(rows))),
+        Column("Cmp", lambda rows: times.with_offsets(_cmp_spans(rows))),
     ),
     "simple": (
-        Column("Ref", lambda row: units.duration(row.ref_time)),
-        Column("Ref Span", lambda row: _span(row.ref_time, row.ref)),
-        Column("Cmp", lambda row: units.duration(row.cmp_time)),
-        Column("Cmp Span", lambda row: _span(row.cmp_time, row.cmp)),
-        Column("%C Diff", lambda row: units.percent(row.change, "+.1f")),
-        Column("Change", _change_and_next_step, "left"),
+        Column("Ref", _each(lambda row: units.duration(row.ref_time))),
+        Column("Ref Span", _each(lambda row: _span(row.ref_time, row.ref))),
+        Column("Cmp", _each(lambda row: units.duration(row.cmp_time))),
+        Column("Cmp Span", _each(lambda row: _span(row.cmp_time, row.cmp))),
     ),
     "explain": (
-        Column("Ref [Lo / Ce / Hi]", lambda row: _low_centre_high(row.ref_time, row.ref)),
-        Column("Cmp [Lo / Ce / Hi]", lambda row: _low_centre_high(row.cmp_time, row.cmp)),
-        Column("Ref Noise", lambda row: units.percent(row.ref.noise, ".2f")),
-        Column("Cmp Noise", lambda row: units.percent(row.cmp.noise, ".2f")),
-        Column("Reason", lambda row: markdown(row.message), "left"),
-        Column("Change", _change, "left"),
+        Column("Ref [Lo / Ce / Hi]", lambda rows: times.with_ends(_ref_spans(rows))),
+        Column("Cmp [Lo / Ce / Hi]", lambda rows: times.with_ends(_cmp_spans(rows))),
     ),
     "legacy": (
-        Column("Ref Time", lambda row: units.duration(row.ref.mean)),
-        Column("Ref Noise", lambda row: _legacy_noise(row.ref)),
-        Column("Cmp Time", lambda row: units.duration(row.cmp.mean)),
-        Column("Cmp Noise", lambda row: _legacy_noise(row.cmp)),
-        Column("Diff", _legacy_difference),
-        Column("%Diff", lambda row: units.percent(legacy_change(row), ".2f")),
+        Column("Ref Time", _each(lambda row: units.duration(row.ref.mean))),
+        Column("Ref Noise", _each(lambda row: _recorded_noise(row.ref.mean, row.ref.mean_noise))),
+        Column("Cmp Time", _each(lambda row: units.duration(row.cmp.mean))),
+        Column("Cmp Noise", _each(lambda row: _recorded_noise(row.cmp.mean, row.cmp.mean_noise))),
+        Column("Diff", _each(_legacy_difference)),
+        Column("%Diff", _each(lambda row: units.percent(legacy_change(row), ".2f"))),
     ),
 }
+_ESTIMATE = Column("Change", _each(_change_and_next_step), "left")
+_BOOTSTRAP_COLUMNS = {
+    "intervals": (_ESTIMATE,),
+    "simple": (Column("%C Diff", _each(lambda row: units.percent(row.change, "+.1f"))), _ESTIMATE),
+    "explain": (
+        Column("Ref Noise", _each(lambda row: units.percent(row.ref.noise, ".2f"))),
+        Column("Cmp Noise", _each(lambda row: units.percent(row.cmp.noise, ".2f"))),
+        Column("Reason", _each(lambda row: markdown(row.message)), "left"),
+        Column("Change", _each(_change), "left"),
+    ),
+}
+_GAP = Column("Change", _each(_least_change))
+_NVBENCH_COLUMNS = {
+    "intervals": (_GAP,),
+    "simple": (Column("%C Diff", _each(_centre_change)), _GAP),
+    "explain": (
+        Column("Ref Noise", _each(lambda row: _recorded_noise(row.ref_time, row.ref.noise))),
+        Column("Cmp Noise", _each(lambda row: _recorded_noise(row.cmp_time, row.cmp.noise))),
+        Column("Reason", _each(_short_reason), "left"),
+        _GAP,
+    ),
+}
+
+
+def columns_of(display: str, rule: str) -> Sequence[Column]:
+    """The columns between the axes and Status."""
+    verdicts = _NVBENCH_COLUMNS if rule == "nvbench" else _BOOTSTRAP_COLUMNS
+    return (*_TIME_COLUMNS[display], *verdicts.get(display, ()))

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from robustcmp import units
 from robustcmp.errors import RobustcmpError
-from robustcmp.report.cells import DISPLAYS, legacy_change, status_cell
+from robustcmp.report.cells import DISPLAYS, columns_of, legacy_change, status_cell
 from robustcmp.report.core import Report
 from robustcmp.report.summary import legacy_summary, summary
-from robustcmp.report.table import pipe_table
+from robustcmp.report.table import on_decimal_points, pipe_table
 from robustcmp.report.text import markdown
 from robustcmp.rows import Row, Status, Unmatched
 from robustcmp.settings import require_choice
@@ -17,23 +18,45 @@ from robustcmp.settings import require_choice
 SIDE_NAMES = {"ref": "reference", "cmp": "compare"}
 
 
+class Section(NamedTuple):
+    """The shown rows of one benchmark, table by table."""
+
+    file: str | None
+    benchmark: str
+    tables: list[list[Row]]
+
+
 def render(report: Report, display: str, *, color: bool, threshold: float) -> str:
     require_choice("display", display, DISPLAYS)
     if not 0 <= threshold < math.inf:
         raise RobustcmpError(f"the threshold must be finite and not negative, not {threshold}")
-    blocks = [markdown(report.headline)]
-    if display == "legacy":
-        blocks.append("The tables and the summary below give the legacy rule's verdicts instead.")
-    name_files = has_several_files(report)
-    blocks += sections(
-        report.rows, display, color=color, threshold=threshold, name_files=name_files
+    rule = report.settings.rule
+    is_bare = rule != "bootstrap"  # NVBench's rules print what its tools print, and no more
+    name_files = not is_bare and has_several_files(report)
+    blocks = list(
+        sections(
+            report.rows, display, color=color, threshold=threshold, name_files=name_files, rule=rule
+        )
     )
-    if report.unmatched:
-        blocks += ["# On one side only", "\n".join(unmatched_lines(report.unmatched, name_files))]
-    if report.errors:
-        blocks += ["# Not compared", "\n".join(f"- Error: {markdown(e)}" for e in report.errors)]
-    blocks.append(legacy_summary(report) if display == "legacy" else summary(report))
+    if not is_bare:
+        blocks = [*_opening(report, display), *blocks, *_left_out(report, name_files)]
+    blocks.append(legacy_summary(report) if display == "legacy" else summary(report, display))
     return "\n\n".join(blocks) + "\n"
+
+
+def _opening(report: Report, display: str) -> Iterator[str]:
+    yield markdown(report.headline)
+    if display == "legacy":
+        yield "The tables and the summary below give the legacy rule's verdicts instead."
+
+
+def _left_out(report: Report, name_files: bool) -> Iterator[str]:
+    if report.unmatched:
+        yield "# On one side only"
+        yield "\n".join(unmatched_lines(report.unmatched, name_files))
+    if report.errors:
+        yield "# Not compared"
+        yield "\n".join(f"- Error: {markdown(error)}" for error in report.errors)
 
 
 def has_several_files(report: Report) -> bool:
@@ -46,21 +69,33 @@ def is_shown(row: Row, display: str, threshold: float) -> bool:
     return change is None or row.status is Status.UNKNOWN or abs(change) >= threshold
 
 
-def sections(
-    rows: Iterable[Row], display: str, *, color: bool, threshold: float, name_files: bool
-) -> Iterator[str]:
-    """The heading of each benchmark, then the heading and table of each of its devices."""
+def arrange(rows: Iterable[Row], display: str, threshold: float) -> Iterator[Section]:
+    """Every benchmark, with a table for each pair of devices that has a row to show."""
     for (file, benchmark), members in groupby(rows, lambda row: (row.file, row.benchmark)):
-        yield f"# {markdown(benchmark)}"
-        if name_files and file:
-            yield f"File: {markdown(file)}"
         tables: dict[tuple[str, tuple[str, ...]], list[Row]] = {}
         for row in members:
             if is_shown(row, display, threshold):
                 tables.setdefault((devices_of(row), tuple(row.axes)), []).append(row)
-        for (devices, axes), table_rows in tables.items():
-            yield f"## {markdown(devices)}"
-            yield _table(axes, table_rows, display, color)
+        yield Section(file, benchmark, list(tables.values()))
+
+
+def sections(
+    rows: Iterable[Row],
+    display: str,
+    *,
+    color: bool,
+    threshold: float,
+    name_files: bool,
+    rule: str = "bootstrap",
+) -> Iterator[str]:
+    """The heading of each benchmark, then the heading and table of each of its devices."""
+    for file, benchmark, tables in arrange(rows, display, threshold):
+        yield f"# {markdown(benchmark)}"
+        if name_files and file:
+            yield f"File: {markdown(file)}"
+        for table in tables:
+            yield f"## {markdown(devices_of(table[0]))}"
+            yield _table(table, display, rule, color)
 
 
 def devices_of(row: Row) -> str:
@@ -71,18 +106,22 @@ def devices_of(row: Row) -> str:
     return cmp if ref == cmp else f"{ref} vs. {cmp}"
 
 
-def _table(axes: Sequence[str], rows: Sequence[Row], display: str, color: bool) -> str:
-    columns = DISPLAYS[display]
+def _table(rows: Sequence[Row], display: str, rule: str, color: bool) -> str:
+    axes, columns = rows[0].axes, columns_of(display, rule)
+    filled = (
+        on_decimal_points(column.cells(rows)) if column.align == "right" else column.cells(rows)
+        for column in columns
+    )
     return pipe_table(
         [*map(markdown, axes), *(column.header for column in columns), "Status"],
         [*["center"] * len(axes), *(column.align for column in columns), "center"],
         [
             [
                 *map(markdown, row.axis_labels.values()),
-                *(column.cell(row) for column in columns),
+                *cells,
                 status_cell(row.legacy_status if display == "legacy" else row.status, color),
             ]
-            for row in rows
+            for row, *cells in zip(rows, *filled, strict=True)
         ],
     )
 

@@ -8,6 +8,14 @@ from typing import NamedTuple
 from robustcmp.model import Measurement
 from robustcmp.rows import Status
 from robustcmp.rules.runs import is_time
+from robustcmp.rules.verdict import Timing, Verdict
+
+_REASONS = {
+    Status.SAME: ("within_noise", "The means differ by no more than the smaller noise."),
+    Status.FAST: ("faster", "The mean fell by more than the smaller noise."),
+    Status.SLOW: ("slower", "The mean rose by more than the smaller noise."),
+    Status.UNKNOWN: ("noise_unavailable", "There is no mean, or no noise to hold it against."),
+}
 
 
 class Mean(NamedTuple):
@@ -28,8 +36,15 @@ def mean_of(runs: Sequence[Measurement]) -> Mean:
 
 def legacy_status(ref: Mean, cmp: Mean) -> Status:
     noises = [side.noise for side in (ref, cmp) if side.noise is not None]
-    if ref.time is None or cmp.time is None or not noises:
+    if ref.time is None or cmp.time is None or not min(noises, default=0):
         return Status.UNKNOWN
     if abs(cmp.time - ref.time) / ref.time <= min(noises):
         return Status.SAME
     return Status.FAST if cmp.time < ref.time else Status.SLOW
+
+
+def judge(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Verdict:
+    means = mean_of(ref), mean_of(cmp)
+    status = legacy_status(*means)
+    one, other = (Timing(mean.time, noise=mean.noise) for mean in means)
+    return Verdict(status, *_REASONS[status], ref=one, cmp=other)
