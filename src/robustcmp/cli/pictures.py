@@ -66,10 +66,12 @@ def draw_pictures(report: Report, args: Namespace) -> None:
 
         write_whole(args.html, page(report, dark=args.dark))
     if args.plot or args.plot_along:
+        from robustcmp.report.captions import interval_caption
         from robustcmp.report.plots import PlotPlan
 
         plan = PlotPlan(args.plot, args.plot_output, args.plot_along, args.plot_along_output)
-        plan.draw(report, dark=args.dark, threshold=args.threshold_diff, tell=notice)
+        interval = interval_caption(report.settings)
+        plan.draw(report, interval, dark=args.dark, threshold=args.threshold_diff, tell=notice)
 
 
 def draw_legacy_plots(
@@ -78,10 +80,10 @@ def draw_legacy_plots(
     """The legacy command's plots, of the means. `threshold` is a fraction."""
     if plot or along:
         from robustcmp.report.plots import PlotPlan
-        from robustcmp.report.plots.legacy import as_legacy
+        from robustcmp.report.plots.legacy import CAPTION, as_legacy
 
         plan = PlotPlan(plot, None, along, None)
-        plan.draw(as_legacy(report), dark=dark, threshold=threshold, tell=_tell_as_legacy)
+        plan.draw(as_legacy(report), CAPTION, dark=dark, threshold=threshold, tell=_tell_as_legacy)
 
 
 def _tell_as_legacy(level: str, message: str) -> None:

@@ -1,0 +1,126 @@
+"""A Report as one page that needs no network. Its script draws the rows; the rest is written here."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from robustcmp import units
+from robustcmp._version import __version__
+from robustcmp.report.captions import SYMBOLS, interval_caption, joined
+from robustcmp.report.core import Report
+from robustcmp.report.html.data import page_data
+from robustcmp.report.markdown import SIDE_NAMES, devices_of, has_several_files
+from robustcmp.report.text import plain
+from robustcmp.rows import Status
+
+_SCRIPTS = ("dom.js", "charts.js", "details.js", "table.js")
+_MEANINGS = {
+    Status.SLOW: "slower",
+    Status.FAST: "faster",
+    Status.AMBG: "undecided",
+    Status.UNKNOWN: "not timed",
+    Status.SAME: "the same",
+}
+_MOST_OPEN_ITEMS = 5  # a longer list starts folded, to keep the table on the first screen
+
+
+def page(report: Report, *, dark: bool = False) -> str:
+    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    answer, _, tally = report.headline.partition(": ")
+    data = json.dumps(page_data(report), separators=(",", ":"), ensure_ascii=False)
+    return Template(_asset("page.html")).substitute(
+        style=style,
+        style_hash=_digest(style),
+        script=script,
+        script_hash=_digest(script),
+        data=data.replace("<", r"\u003c"),  # or a name could end the element
+        theme="dark" if dark else "system",
+        tone=_tone(report).name,
+        answer=_text(answer),
+        tally=_text(tally),
+        setting=_text(_setting(report)),
+        filters="\n".join(_filters(report)),
+        notices="\n".join(_notices(report)),
+        version=_text(__version__),
+    )
+
+
+def _asset(name: str) -> str:
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _text(text: str) -> str:
+    return escape(plain(text))
+
+
+def _tone(report: Report) -> Status:
+    counts = report.counts
+    if report.errors and not counts[Status.SLOW]:
+        return Status.UNKNOWN
+    telling = (Status.SLOW, Status.FAST, Status.SAME, Status.AMBG)
+    return next((status for status in telling if counts[status]), Status.UNKNOWN)
+
+
+def _setting(report: Report) -> str:
+    settings, devices = report.settings, {devices_of(row) for row in report.rows}
+    margin = f"margin {100 * settings.margin:g}%"
+    if settings.margin_time:
+        margin += f" or {units.prefixed(settings.margin_time, 's')}"
+    return joined([
+        devices.pop() if len(devices) == 1 else None,
+        settings.across and f"across {settings.across}",
+        f"{settings.timing} timing" if settings.timing != "gpu" else None,
+        margin if settings.rule == "bootstrap" else None,
+        interval_caption(settings),
+        settings.noise_profile and "calibrated noise",
+    ])  # fmt: skip
+
+
+def _filters(report: Report) -> Iterator[str]:
+    counts = report.counts
+    for status, symbol in SYMBOLS.items():
+        yield (
+            f'<button class="filter {status.name}" value="{status.name}" aria-pressed="false"'
+            f"{'' if counts[status] else ' disabled'}><b>{counts[status]:,}</b>"
+            f'<span class="label"><span aria-hidden="true">{symbol}</span> {status}</span>'
+            f'<span class="meaning">{_MEANINGS[status]}</span></button>'
+        )
+
+
+def _notices(report: Report) -> Iterator[str]:
+    if errors := report.errors:
+        yield _notice("SLOW", f"{units.count(len(errors), 'file')} not compared", errors)
+    if warnings := report.warnings:
+        yield _notice("UNKNOWN", units.count(len(warnings), "warning"), warnings)
+    if report.unmatched:
+        title = f"{units.count(len(report.unmatched), 'state')} on one side only"
+        yield _notice("AMBG", title, list(_one_sided(report)))
+    if not any(row.ref._sketch or row.cmp._sketch for row in report.rows):
+        yield (
+            '<p class="notice AMBG">The pictures of samples are left out: a saved report keeps no '
+            "samples, and results have them only if recorded with <code>--jsonbin</code>.</p>"
+        )
+
+
+def _one_sided(report: Report) -> Iterable[str]:
+    name_files = has_several_files(report)
+    for entry in report.unmatched:
+        where = f" in {entry.file}" if name_files and entry.file else ""
+        state = f"{entry.benchmark} {entry.state}".rstrip()
+        yield f"Only on the {SIDE_NAMES[entry.side]} side: {state}{where} ({entry.message})"
+
+
+def _notice(tone: str, title: str, items: Sequence[str]) -> str:
+    return (
+        f'<details class="notice {tone}"{" open" * (len(items) <= _MOST_OPEN_ITEMS)}>'
+        f'<summary>{title}</summary><ul tabindex="0">'
+        f"{''.join(f'<li>{_text(item)}</li>' for item in items)}</ul></details>"
+    )

@@ -1,0 +1,112 @@
+"""What the page's script reads: a table at once, and a row's details when it is opened."""
+
+import base64
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from robustcmp import units
+from robustcmp.report.captions import SYMBOLS, axes_caption, interval_caption, places, urgency
+from robustcmp.report.cells import change_with_interval
+from robustcmp.report.core import Report
+from robustcmp.report.markdown import devices_of
+from robustcmp.report.text import plain
+from robustcmp.rows import Row, Side
+
+_ROWS_PER_BLOCK = 50  # details are compressed together, and a click unpacks one block
+_STEP = 2e-5  # sketches keep the logarithm of each value, to this precision
+
+
+def page_data(report: Report) -> dict[str, Any]:
+    order = sorted(range(len(report.rows)), key=lambda index: urgency(report.rows[index]))
+    rows = [report.rows[index] for index in order]
+    messages = [plain(row.message) for row in rows]
+    numbers = {message: number for number, message in enumerate(dict.fromkeys(messages))}
+    return {
+        "interval": interval_caption(report.settings),
+        "statuses": {s.name: {"label": s.value, "symbol": SYMBOLS[s]} for s in SYMBOLS},
+        "messages": list(numbers),
+        "columns": {
+            "position": order,
+            "status": [row.status.name for row in rows],
+            "benchmark": [plain(row.benchmark) for row in rows],
+            "axes": [axes_caption(row) for row in rows],
+            "place": places(rows),
+            "message": [numbers[message] for message in messages],
+            "refText": [units.duration(row.ref_time) for row in rows],
+            "cmpText": [units.duration(row.cmp_time) for row in rows],
+            "changeText": [change_with_interval(row) for row in rows],
+            "ref": [_short(row.ref_time) for row in rows],
+            "cmp": [_short(row.cmp_time) for row in rows],
+            "change": [_log_ratio(row.change) for row in rows],
+            "low": [_log_ratio(row.change_low) for row in rows],
+            "high": [_log_ratio(row.change_high) for row in rows],
+            "margin": [_log_ratio(row.margin) for row in rows],
+        },
+        "step": _STEP,
+        "rowsPerBlock": _ROWS_PER_BLOCK,
+        "blocks": [
+            _block(rows[start : start + _ROWS_PER_BLOCK])
+            for start in range(0, len(rows), _ROWS_PER_BLOCK)
+        ],
+    }
+
+
+def _short(number: float | None) -> float | None:
+    return None if number is None else float(f"{number:.6g}")
+
+
+def _log_ratio(change: float | None) -> float | None:
+    return None if change is None else _short(float(np.log(max(1 + change, 1e-15))))
+
+
+def _block(rows: Sequence[Row]) -> str:
+    details = [
+        {
+            "reason": plain(row.reason),
+            "source": [plain(text) for text in (row.file, devices_of(row)) if text],
+            "facts": [
+                (name, ref, cmp)
+                for (name, ref), cmp in zip(
+                    _facts(row.ref).items(), _facts(row.cmp).values(), strict=True
+                )
+                if (ref, cmp) != (units.MISSING, units.MISSING)
+            ],
+            "ref": _sketch(row.ref),
+            "cmp": _sketch(row.cmp),
+        }
+        for row in rows
+    ]
+    text = json.dumps(details, separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode(), 4)).decode()
+
+
+def _facts(side: Side) -> dict[str, str]:
+    quantiles = side._sketch.quantiles if side._sketch else (None,)
+    return {
+        "Mean": units.duration(side.mean),
+        "Fastest": units.duration(quantiles[0]),
+        "Slowest": units.duration(quantiles[-1]),
+        "Noise": units.percent(side.noise, ".2f"),
+        "Samples": f"{side.samples:,}" if side.samples else units.MISSING,
+        "Runs": str(side.runs),
+        "SM clock": units.megahertz(side.clock),
+        "Bandwidth": units.prefixed(side.bytes_per_second, "B/s"),
+    }
+
+
+def _sketch(side: Side) -> dict[str, Any] | None:
+    if side._sketch is None:
+        return None
+    return {"runs": side.runs} | {k: _steps(v) for k, v in side._sketch._asdict().items()}
+
+
+def _steps(values: Sequence[float]) -> list[int]:
+    """Each value as its distance from the one before: small numbers, which compress well."""
+    array = np.array(values)
+    levels = np.rint(np.log(array[np.isfinite(array) & (array > 0)]) / _STEP).astype(int)
+    steps: list[int] = np.diff(levels, prepend=0).tolist()
+    return steps

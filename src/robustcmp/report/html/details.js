@@ -1,0 +1,86 @@
+// What an opened row shows.
+
+const SIDES = ["ref", "cmp"];
+
+async function unpack(row) {
+  const block = data.blocks[Math.floor(row.urgency / data.rowsPerBlock)];
+  const bytes = Uint8Array.from(atob(block), (character) => character.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return (await new Response(stream).json())[row.urgency % data.rowsPerBlock];
+}
+
+function fromSteps(steps) {
+  let level = 0;
+  return steps.map((step) => Math.exp((level += step) * data.step));
+}
+
+function sketchedSides(details) {
+  return SIDES.filter((name) => details[name]).map((name) => {
+    const { runs, quantiles, times, clocks } = details[name];
+    return {
+      name,
+      runs,
+      quantiles: fromSteps(quantiles),
+      times: fromSteps(times),
+      clocks: fromSteps(clocks),
+    };
+  });
+}
+
+const CURVE_KEY = () => line("curve", 0, 5, 24, 5);
+const DOT_KEY = () => svg("circle", { class: "dot", cx: 19, cy: 5, r: 3 });
+
+function figure(title, sides, keyMark, chart, note) {
+  const keys = sides.map(({ name }) => {
+    const sample = svg("svg", { viewBox: "0 0 24 10", "aria-hidden": "true" }, keyMark());
+    return html("span", { class: `key ${name}` }, sample, name);
+  });
+  const caption = html("figcaption", {}, html("span", {}, title), keys);
+  return html("figure", {}, caption, chart, note && html("p", {}, note));
+}
+
+function factsTable(row, facts) {
+  const heads = ["Ref", "Cmp"].map((name) => html("th", { scope: "col" }, name));
+  const lines = [["Time", row.refText, row.cmpText], ...facts].map(([name, ...cells]) =>
+    html("tr", {}, html("th", { scope: "row" }, name), cells.map((cell) => html("td", {}, cell))),
+  );
+  const table = html("table", {}, html("tr", {}, html("td", {}), heads), lines);
+  return html("div", { class: "facts" }, table);
+}
+
+function intervalFigure(row) {
+  const title = row.margin ? "Change against the margin" : "Change";
+  const whiskers = row.low === null ? "No interval." : `Whiskers: ${data.interval}.`;
+  const note = row.margin ? `${whiskers} Shaded: too small to matter.` : whiskers;
+  return figure(title, [], null, intervalChart(row), note);
+}
+
+function sampleColumns(sides) {
+  const clocked = sides.filter((side) => side.clocks.length);
+  const lacking = SIDES.find((name) => !sides.some((side) => side.name === name));
+  const shapes = `${lacking ? `No samples for ${lacking}. ` : ""}Curves share one peak height; ticks are percentiles.`;
+  const runs = sides.some((side) => side.runs > 1) ? "Runs follow one another." : "";
+  return [
+    [figure("Distributions", sides, CURVE_KEY, distributionChart(sides, 280), shapes)],
+    [
+      figure("Samples over time", sides, DOT_KEY, samplesChart(sides, clocked.length ? 150 : 280), runs),
+      clocked.length && figure("SM clock over time", clocked, CURVE_KEY, clockChart(clocked, 98)),
+    ],
+  ];
+}
+
+async function detailsOf(row) {
+  const details = await unpack(row);
+  const sides = sketchedSides(details);
+  const notes = [details.reason, ...details.source];
+  if (!sides.length) notes.push("no samples to draw");
+  const parts = [
+    html("p", { class: "reason" }, html("b", {}, row.message), html("small", {}, notes.join(" · "))),
+  ];
+  if (row.change !== null) {
+    const verdict = [intervalFigure(row), factsTable(row, details.facts)];
+    const columns = sides.length ? [verdict, ...sampleColumns(sides)] : verdict;
+    parts.push(html("div", { class: "charts" }, columns.map((column) => html("div", {}, column))));
+  }
+  return parts;
+}
