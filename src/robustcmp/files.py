@@ -2,6 +2,7 @@
 
 import json
 import os
+import reprlib
 import stat
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,14 @@ MAX_JSON_BYTES = 2 << 30
 def load_json(path: Path) -> Any:
     try:
         status = path.stat()
+        if stat.S_ISFIFO(status.st_mode) and _is_stream(path):
+            return json.loads(path.read_bytes())
         if not stat.S_ISREG(status.st_mode):
             raise RobustcmpError(f"{path}: is not a regular file")
         if status.st_size > MAX_JSON_BYTES:
             raise RobustcmpError(f"{path}: is over the limit of {MAX_JSON_BYTES >> 30} GiB")
-        return json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            return json.loads(file.read(status.st_size))  # some files of /proc never end
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
     except json.JSONDecodeError as error:
@@ -38,12 +42,21 @@ def load_document(path: Path, kind: str, newest: int) -> dict[str, Any]:
     name = kind.replace("-", " ")
     if not isinstance(document, dict) or document.get("format") != kind:
         raise RobustcmpError(f"{path}: is not a {name}")
-    if document.get("version") not in range(1, newest + 1):
-        raise RobustcmpError(
-            f"{path}: is a {name} of version {document.get('version')}, "
-            f"but this robustcmp reads up to version {newest}; upgrade it"
-        )
-    return document
+    version = document.get("version")
+    for known in range(1, newest + 1):
+        if version in (known, str(known)):
+            return document | {"version": known}
+    if version is None:
+        raise RobustcmpError(f"{path}: is a {name} without a version")
+    raise RobustcmpError(
+        f"{path}: is a {name} of version {reprlib.repr(version)}, "
+        f"but this robustcmp reads up to version {newest}; upgrade it"
+    )
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether a path, as typed, names one of this process's streams, as `<(git show ...)` does."""
+    return str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
 
 
 def _describe(error: json.JSONDecodeError) -> str:
@@ -52,9 +65,11 @@ def _describe(error: json.JSONDecodeError) -> str:
         return "is empty"
     if text.startswith("version https://git-lfs"):
         return "is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"
-    if text.startswith("{") and "\n" not in error.doc[error.pos :].strip():
+    at_end = error.msg.startswith("Unterminated") or len(error.doc[error.pos :].strip()) < 6
+    if text.startswith("{") and at_end:  # the parser stops at the start of a cut word or escape
         return f"is cut short or damaged at its end (line {error.lineno})"
-    return f"is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}"
+    fault = error.msg.removesuffix(" at")
+    return f"is not valid JSON: {fault} at line {error.lineno}, column {error.colno}"
 
 
 def require_writable(path: Path) -> None:
@@ -74,15 +89,20 @@ def write_whole(path: Path, content: str | bytes) -> None:
     require_writable(path)
     data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-            path.write_bytes(data)
+        if _is_stream(path) or (path.exists() and not path.is_file()):  # these cannot be replaced
+            with path.open("ab") as stream:
+                stream.write(data)
             return
-        target = path.resolve()
+        target = Path(os.path.realpath(path))
         draft = target.with_name(f".robustcmp-{os.urandom(8).hex()}.tmp")
         try:
             draft.write_bytes(data)
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise RobustcmpError(f"{path}: cannot be written: {error.strerror}") from None

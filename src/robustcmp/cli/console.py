@@ -5,12 +5,15 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from robustcmp._version import __version__
 from robustcmp.errors import RobustcmpError
-from robustcmp.pipeline import Progress
 from robustcmp.report.text import plain
+
+if TYPE_CHECKING:  # numpy must load later, where Ctrl-C is caught
+    from robustcmp.pipeline import Progress
 
 BAD_INPUT = 1
 GATE_TRIPPED = 3
@@ -31,10 +34,13 @@ def new_parser(program: str, description: str, examples: str) -> argparse.Argume
 
 
 def notice(level: str, message: str) -> None:
-    print(f"robustcmp: {level}: {plain(message)}", file=sys.stderr)
+    if sys.stderr:  # None if it was closed; print would then write into the report
+        print(f"robustcmp: {level}: {plain(message)}", file=sys.stderr)
 
 
 def write_out(text: str) -> None:
+    if not sys.stdout:
+        raise RobustcmpError("standard output cannot be written: it is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
@@ -43,17 +49,20 @@ def write_out(text: str) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # or Python would try the same bytes again as it exits
         raise RobustcmpError(f"standard output cannot be written: {error.strerror}") from None
 
 
 def wants_color(no_color: bool) -> bool:
-    return not no_color and not os.environ.get("NO_COLOR") and sys.stdout.isatty()
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    return is_terminal and not no_color and not os.environ.get("NO_COLOR")
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Progress | None]:
+def progress_bar(title: str) -> Iterator["Progress | None"]:
     """A bar that appears on a terminal once the work has taken a second."""
-    if not sys.stderr.isatty():
+    if not sys.stderr or not sys.stderr.isatty():
         yield None
         return
     from tqdm import tqdm

@@ -1,102 +1,102 @@
 """A result file's JSON, as a Result."""
 
-import contextlib
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.files import load_json
 from robustcmp.model import Device, Result, Scalar, State
-from robustcmp.nvbench.states import read_states
+from robustcmp.nvbench.kinds import require_result
+from robustcmp.nvbench.sidecars import MAX_SAMPLES
+from robustcmp.nvbench.states import MAX_AXES, read_states
+from robustcmp.nvbench.values import as_list, as_text, as_whole, encodable
 
-FORMAT_VERSION = (1, 0, 0)
+FORMAT_VERSION = "1.0.0"
+MAX_RESULT_SAMPLES = 2_000_000_000  # or many states could name one large sidecar
 
 # What indexing and converting raise when a part of the document has the wrong shape.
-_WRONG_SHAPE = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+_WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def read_result(path: Path) -> Result:
     """Read the JSON alone; `measure` reads a state's sidecars when they are needed."""
+    if os.path.islink(path) and os.path.isdir(path):  # noqa: PTH112, PTH114 (these never raise)
+        raise NotAResultError(f"{path}: is a link to a folder, which is not followed")
     document = load_json(path)
-    part = "the top level"
+    require_result(path, document)
+    part = "the device list"
     try:
-        _require_result(path, document)
-        part = "the device list"
-        devices = {device.id: device for device in map(_device, document.get("devices") or ())}
+        devices = {device.id: device for device in map(_device, as_list(document.get("devices")))}
+        part = "the benchmark list"
         states: list[State] = []
-        for index, benchmark in enumerate(document["benchmarks"] or ()):
+        for index, benchmark in enumerate(as_list(document["benchmarks"])):
             part = f"benchmark {index}"
-            part = f"benchmark {benchmark['name']!r}"
+            part = f"benchmark {as_text(benchmark['name'])!r}"
             states += read_states(benchmark)
         part = "meta"
         versions = (document.get("meta") or {}).get("version") or {}
-        revision = (versions.get("nvbench") or {}).get("git_sha")
+        revision = as_text((versions.get("nvbench") or {}).get("git_sha") or "")
         warnings = _version_warnings(path, versions.get("json"))
     except _WRONG_SHAPE as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise RobustcmpError(f"{path}: {part} is malformed: {cause}") from None
-    for state in states:
-        if state.device is not None and state.device not in devices:
-            raise RobustcmpError(f"{path}: {state.title!r} ran on a device that is not listed")
+        raise RobustcmpError(f"{path}: {part} is malformed: {_cause(error)}") from None
+    _require_sound(path, states, devices)
     overheads = sorted(filter(None, (state.overhead for state in states)))
     return Result(
         path=path,
         devices=devices,
         states=tuple(states),
         usual_overhead=overheads[len(overheads) // 2] if overheads else None,
-        nvbench_revision=str(revision) if revision else None,
+        nvbench_revision=revision or None,
         warnings=warnings,
     )
 
 
-def _require_result(path: Path, document: Any) -> None:
-    """Say what the document is, if it is not a result in the 1.0 layout."""
-    keys = document.keys() if isinstance(document, dict) else set()
-    benchmarks = document["benchmarks"] if "benchmarks" in keys else None
-    first = benchmarks[0] if isinstance(benchmarks, list) and benchmarks else None
-    fields = first.keys() if isinstance(first, dict) else set()
-    if "states" in fields and "meta" not in keys and _is_untagged(benchmarks):
-        raise RobustcmpError(
-            f"{path}: is in NVBench's pre-1.0 layout, from before January 2022; "
-            "record it again with a newer NVBench"
-        )
-    if "states" in fields or {"meta", "devices", "benchmarks"} <= keys:
-        return
-    if "axes" in fields:
-        kind = "an NVBench benchmark listing, which holds no timings"
-    elif "devices" in keys and "benchmarks" not in keys:
-        kind = "an NVBench device listing, which holds no timings"
-    elif {"context", "benchmarks"} <= keys:
-        kind = "Google Benchmark output, not an NVBench result"
-    elif {"machine_info", "benchmarks"} <= keys:
-        kind = "pytest-benchmark output, not an NVBench result"
-    elif "format" in keys and str(document["format"]).startswith("robustcmp-"):
-        kind = f"a saved {document['format'].replace('-', ' ')}, not an NVBench result"
-    else:
-        kind = "JSON, but not an NVBench result"
-    raise NotAResultError(f"{path}: is {kind}")
+def _cause(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"{error} is missing"
+    return str(error) if isinstance(error, ValueError) else "an entry has the wrong JSON type"
 
 
-def _is_untagged(benchmarks: Any) -> bool:
-    states = benchmarks[0]["states"]
-    return isinstance(states, dict) or any("name" not in state for state in states or ())
+def _require_sound(path: Path, states: Sequence[State], devices: Mapping[int, Device]) -> None:
+    for state in states:
+        if state.device is not None and state.device not in devices:
+            raise RobustcmpError(
+                f"{path}: {state.title!r} ran on device {state.device}, which is not listed"
+            )
+    columns = {(state.benchmark, axis.name) for state in states for axis in state.axes}
+    for benchmark, axes in Counter(benchmark for benchmark, _ in columns).most_common(1):
+        if axes > MAX_AXES:
+            raise RobustcmpError(f"{path}: {benchmark!r} is over the limit of {MAX_AXES} axes")
+    sizes = (state.times.size for state in states if state.times)
+    if sum(size for size in sizes if 0 < size <= MAX_SAMPLES) > MAX_RESULT_SAMPLES:
+        raise RobustcmpError(f"{path}: is over the limit of {MAX_RESULT_SAMPLES:,} samples in all")
 
 
 def _device(entry: Any) -> Device:
-    properties = {key: _scalar(value) for key, value in entry.items() if key not in ("id", "name")}
-    return Device(int(entry["id"]), str(entry["name"]), properties)
+    properties = {
+        encodable(key): _property(value)
+        for key, value in entry.items()
+        if key not in ("id", "name") and isinstance(value, str | int | float)
+    }
+    return Device(as_whole(entry["id"], "a device's id"), as_text(entry["name"]), properties)
 
 
-def _scalar(value: Any) -> Scalar:
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        return int(float(value))
-    return str(value)
+def _property(value: Scalar) -> Scalar:
+    """One spelling for a property, however the file was saved."""
+    try:
+        return as_whole(value, "a property")
+    except ValueError:
+        text = as_text(value)
+        return text.lower() if text in ("True", "False") else text
 
 
 def _version_warnings(path: Path, version: Any) -> tuple[str, ...]:
     if not version:
-        return (f"{path}: has no format version; read as 1.0.0",)
-    found = tuple(int(version[part]) for part in ("major", "minor", "patch"))
+        return (f"{path}: has no format version; read as {FORMAT_VERSION}",)
+    found = ".".join(str(_property(version.get(part, "?"))) for part in ("major", "minor", "patch"))
     if found == FORMAT_VERSION:
         return ()
-    return (f"{path}: has format version {'.'.join(map(str, found))}; read as 1.0.0",)
+    return (f"{path}: has format version {found}; read as {FORMAT_VERSION}",)

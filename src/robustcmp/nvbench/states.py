@@ -4,88 +4,97 @@ import math
 from typing import Any
 
 from robustcmp.model import AxisValue, Scalar, Sidecar, State, Summary
+from robustcmp.nvbench.values import as_list, as_number, as_text, as_whole, encodable
+
+MAX_AXES = 100
 
 _STATISTICS = (  # in the order of Summary's fields
     *("mean", "stdev/absolute", "stdev/relative", "min", "max"),
     *("q1", "median", "q3", "iqr/absolute", "iqr/relative"),
 )
-_TAGS = {
+_TIMING_TAGS = {
     timing: tuple(f"{timing}/{name}" for name in _STATISTICS)
     for timing in ("nv/cold/time/gpu", "nv/cold/time/cpu", "nv/cpu_only/time/cpu")
+}
+_RATES = ("bw/item_rate", "bw/global/bytes_per_second")
+# Each tag whose number is read, with the name that it has today.
+_NUMBER_TAGS = {
+    spelling: tag
+    for tag in (
+        *(tag for tags in _TIMING_TAGS.values() for tag in tags),
+        *(f"nv/{kind}/{name}" for kind in ("cold", "cpu_only") for name in _RATES),
+        *(f"nv/{kind}/sample_size" for kind in ("cold", "cpu_only", "batch")),
+        "nv/batch/time/gpu/mean",
+        "nv/cold/sm_clock_rate/mean",
+    )
+    for spelling in (tag, tag.replace("/iqr/", "/ir/"))  # its name in June 2026
 }
 
 
 class _Summaries:
-    """A state's summaries, by tag."""
+    """A state's summaries, by tag. Of several with one tag, the first counts."""
 
     def __init__(self, entries: Any) -> None:
-        self.data = {entry.get("tag"): entry.get("data") for entry in reversed(entries or ())}
-
-    def field(self, tag: str, name: str) -> Any:
-        for item in self.data.get(tag) or ():
-            if item["name"] == name:
-                return item["value"]
-        return None
-
-    def number(self, tag: str) -> float | None:
-        value = self.field(tag, "value")
-        try:
-            return None if value is None else float(value)
-        except ValueError:
-            raise ValueError(f"{tag} is {value!r}, not a number") from None
+        self.numbers: dict[str, float] = {}
+        self._others: dict[Any, Any] = {}
+        for entry in reversed(as_list(entries)):
+            tag = _NUMBER_TAGS.get(entry.get("tag"))
+            if tag is None:
+                self._others[entry.get("tag")] = entry.get("data")
+                continue
+            for item in entry.get("data") or ():
+                if item["name"] == "value" and item["value"] is not None:
+                    self.numbers[tag] = as_number(item["value"], tag)
+                    break
 
     def count(self, tag: str) -> int | None:
-        number = self.number(tag)
-        return None if number is None else max(0, int(number))
+        number = self.numbers.get(tag)
+        return None if number is None else max(0, as_whole(number, tag))
 
     def timing(self, prefix: str, size_tag: str) -> Summary | None:
-        values = [self.number(tag) for tag in _TAGS[prefix]]
+        values = tuple(map(self.numbers.get, _TIMING_TAGS[prefix]))
         count = self.count(size_tag)
-        if count is None and not any(values):
-            return None
-        summary = Summary(count, *values)
-        if summary.iqr is None and f"{prefix}/ir/absolute" in self.data:  # its name in June 2026
-            iqr, relative = (self.number(f"{prefix}/ir/{k}") for k in ("absolute", "relative"))
-            return summary._replace(iqr=iqr, relative_iqr=relative)
-        return summary
+        return None if count is None and not any(values) else Summary(count, *values)
 
     def sidecar(self, tag: str) -> Sidecar | None:
-        if tag not in self.data:
+        if tag not in self._others:
             return None
-        name, size = self.field(tag, "filename"), self.field(tag, "size")
-        return Sidecar(str(name or ""), int(float(size or 0)))
+        try:
+            fields = {item["name"]: item["value"] for item in self._others[tag]}
+            return Sidecar(as_text(fields["filename"]), as_whole(fields["size"], "size"))
+        except (LookupError, TypeError, ValueError):
+            return Sidecar("", 0)  # as after a failed write; the summaries still stand
 
     def amount(self, rate_tag: str, timing: Summary | None) -> float | None:
         """What the benchmark declared for one sample, from the rate that NVBench derived."""
-        rate = self.number(rate_tag)
+        rate = self.numbers.get(rate_tag)
         return _positive(rate * timing.mean) if rate and timing and timing.mean else None
 
 
 def read_states(benchmark: Any) -> list[State]:
-    name = _text(benchmark["name"])
-    powers = {axis["name"] for axis in benchmark.get("axes") or () if axis.get("flags") == "pow2"}
+    name = as_text(benchmark["name"])
+    axes = as_list(benchmark.get("axes"))
+    powers = {as_text(axis["name"]) for axis in axes if axis.get("flags") == "pow2"}
     has_devices = bool(benchmark.get("devices", True))
-    return [_state(name, state, powers, has_devices) for state in benchmark["states"] or ()]
+    return [_state(name, state, powers, has_devices) for state in as_list(benchmark["states"])]
 
 
 def _state(benchmark: str, entry: Any, powers: set[str], has_devices: bool) -> State:
     summaries = _Summaries(entry.get("summaries"))
+    gpu = summaries.timing("nv/cold/time/gpu", "nv/cold/sample_size")
     # A CPU-only state records an arbitrary device id.
-    cpu_only = not has_devices or (
-        "nv/cpu_only/sample_size" in summaries.data and "nv/cold/sample_size" not in summaries.data
-    )
+    cpu_only = gpu is None and (not has_devices or "nv/cpu_only/sample_size" in summaries.numbers)
     kind = "nv/cpu_only" if cpu_only else "nv/cold"
-    gpu = None if cpu_only else summaries.timing("nv/cold/time/gpu", "nv/cold/sample_size")
     cpu = summaries.timing(f"{kind}/time/cpu", f"{kind}/sample_size")
-    batch = summaries.number("nv/batch/time/gpu/mean")
-    clock = summaries.number("nv/cold/sm_clock_rate/mean")
+    batch = summaries.numbers.get("nv/batch/time/gpu/mean")
+    clock = summaries.numbers.get("nv/cold/sm_clock_rate/mean")
     skipped = str(entry.get("is_skipped")).lower() in ("true", "1")
     return State(
         benchmark=benchmark,
-        name=_text(entry["name"]),
-        device=None if cpu_only else int(entry["device"]),
-        axes=_axes(entry.get("axis_values") or (), powers),
-        skip_reason=str(entry.get("skip_reason") or "") if skipped else None,
+        name=as_text(entry["name"]),
+        device=None if cpu_only else as_whole(entry["device"], "a state's device"),
+        axes=_axes(as_list(entry.get("axis_values")), powers),
+        skip_reason=encodable(str(entry.get("skip_reason") or "")) if skipped else None,
         gpu=gpu,
         cpu=cpu,
         batch=None if batch is None else Summary(summaries.count("nv/batch/sample_size"), batch),
@@ -98,33 +107,30 @@ def _state(benchmark: str, entry: Any, powers: set[str], has_devices: bool) -> S
     )
 
 
-def _axes(entries: Any, powers: set[str]) -> tuple[AxisValue, ...]:
+def _axes(entries: list[Any], powers: set[str]) -> tuple[AxisValue, ...]:
+    if len(entries) > MAX_AXES:
+        raise ValueError(f"a state is over the limit of {MAX_AXES} axes")
     axes: dict[str, AxisValue] = {}
     for entry in entries:
-        name = _text(entry["name"])
-        value, label = _axis_value(entry["type"], entry["value"], name in powers)
+        name = as_text(entry["name"])
+        value, label = _axis_value(name, entry["type"], entry["value"], name in powers)
         while name in axes:  # NVBench lets two axes share a name
             name += "'"
         axes[name] = AxisValue(name, value, label)
     return tuple(axes.values())
 
 
-def _axis_value(kind: Any, raw: Any, is_power: bool) -> tuple[Scalar, str]:
+def _axis_value(name: str, kind: Any, raw: Any, is_power: bool) -> tuple[Scalar, str]:
     if kind == "int64":
-        whole = int(raw)
+        whole = as_whole(raw, name)
         is_power = is_power and whole > 0 and whole.bit_count() == 1
         return whole, f"2^{whole.bit_length() - 1}" if is_power else str(whole)
     if kind == "float64":
-        number = float(raw)
+        number = as_number(raw, name)
         # NaN would never meet its partner, and JSON cannot hold infinity.
         return number if math.isfinite(number) else str(number), f"{number:.5g}"
-    return _text(raw), _text(raw)
-
-
-def _text(value: Any) -> str:
-    if value is None or isinstance(value, list | dict):
-        raise TypeError(f"found {type(value).__name__} where text belongs")
-    return str(value).encode(errors="replace").decode()  # JSON can spell lone surrogates
+    text = as_text(raw)
+    return text, text
 
 
 def _positive(value: float | None) -> float | None:

@@ -4,22 +4,34 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model import Result
+from robustcmp.nvbench import lacks_samples
 from robustcmp.pairing.devices import DevicePlan, differences, same_model
 from robustcmp.pairing.states import Pair
 
 
 def distinct_runs(runs: Sequence[Result]) -> tuple[list[Result], list[str]]:
     """The runs without repeats, which would pass for perfect agreement; and a warning for each."""
-    kept: list[Result] = []
+    if len(runs) < 2:
+        return list(runs), []
+    kept: dict[str, Result] = {}
     warnings = []
     for run in runs:
-        timings = [(state.gpu, state.cpu, state.batch) for state in run.states]
-        twins = (k for k in kept if timings == [(s.gpu, s.cpu, s.batch) for s in k.states])
-        if twin := next(twins, None):
+        # As text, since NaN does not equal itself.
+        timings = repr([(state.gpu, state.cpu, state.batch) for state in run.states])
+        if twin := kept.get(timings):
             warnings.append(f"{run.path}: is the same run as {twin.path}; it counts once")
         else:
-            kept.append(run)
-    return kept, warnings
+            kept[timings] = run
+    return list(kept.values()), warnings
+
+
+def sample_warnings(pairs: Iterable[Pair], timing: str) -> Iterator[str]:
+    """Say that samples were never recorded. It names no file, so a report says it once."""
+    if any(lacks_samples(state, timing) for pair in pairs for _, state in (*pair.ref, *pair.cmp)):
+        yield (
+            "states recorded without sidecars are judged from their summaries; "
+            "record with --jsonbin for firmer verdicts"
+        )
 
 
 def require_listed(runs: Iterable[Result], ids: Sequence[int] | None) -> None:

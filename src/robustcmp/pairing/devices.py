@@ -30,8 +30,14 @@ class DevicePlan:
         """By position; but where one side used only some of the other's devices, by id."""
         ref = ref_used if self.ref is None else self.ref
         cmp = cmp_used if self.cmp is None else self.cmp
-        if not self.is_explicit and (set(ref) <= set(cmp) or set(cmp) <= set(ref)):
-            return [(device, device) for device in cmp if device in ref]
+        shared = set(ref) & set(cmp)
+        if not self.is_explicit and len(shared) == min(len(ref), len(cmp)):
+            return [(device, device) for device in cmp if device in shared]
+        if self.is_explicit and ref_used and cmp_used and len(ref) != len(cmp):
+            raise RobustcmpError(
+                f"the device lists differ in length: reference {list(ref)}, compare {list(cmp)}; "
+                "give a list for each side"
+            )
         return list(zip(ref, cmp, strict=False))
 
 
@@ -48,9 +54,10 @@ def same_model(one: Device, other: Device) -> bool:
 
 def differences(one: Device, other: Device) -> str:
     """The properties in which two devices differ, for a message; empty if there are none."""
-    first, second = ({"name": device.name, **device.properties} for device in (one, other))
+    shared = sorted(one.properties.keys() & other.properties.keys())
+    values = [(name, one.properties[name], other.properties[name]) for name in shared]
     return ", ".join(
-        f"{name} {first[name]} against {second[name]}"
-        for name in sorted(first.keys() & second.keys(), key=lambda name: (name != "name", name))
-        if first[name] != second[name]
+        f"{name} {first} against {second}"
+        for name, first, second in [("name", one.name, other.name), *values]
+        if first != second
     )

@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
@@ -33,7 +34,8 @@ class AxisFilter:
             values = [f"2^{value}" for value in values]
         if not name or not values:
             raise RobustcmpError(f"axis filter {spec!r} is not NAME=VALUE or NAME=[A,B]")
-        return cls(spec, name, tuple(values))
+        # A string axis may hold the bracketed text itself, as a shape does.
+        return cls(spec, name, (*values, text) if is_list else tuple(values))
 
     def accepts(self, axis: AxisValue) -> bool:
         return axis.name == self.name and any(spells(text, axis) for text in self.values)
@@ -43,12 +45,17 @@ def spells(text: str, axis: AxisValue) -> bool:
     """Whether `text` is a way to type this axis value."""
     if text == axis.label or isinstance(axis.value, str):
         return text == axis.label
+    return axis.value == _number(text)
+
+
+@lru_cache(maxsize=1024)
+def _number(text: str) -> int | float | None:
     if power := re.fullmatch(r"2\^(\d{1,3})", text):
-        return axis.value == 1 << int(power[1])
+        return 1 << int(power[1])
     try:
-        return axis.value == (int(text) if text.isdecimal() else float(text))
+        return int(text) if re.fullmatch(r"[-+]?\d{1,19}", text) else float(text)
     except ValueError:
-        return False
+        return None
 
 
 class Scope(NamedTuple):
@@ -65,7 +72,7 @@ class Selection:
 
     @classmethod
     def parse(cls, benchmarks: Benchmarks = (), axes: str | Sequence[str] = ()) -> Self:
-        entries = [benchmarks] if isinstance(benchmarks, str) else benchmarks
+        entries = [benchmarks] if isinstance(benchmarks, str) else benchmarks or ()
         named = [(entry, ()) if isinstance(entry, str) else entry for entry in entries]
         return cls(tuple(Scope(name, _parse_all(specs)) for name, specs in named), _parse_all(axes))
 
@@ -81,26 +88,39 @@ class Selection:
 
     def require_matches(self, catalogue: Catalogue) -> None:
         """Refuse a filter that matches nothing: it is most likely a slip."""
-        names = {benchmark for benchmark, _ in catalogue}
+        axes_of: dict[str, list[AxisValue]] = {}
+        for benchmark, axis in catalogue:
+            axes_of.setdefault(benchmark, []).extend([axis] if axis else [])
         for name, filters in self.scopes:
-            if name not in names:
-                raise RobustcmpError(f"no benchmark is named {name!r}{suggest(name, names)}")
-            require_axes(filters, [axis for owner, axis in catalogue if axis and owner == name])
-        chosen = {scope.benchmark for scope in self.scopes} or names
-        require_axes(self.axes, [axis for owner, axis in catalogue if axis and owner in chosen])
+            if name not in axes_of:
+                raise RobustcmpError(f"no benchmark is named {name!r}{suggest(name, axes_of)}")
+            require_axes(filters, axes_of[name])
+        chosen = {scope.benchmark for scope in self.scopes} or axes_of
+        require_axes(self.axes, [axis for name in chosen for axis in axes_of[name]])
 
 
 def require_axes(filters: Iterable[AxisFilter], axes: Collection[AxisValue]) -> None:
     for one in filters:
-        values = sorted({axis.label for axis in axes if axis.name == one.name})
+        values = {axis for axis in axes if axis.name == one.name}
         if not values:
             hint = suggest(one.name, {axis.name for axis in axes})
             raise RobustcmpError(
                 f"{one.spec!r} matches nothing: no axis is named {one.name!r}{hint}"
             )
-        if not any(map(one.accepts, axes)):
-            hint = suggest(one.values[0], values)
+        if not any(map(one.accepts, values)):
+            hint = suggest(one.values[0], _nearest_labels(one.values[0], values))
             raise RobustcmpError(f"{one.spec!r} matches no value of axis {one.name!r}{hint}")
+
+
+def _nearest_labels(text: str, values: Collection[AxisValue]) -> list[str]:
+    """The label of the nearest number; or all labels, where numbers do not apply."""
+    wanted = _number(text)
+    gaps = [
+        (abs(value - wanted), label)
+        for _, value, label in values
+        if wanted is not None and not isinstance(value, str)
+    ]
+    return [min(gaps)[1]] if gaps else [axis.label for axis in values]
 
 
 def suggest(wanted: str, names: Collection[str]) -> str:
@@ -111,4 +131,4 @@ def suggest(wanted: str, names: Collection[str]) -> str:
 
 
 def _parse_all(specs: str | Sequence[str]) -> tuple[AxisFilter, ...]:
-    return tuple(map(AxisFilter.parse, [specs] if isinstance(specs, str) else specs))
+    return tuple(map(AxisFilter.parse, [specs] if isinstance(specs, str) else specs or ()))

@@ -43,7 +43,7 @@ def group_files(ref: Sequence[Path], cmp: Sequence[Path]) -> list[FileGroup]:
     folders = [path for path in paths if path.is_dir()]
     if not folders:
         return [FileGroup(_printable(paths[len(ref) if cmp else 0].name), (*ref,), (*cmp,), False)]
-    if files := [path for path in paths if path not in folders]:
+    if files := [path for path in paths if not path.is_dir()]:
         raise RobustcmpError(f"{folders[0]} is a folder but {files[0]} is a file; give one kind")
     found = {folder: _json_files(folder) for folder in folders}
     return [
@@ -75,6 +75,9 @@ def _json_files(root: Path) -> set[str]:
             for name in files
             if name.lower().endswith(".json") and not name.startswith(".")
         )
+        # A link may lead anywhere. It is listed, so that the reader says that it is left out.
+        links = (child for child in children if Path(folder, child).is_symlink())
+        names.update((relative / link).as_posix() for link in links)
     if not names:
         raise RobustcmpError(f"{root}: holds no JSON files")
     return names

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model import AxisValue, Result, Scalar, State
@@ -25,7 +25,10 @@ class Recorded(NamedTuple):
     state: State
 
 
-Index: TypeAlias = dict[StateKey, list[Recorded]]
+class Index(dict[StateKey, list[Recorded]]):
+    """One side's states with their recordings, in the order of first appearance."""
+
+    has_runs = False
 
 
 class Pair(NamedTuple):
@@ -52,12 +55,17 @@ class Across:
     @classmethod
     def parse(cls, spec: str) -> Self:
         name, _, text = spec.partition("=")
-        values = [value.strip() for value in text.strip().removeprefix("[").rstrip("]").split(",")]
+        text = text.strip()
+        is_list = text.startswith("[") and text.endswith("]")
+        values = [value.strip() for value in (text[1:-1] if is_list else text).split(",")]
         if len(values) != 2 or not all(values) or values[0] == values[1]:
             raise RobustcmpError(f"across takes an axis and two values, as Impl=a,b; not {spec!r}")
         return cls(*(AxisFilter.parse(f"{name}={value}") for value in values))
 
     def split(self, runs: Sequence[Result]) -> tuple[list[Result], list[Result]]:
+        for axis in {axis for run in runs for state in run.states for axis in state.axes}:
+            if self.ref.accepts(axis) and self.cmp.accepts(axis):
+                raise RobustcmpError(f"{self.ref.spec!r} and {self.cmp.spec!r} are the same value")
         return [_narrow(run, self.ref) for run in runs], [_narrow(run, self.cmp) for run in runs]
 
 
@@ -70,8 +78,8 @@ def _narrow(run: Result, wanted: AxisFilter) -> Result:
 
 
 def index_states(runs: Sequence[Result]) -> Index:
-    """Each state with its recordings, in the order of first appearance."""
-    index: Index = {}
+    index = Index()
+    index.has_runs = bool(runs)
     for run in runs:
         # A scheduler may hand each run another card: devices take the first run's ids.
         renamed = {} if run is runs[0] else dict(DevicePlan().pair(_used(run), _used(runs[0])))
@@ -123,11 +131,16 @@ def _singles(
     if len(met) == len(own):
         return
     other_axes = {key.benchmark: {name for name, _ in key.axes} for key in other}
+    other_states = {key._replace(device=None) for key in other}
     for key, recordings in own.items():
         if key in met or not (chosen is None or key.device is None or key.device in chosen):
             continue
         if key.benchmark not in other_axes:
-            cause = "no such benchmark" if other else "no such file"
+            cause = "no such benchmark" if other.has_runs else "no such file"
+        elif key._replace(device=None) in other_states:
+            cause = "this state only on another device"
+        elif key._replace(device=None, occurrence=0) in other_states:
+            cause = "fewer repeats of this state"
         elif odd := sorted(other_axes[key.benchmark] ^ {name for name, _ in key.axes}):
             cause = f"other axes ({', '.join(odd)} added or removed)"
         else:
