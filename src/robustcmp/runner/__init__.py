@@ -1,0 +1,100 @@
+"""Running two benchmark programs until their rows are settled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from robustcmp.config import resolve
+from robustcmp.pairing.devices import DevicePlan
+from robustcmp.pairing.filters import Benchmarks, Selection
+from robustcmp.pairing.inputs import PathLike
+from robustcmp.pipeline import Request
+from robustcmp.report.core import Report
+
+Command: TypeAlias = PathLike | Sequence[PathLike]
+
+MAX_ROUNDS = 20
+HANG_AFTER = 600.0
+
+
+def run(
+    ref_command: Command,
+    cmp_command: Command | None = None,
+    *,
+    out: PathLike,
+    arguments: str | Sequence[PathLike] = (),
+    git: tuple[str, str] | None = None,
+    build: str | None = None,
+    budget: float | None = None,
+    max_rounds: int | None = None,
+    hang_after: float = HANG_AFTER,
+    resume: bool = False,
+    benchmarks: Benchmarks = (),
+    axes: str | Sequence[str] = (),
+    ref_devices: Sequence[int] | None = None,
+    cmp_devices: Sequence[int] | None = None,
+    ignore_devices: bool = False,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    timing: str | None = None,
+    margin: float | None = None,
+    margin_time: float | None = None,
+    confidence: float | None = None,
+    same_confidence: float | None = None,
+    seed: int | None = None,
+    noise: PathLike | None = None,
+) -> Report:
+    """Run two NVBench programs in rounds, and rerun the open rows until they are settled.
+
+    The options from `benchmarks` on are those of `compare`. `compare(out)` gives the report again.
+
+    Args:
+        ref_command: A program and its arguments: a list, or text to split. No shell reads it.
+        cmp_command: The same for the other side. Left out, both sides have one command.
+        out: The folder that keeps every result and log.
+        arguments: NVBench's options, for both sides.
+        git: Two revisions of the current repository; each side runs in a worktree of its own.
+        build: A shell command that builds each worktree.
+        budget: Seconds of measuring. The first round is always finished.
+        max_rounds: At most 50. Left out, 20, or what the resumed run had.
+        hang_after: Seconds without output after which a program counts as hung.
+        resume: Go on with the run in `out`, if there is one.
+
+    Raises:
+        RobustcmpError: On bad options, or if a program fails. Finished runs stay in `out`.
+    """
+    # `import robustcmp` loads this module, and should not wait for these.
+    from robustcmp.runner.loop import settle
+    from robustcmp.runner.plan import Plan
+
+    plan = Plan(
+        ref_command=ref_command,
+        cmp_command=ref_command if cmp_command is None else cmp_command,
+        out=Path(out),
+        arguments=arguments,
+        git=git,
+        build=build,
+        budget=budget,
+        max_rounds=max_rounds,
+        hang_after=hang_after,
+        resume=resume,
+    )
+    chosen = resolve(
+        None if config is None else Path(config),
+        preset=preset,
+        timing=timing,
+        margin=margin,
+        margin_time=margin_time,
+        confidence=confidence,
+        same_confidence=same_confidence,
+        seed=seed,
+        profile=None if noise is None else Path(noise),
+    )
+    ref_ids, cmp_ids = (None if ids is None else tuple(ids) for ids in (ref_devices, cmp_devices))
+    request = replace(
+        Request.configured(chosen, None),
+        selection=Selection.parse(benchmarks, axes),
+        devices=DevicePlan(ref_ids, cmp_ids, ignore_devices),
+    )
+    return settle(plan, request)

@@ -1,0 +1,157 @@
+"""Round after round, until the rows are settled or a limit is reached."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from robustcmp import units
+from robustcmp.comparison import make_report
+from robustcmp.errors import RobustcmpError
+from robustcmp.nvbench import read_result
+from robustcmp.nvbench.commandline import Invocation, with_result
+from robustcmp.pipeline import Request
+from robustcmp.report.core import Report
+from robustcmp.runfolder.ledger import Ledger
+from robustcmp.runfolder.manifest import SIDES, Manifest, Round
+from robustcmp.runner import worktrees
+from robustcmp.runner.folder import claim, set_aside
+from robustcmp.runner.plan import Plan
+from robustcmp.runner.process import Job, OutOfTimeError, ProgramError, execute
+
+Announce = Callable[[str], None]
+
+
+def settle(plan: Plan, request: Request, announce: Announce = lambda line: None) -> Report:
+    request.settings.require_bootstrap("robustcmp run")
+    try:
+        with claim(plan, request) as manifest, ExitStack() as cleanup:
+            return _Session(plan, manifest, announce, cleanup).finish()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RobustcmpError(f"{error.filename or plan.out}: {error.strerror}") from None
+
+
+class _Session:
+    def __init__(
+        self, plan: Plan, manifest: Manifest, announce: Announce, cleanup: ExitStack
+    ) -> None:
+        self._plan = plan
+        self._manifest = manifest
+        self._announce = announce
+        self._cleanup = cleanup
+        self._ledger = Ledger(manifest, manifest.request)
+        self._spent = 0.0  # on measuring, since this session began
+
+    def finish(self) -> Report:
+        manifest, ledger = self._manifest, self._ledger
+        ledger.catch_up()
+        try:
+            while ledger.rounds < manifest.max_rounds and (
+                not ledger.rounds or ledger.open_points()
+            ):
+                self._play(ledger.rounds + 1)
+                ledger.catch_up()
+        except OutOfTimeError:
+            manifest.is_out_of_time = True
+            manifest.save()
+        return make_report(ledger.findings(), manifest.request)
+
+    def _play(self, number: int) -> None:
+        rounds = self._manifest.rounds
+        if len(rounds) >= number and not rounds[number - 1].seconds:
+            del rounds[number - 1 :]  # never begun, so it is planned for the rows open now
+        if len(rounds) < number:
+            if number > 1 and self._forecast() > self._budget_left():
+                raise OutOfTimeError
+            rounds.append(self._new_round(number))
+        current = rounds[number - 1]
+        for side, command in current.commands.items():
+            if side not in current.seconds:
+                current.seconds[side] = round(self._measure(number, side, command), 3)
+                self._manifest.save()
+
+    def _new_round(self, number: int) -> Round:
+        commands = self._manifest.recipe.commands
+        order = SIDES if number % 2 else SIDES[::-1]  # so that a steady drift favours neither
+        if number == 1:
+            return Round({side: commands[side] for side in order})
+        wanted = set(self._ledger.open_points())
+        if all(self._first_runs[side].can_narrow(commands[side]) for side in SIDES):
+            return Round({s: self._first_runs[s].narrow(commands[s], wanted) for s in order})
+        warning = "every round ran in full, as the program saw other -b options than were given"
+        if warning not in self._manifest.warnings:
+            self._manifest.warnings.append(warning)
+        return Round({side: commands[side] for side in order})
+
+    def _measure(self, number: int, side: str, command: list[str]) -> float:
+        folder, result = self._workplaces[side], self._manifest.result_path(number, side)
+        self._announce(self._progress(number, side))
+        result.parent.mkdir(exist_ok=True)
+        set_aside(result)
+        job = Job(
+            f"the {side} command",
+            with_result(command, result.absolute()),
+            result.with_suffix(".log"),
+            folder,
+            worktrees.environment() if folder else None,
+        )
+        # Without the whole first round there is nothing to report.
+        deadline = None if number == 1 else time.monotonic() + self._budget_left()
+        seconds = execute(job, hang_after=self._plan.hang_after, deadline=deadline)
+        self._spent += seconds
+        if not result.exists() or not result.stat().st_size:
+            raise ProgramError(f"{job.title} wrote no result", job.log)
+        try:
+            read_result(result)
+        except RobustcmpError as error:
+            raise ProgramError(f"{job.title} wrote no usable result: {error}", job.log) from None
+        if (number, side) == (1, "cmp"):
+            self._manifest.file = f"{Invocation.read(result).program or side}.json"
+        return seconds
+
+    @cached_property
+    def _first_runs(self) -> dict[str, Invocation]:
+        return {side: Invocation.read(self._manifest.result_path(1, side)) for side in SIDES}
+
+    @cached_property
+    def _workplaces(self) -> dict[str, Path | None]:
+        """Where each side runs. Both are built before either is timed."""
+        recipe, out = self._manifest.recipe, self._manifest.folder
+        places: dict[str, Path | None] = dict.fromkeys(SIDES)
+        for side, commit in (recipe.commits or {}).items():
+            tree = worktrees.checked_out(commit, out / f"worktree-{side}")
+            places[side] = folder = self._cleanup.enter_context(tree)
+            if recipe.build:
+                self._announce(f"building {side}, commit {commit[:12]}")
+                log = out / f"build-{side}.log"
+                worktrees.build(f"the {side} build", recipe.build, folder, log)
+        return places
+
+    def _budget_left(self) -> float:
+        return (self._plan.budget or math.inf) - self._spent
+
+    def _forecast(self) -> float:
+        """The seconds of the next round, were each state to take as long as in the latest."""
+        number = self._ledger.rounds
+        states = len(read_result(self._manifest.result_path(number, "cmp")).states)
+        share = min(1, len(self._ledger.open_points()) / max(states, 1))
+        return share * sum(self._manifest.rounds[number - 1].seconds.values())
+
+    def _progress(self, number: int, side: str) -> str:
+        limit, left = self._manifest.max_rounds, self._budget_left()
+        parts = [f"round {number} of at most {limit}, {side}"]
+        if number == 1:
+            parts.append("all rows")
+        else:
+            still_open = len(self._ledger.open_points())
+            parts.append(f"{still_open:,} of {units.count(self._ledger.size, 'row')} open")
+            runs_left = 2 * (limit - number + 1) - len(self._manifest.rounds[-1].seconds)
+            left = min(left, self._forecast() * runs_left / 2)
+        if 0 < left < math.inf:
+            minutes, seconds = divmod(math.ceil(left), 60)
+            parts.append(f"up to {minutes}:{seconds:02} left")
+        return ": ".join(parts[:2]) + "".join(f", {part}" for part in parts[2:])

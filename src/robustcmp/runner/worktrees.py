@@ -1,0 +1,69 @@
+"""Revisions, each built in a worktree of its own. The user's checkout is only ever read."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.runner.process import Job, execute
+
+# A git hook sets these, and they would point each command back at the user's checkout.
+_CHECKOUT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _CHECKOUT_VARIABLES}
+
+
+def commit_of(revision: str) -> str:
+    _git("rev-parse", "--git-dir")
+    found = _git(
+        "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}", check=False
+    )
+    if not found:
+        raise RobustcmpError(f"git knows no commit {revision!r}; a shallow clone must fetch it")
+    return found
+
+
+def has_uncommitted_changes() -> bool:
+    return bool(_git("--no-optional-locks", "status", "--porcelain", "-uno", check=False))
+
+
+@contextmanager
+def checked_out(commit: str, tree: Path) -> Iterator[Path]:
+    """Yields the worktree's counterpart of the current folder."""
+    tree = tree.absolute()
+    prefix = _git("rev-parse", "--show-prefix")
+    _remove(tree)  # what a killed run left
+    try:
+        _git("-c", "core.hooksPath=/dev/null", "worktree", "add", "--detach", str(tree), commit)
+        if not (tree / prefix).is_dir():
+            raise RobustcmpError(f"commit {commit[:12]} has no folder {prefix}")
+        yield tree / prefix
+    finally:
+        _remove(tree)
+
+
+def build(title: str, script: str, folder: Path, log: Path) -> None:
+    execute(Job(title, ["/bin/sh", "-c", script], log, folder, environment()))
+
+
+def _remove(tree: Path) -> None:
+    shutil.rmtree(tree, ignore_errors=True)
+    # Twice, for a worktree that a kill left locked. `prune` would reach the user's own too.
+    _git("worktree", "remove", "--force", "--force", str(tree), check=False)
+
+
+def _git(*arguments: str, check: bool = True) -> str:
+    try:
+        done = subprocess.run(
+            ["git", *arguments], capture_output=True, stdin=subprocess.DEVNULL, env=environment()
+        )
+    except (OSError, ValueError) as error:
+        raise RobustcmpError(f"git cannot be started: {error}") from None
+    if check and done.returncode:
+        raise RobustcmpError(f"git failed: {' '.join(os.fsdecode(done.stderr).split())}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
