@@ -1,17 +1,24 @@
 """The options that say where a report goes, and its delivery there."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from robustcmp import units
-from robustcmp.cli import values
+from robustcmp.cli import actions, values
 from robustcmp.cli.console import BAD_INPUT, GATE_TRIPPED, notice, wants_color, write_out
+from robustcmp.cli.pictures import add_picture_options, check_pictures, draw_pictures
+from robustcmp.cli.pictures import wants_sketches as wants_sketches
+from robustcmp.errors import RobustcmpError
 from robustcmp.files import require_writable, write_whole
 from robustcmp.report.cells import DISPLAYS
 from robustcmp.report.core import Report
 from robustcmp.report.gates import GATES, tripped
+from robustcmp.report.text import plain
 
-_FORMATS = ("markdown", "json")
+_DATA_FORMATS = ("json", "csv", "parquet")
+_FILE_OPTIONS = {"output": "--output", "html": "--html", "plot_output": "--plot-output"}
 
 
 def add_output_options(parser: ArgumentParser) -> None:
@@ -28,10 +35,27 @@ def add_output_options(parser: ArgumentParser) -> None:
     )
     group.add_argument("--no-color", action="store_true", help="emoji instead of colour")
     group.add_argument(
-        "--format", choices=_FORMATS, help="default: by the suffix of --output, else markdown"
+        "--format",
+        choices=("markdown", "comment", *_DATA_FORMATS),
+        help="comment fits a GitHub comment (default: by the suffix of --output, else markdown)",
     )
     group.add_argument(
-        "-o", "--output", type=Path, metavar="PATH", help="write there, not to standard output"
+        "-o",
+        "--output",
+        type=lambda name: None if name == "-" else Path(name),
+        metavar="PATH",
+        help="write there, not to standard output",
+    )
+    group.add_argument(
+        "--github-summary",
+        action="store_true",
+        help="also append the answer and its rows to $GITHUB_STEP_SUMMARY",
+    )
+    group.add_argument(
+        "--label",
+        type=plain,
+        metavar="TEXT",
+        help="a name for this comparison, such as a date: a column in data, a title on GitHub",
     )
     group.add_argument(
         "--fail-on",
@@ -40,36 +64,106 @@ def add_output_options(parser: ArgumentParser) -> None:
         choices=GATES,
         help="exit with status 3 if there are such rows; repeatable",
     )
+    add_picture_options(parser)
 
 
 def check_outputs(parser: ArgumentParser, args: Namespace) -> None:
     """Refuse an output that cannot be written, before any work is done."""
-    if args.output:
-        require_writable(args.output)
+    if args.format == "parquet" and not args.output:
+        parser.error("--format parquet needs --output")
+    if not args.format and args.output and args.output.suffix.lower() in (".html", ".htm"):
+        parser.error("--output would write Markdown there; for a page, use --html")
+    check_pictures(parser, args)
+    outputs = {flag: path for name, flag in _FILE_OPTIONS.items() if (path := getattr(args, name))}
+    if (script := getattr(args, "bulk_debug_python", None)) and script.lower() != "stdout":
+        outputs["--bulk-debug-python"] = Path(script)
+    if args.github_summary:
+        outputs["--github-summary"] = actions.summary_path()
+    if outputs:
+        from robustcmp.cli.clobber import refuse_overlaps
+
+        refuse_overlaps(outputs, _inputs(args))
+    for path in outputs.values():
+        require_writable(path)
 
 
-def wants_sketches(args: Namespace) -> bool:
-    return False
+def _inputs(args: Namespace) -> list[Path]:
+    """Every other path among the arguments, whichever command they are for."""
+    given = (value for name, value in vars(args).items() if name not in _FILE_OPTIONS)
+    lists = (value if isinstance(value, list) else [value] for value in given)
+    return [item for items in lists for item in items if isinstance(item, Path)]
 
 
 def deliver(report: Report, args: Namespace) -> int:
     """Write every output, and only then let errors and gates set the exit status."""
+    if args.label:
+        report = replace(report, label=args.label)
+    failures = tripped(report, args.fail_on)
+    level = "error" if failures.keys() & {"slow", "confirmed-slow"} else "warning"
+    steps = [lambda: _tell_problems(report), lambda: _write_report(report, args)]
+    if args.github_summary:
+        steps.append(lambda: actions.append_summary(report, args.display, args.threshold_diff))
+    steps += [
+        lambda: actions.set_step_outputs(report),
+        lambda: actions.annotate(report, level),
+        lambda: draw_pictures(report, args),  # last, as a window waits
+    ]
+    faults = [fault for fault in map(_attempt, steps) if fault]
+    for fault in faults:
+        if isinstance(fault, RobustcmpError):
+            notice("error", str(fault))
+    for gate, rows in failures.items():
+        notice("failed", f"--fail-on {gate}: {units.count(rows, 'row')}")
+    for fault in faults:
+        if isinstance(fault, BrokenPipeError):
+            raise fault
+    if report.errors or faults:
+        return BAD_INPUT
+    return GATE_TRIPPED if failures else 0
+
+
+def _attempt(step: Callable[[], None]) -> Exception | None:
+    """An output that fails, or whose reader has left, stops no other."""
+    try:
+        step()
+    except (RobustcmpError, BrokenPipeError) as fault:
+        return fault
+    return None
+
+
+def _tell_problems(report: Report) -> None:
     for warning in report.warnings:
         notice("warning", warning)
     for error in report.errors:
         notice("error", error)
-    if (args.format or (args.output and args.output.suffix[1:].lower())) == "json":
-        text = report.to_json()
+
+
+def _write_report(report: Report, args: Namespace) -> None:
+    suffix = args.output.suffix[1:].lower() if args.output else None
+    kind = args.format or (suffix if suffix in _DATA_FORMATS else "markdown")
+    if kind == "parquet":
+        from robustcmp.report.parquet import to_parquet
+
+        write_whole(args.output, to_parquet(report))
+    elif args.output:
+        write_whole(args.output, _text(report, kind, args))
     else:
-        color = not args.output and wants_color(args.no_color)
-        text = report.render(args.display, color=color, threshold=args.threshold_diff)
-    if args.output:
-        write_whole(args.output, text)
-    else:
-        write_out(text)
-    failures = tripped(report, args.fail_on)
-    for gate, rows in failures.items():
-        notice("failed", f"--fail-on {gate}: {units.count(rows, 'row')}")
-    if report.errors:
-        return BAD_INPUT
-    return GATE_TRIPPED if failures else 0
+        write_out(_text(report, kind, args))
+    if kind == "csv" and report.unmatched:
+        states = units.count(len(report.unmatched), "state")
+        notice("warning", f"CSV leaves out {states} on one side only; JSON and Parquet keep them")
+
+
+def _text(report: Report, kind: str, args: Namespace) -> str:
+    if kind == "json":
+        return report.to_json()
+    if kind == "csv":
+        from robustcmp.report.dataset import to_csv
+
+        return to_csv(report)
+    if kind == "comment":
+        from robustcmp.report.github.summary import comment
+
+        return comment(report, args.display, args.threshold_diff)
+    color = not args.output and wants_color(args.no_color)
+    return report.render(args.display, color=color, threshold=args.threshold_diff)

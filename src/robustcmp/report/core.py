@@ -25,6 +25,7 @@ class Report:
     warnings: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()  # files in a folder that could not be compared
     settings: Settings = field(default_factory=Settings)
+    label: str | None = None  # the user's name for this comparison
 
     @property
     def counts(self) -> Mapping[str, int]:
@@ -81,7 +82,7 @@ class Report:
 
     def to_arrow(self) -> "pyarrow.Table":
         """One record a row, in the versioned schema of CSV and Parquet reports."""
-        from robustcmp.report.dataset import to_arrow
+        from robustcmp.report.parquet import to_arrow
 
         return to_arrow(self)
 
@@ -89,6 +90,11 @@ class Report:
         """The same table as `to_arrow`."""
         frame: pandas.DataFrame = self.to_arrow().to_pandas()
         return frame
+
+    def _repr_html_(self) -> str:
+        from robustcmp.report.notebook import notebook_table
+
+        return notebook_table(self)
 
     def __repr__(self) -> str:
         return f"<Report: {self.headline}>"

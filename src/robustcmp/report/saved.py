@@ -1,34 +1,113 @@
-"""Reports stored as JSON."""
+"""Reports stored as JSON or Parquet: writing the first, opening and merging both."""
 
-import json
-from dataclasses import asdict, fields
-from typing import Any
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
 
-from robustcmp._version import __version__
+from robustcmp import units
+from robustcmp.errors import RobustcmpError
+from robustcmp.files import load_document
 from robustcmp.report.core import Report
-from robustcmp.rows import Row, Side
+from robustcmp.report.document import FORMAT, VERSION, from_document, to_document
+from robustcmp.report.text import json_text
+from robustcmp.rows import Row
 
-FORMAT = "robustcmp-report"
-VERSION = 1
+_Item = TypeVar("_Item", bound=Hashable)
 
 
 def to_json(report: Report) -> str:
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
-        "robustcmp_version": __version__,
-        "settings": asdict(report.settings),
-        "headline": report.headline,
-        "counts": report.counts,
-        "geometric_mean_change": report.geometric_mean_change,
-        "rows": report.rows,
-        "unmatched": [asdict(entry) for entry in report.unmatched],
-        "warnings": report.warnings,
-        "errors": report.errors,
-    }
-    return json.dumps(document, indent=1, allow_nan=False, default=stored_fields) + "\n"
+    return json_text(to_document(report), indent=1) + "\n"
 
 
-def stored_fields(record: Row | Side) -> dict[str, Any]:
-    names = (field.name for field in fields(record))
-    return {name: getattr(record, name) for name in names if not name.startswith("_")}
+def load_report(*paths: str | os.PathLike[str]) -> Report:
+    """Open a report that was saved as JSON or Parquet; merge several, in the order given.
+
+    What two of them hold alike counts once, so a shard may be given twice.
+
+    Raises:
+        RobustcmpError: If a file is no sound report, or two were judged with different settings.
+    """
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise RobustcmpError("give the path of each saved report as an argument of its own")
+    reports = {path: _open(path) for path in map(Path, paths)}
+    _require_same_settings(reports)
+    parts = reports.values()
+    labels = dict.fromkeys(part.label for part in parts if part.label)
+    return Report(
+        rows=_union(part.rows for part in parts),
+        unmatched=_union(part.unmatched for part in parts),
+        warnings=_union([*(part.warnings for part in parts), _rival_warnings(reports)]),
+        errors=_union(part.errors for part in parts),
+        settings=next(iter(parts)).settings,
+        label=", ".join(labels) or None,
+    )
+
+
+def _open(path: Path) -> Report:
+    try:
+        return from_document(_read(path))
+    except ValueError as error:
+        raise RobustcmpError(f"{path}: is a damaged report: {error}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() == ".csv":
+        raise RobustcmpError(f"{path}: CSV holds only a part of a report; save JSON or Parquet")
+    if path.suffix.lower() == ".parquet":
+        from robustcmp.report.parquet import read_parquet
+
+        return read_parquet(path)
+    return load_document(path, FORMAT, VERSION)
+
+
+def _require_same_settings(reports: Mapping[Path, Report]) -> None:
+    (first, expected), *others = ((path, asdict(r.settings)) for path, r in reports.items())
+    for path, settings in others:
+        if differences := list(_differences(expected, settings)):
+            raise RobustcmpError(
+                f"{first} and {path} were judged with different settings, "
+                f"so they do not merge: {'; '.join(differences)}"
+            )
+
+
+def _differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterable[str]:
+    for name, value in first.items():
+        if isinstance(value, dict) and isinstance(second[name], dict):
+            yield from _differences(value, second[name])
+        elif value != second[name]:
+            yield f"{name} is {value} and {second[name]}"
+
+
+def _union(parts: Iterable[Sequence[_Item]]) -> tuple[_Item, ...]:
+    """Each item as often as the part that has it most, in the order first seen."""
+    items: list[_Item] = []
+    seen: set[tuple[_Item, int]] = set()
+    for part in parts:
+        repeats: Counter[_Item] = Counter()
+        for item in part:
+            repeats[item] += 1
+            if (key := (item, repeats[item])) not in seen:
+                seen.add(key)
+                items.append(item)
+    return tuple(items)
+
+
+def _rival_warnings(reports: Mapping[Path, Report]) -> list[str]:
+    """Rows of one state that differ between reports are all kept, and look alike in a table."""
+    firsts: dict[Hashable, tuple[Path, Row]] = {}
+    rivals: Counter[tuple[Path, Path]] = Counter()
+    for path, report in reports.items():
+        for row in report.rows:
+            devices = row.ref_device, row.ref.device_name, row.cmp_device, row.cmp.device_name
+            state = row.file, row.benchmark, row.state, row.occurrence, *row.axes.items(), devices
+            first_path, first_row = firsts.setdefault(state, (path, row))
+            if first_path != path and first_row != row:
+                rivals[first_path, path] += 1
+    return [
+        f"{first} and {second} hold different results for {units.count(size, 'state')} "
+        "of the same file and device; both are kept"
+        for (first, second), size in rivals.items()
+    ]

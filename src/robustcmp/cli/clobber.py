@@ -1,0 +1,51 @@
+"""No output replaces an input, or another output of the same call."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from pathlib import Path
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.files import load_document
+from robustcmp.nvbench import is_sidecar_folder
+from robustcmp.report.document import FORMAT, VERSION
+
+
+def refuse_overlaps(outputs: Mapping[str, Path], inputs: Sequence[Path]) -> None:
+    """`outputs` go by their option's name. Devices and pipes can take any number of them."""
+    files = {
+        option: Path(os.path.realpath(path))
+        for option, path in outputs.items()
+        if os.path.isfile(path) or not os.path.exists(path)  # noqa: PTH110, PTH113 (never raise)
+    }
+    for first, second in combinations(files, 2):
+        if _is_same(files[first], files[second]):
+            raise RobustcmpError(f"{outputs[second]}: {first} and {second} cannot share one file")
+    for option, path in files.items():
+        is_sidecar = path.suffix == ".bin" and is_sidecar_folder(path.parent.name)
+        if is_sidecar or any(_is_same(path, other) for other in _read_files(inputs, path)):
+            raise RobustcmpError(f"{outputs[option]}: {option} would overwrite an input")
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _read_files(inputs: Sequence[Path], output: Path) -> Iterator[Path]:
+    """The inputs and the JSON files in them. An earlier report among those may be replaced."""
+    yield from inputs
+    if os.path.exists(output) and not _is_report(output):  # noqa: PTH110
+        for path in inputs:
+            for folder, _, names in os.walk(path):
+                yield from (Path(folder, name) for name in names if name.lower().endswith(".json"))
+
+
+def _is_report(path: Path) -> bool:
+    try:
+        load_document(path, FORMAT, VERSION)
+    except RobustcmpError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""A Report for GitHub: a step summary, a comment, annotations and step outputs."""

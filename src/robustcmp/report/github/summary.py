@@ -1,0 +1,181 @@
+"""The step summary and the comment: the answer first, then the rows that a reviewer needs most."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from urllib.parse import quote
+
+from robustcmp import units
+from robustcmp._version import __version__
+from robustcmp.report.captions import axes_caption, interval_caption, joined, urgency
+from robustcmp.report.cells import DISPLAYS, EMOJI, Column, columns_of, status_cell
+from robustcmp.report.core import Report
+from robustcmp.report.github.fitting import Section, fit, size_of
+from robustcmp.report.markdown import SIDE_NAMES, devices_of, has_several_files, is_shown
+from robustcmp.report.text import code_cell, markdown, shorten, unlinked
+from robustcmp.rows import Row, Status, Unmatched
+
+SUMMARY_LIMIT = 1 << 20
+COMMENT_LIMIT = 1 << 16  # characters, and no text has more of those than bytes
+
+_OPEN_ROWS = 15  # of regressions, and of improvements; more would bury what follows
+_CELL_LIMIT = 400  # so that no name takes the room of many rows
+
+
+def comment(report: Report, display: str, threshold: float) -> str:
+    """Its first line is a marker, which differs between labels."""
+    label = quote(shorten(report.label or "", _CELL_LIMIT))
+    marker = f"<!-- robustcmp-report{':' if label else ''}{label} -->\n"
+    return marker + summary(report, display, threshold, COMMENT_LIMIT - size_of(marker))
+
+
+def summary(report: Report, display: str, threshold: float, limit: int) -> str:
+    """At most `limit` bytes; nothing, if not even the answer fits."""
+    # Sections go by status, which the legacy display's verdicts would contradict.
+    display = "intervals" if display == "legacy" else display
+    rows = [row for row in report.rows if is_shown(row, display, threshold)]
+    title = f"## {_prose(report.label)}\n\n" if report.label else ""
+    answer = f"{title}{_emblem(report)} **{_prose(report.headline, 1000)}**\n\n"
+    lead = answer
+    if hidden := len(report.rows) - len(rows):
+        least = units.percent(threshold, "g")
+        lead += f"Hidden: {units.count(hidden, 'row')} that changed by less than {least}.\n\n"
+    sections = list(_sections(report, rows, display))
+    if text := fit(lead, sections, _footer(report), limit):
+        return text
+    answer += f"Left out to fit GitHub's size limit: {units.count(len(report.rows), 'row')}.\n"
+    return answer if size_of(answer) <= limit else ""
+
+
+def _emblem(report: Report) -> str:
+    counts = report.counts
+    if report.errors and not counts[Status.SLOW]:
+        return EMOJI[Status.UNKNOWN]
+    order = Status.SLOW, Status.FAST, Status.SAME, Status.AMBG
+    return EMOJI[next((status for status in order if counts[status]), Status.UNKNOWN)]
+
+
+def _footer(report: Report) -> str:
+    settings = report.settings
+    facts = [f"robustcmp {__version__}", f"{settings.rule} rule", f"{settings.timing} timing"]
+    if settings.rule == "bootstrap":
+        time = units.prefixed(settings.margin_time, "s") if settings.margin_time else "0 s"
+        facts += [
+            f"margin {units.percent(settings.margin, 'g')} or {time}",
+            interval_caption(settings),
+        ]
+    if settings.across:
+        facts.append(f"across {settings.across}")
+    if len(devices := {devices_of(row) for row in report.rows}) == 1:
+        facts += devices
+    return f"<sub>{_prose(joined(facts))}</sub>\n"
+
+
+def _sections(report: Report, rows: Sequence[Row], display: str) -> Iterator[Section]:
+    """In the order shown."""
+    names = _name_columns(report)
+
+    def table(
+        title: str, noun: str, rank: int, rows: Sequence[Row], display: str = display
+    ) -> Section:
+        columns = columns_of(display, report.settings.rule)
+        header = _header(
+            *((name, "left") for name in names),
+            *((column.header, column.align) for column in columns),
+            ("Status", "left"),
+        )
+        lines = (_row_line(row, names, columns, display == "legacy") for row in rows)
+        return Section(
+            title=title, noun=noun, rank=rank, size=len(rows), header=header, lines=lines
+        )
+
+    everything = sorted(rows, key=urgency)
+    slow, fast, undecided, untimed, same = (
+        [row for row in everything if row.status is status]
+        for status in (Status.SLOW, Status.FAST, Status.AMBG, Status.UNKNOWN, Status.SAME)
+    )
+    for noun, rank, changed in ("regression", 0, slow), ("improvement", 3, fast):
+        title = f"{noun.capitalize()}s" if len(changed) <= _OPEN_ROWS else f"Largest {noun}s"
+        yield replace(table(title, noun, rank, changed[:_OPEN_ROWS]), collapsed=False)
+        yield table(f"More {noun}s", noun, rank + 2, changed[_OPEN_ROWS:])
+    yield replace(_list("Not compared", "error", 1, report.errors), collapsed=False)
+    yield table("Undecided", "undecided row", 6, undecided)
+    yield _one_sided(report.unmatched, has_several_files(report), 7)
+    yield table("Not timed", "untimed row", 8, untimed)
+    yield _list("Warnings", "warning", 9, report.warnings)
+    yield table("Unchanged", "unchanged row", 10, same)
+    for other in (other for other in DISPLAYS if other != display):
+        yield table(
+            f"All rows in the {other} display", f"{other}-display row", 11, everything, other
+        )
+
+
+def _name_columns(report: Report) -> dict[str, Callable[[Row], str]]:
+    """What tells this report's rows apart."""
+    names: dict[str, Callable[[Row], str]] = {"Benchmark": lambda row: row.benchmark}
+    if any(row.axes or row.occurrence for row in report.rows):
+        names["State"] = axes_caption
+    if has_several_files(report):
+        names["File"] = lambda row: row.file or ""
+    if len({devices_of(row) for row in report.rows}) > 1:
+        names["Device"] = devices_of
+    return names
+
+
+def _row_line(
+    row: Row, names: dict[str, Callable[[Row], str]], columns: Sequence[Column], is_legacy: bool
+) -> str:
+    remedy = row.remedy and shorten(row.remedy, _CELL_LIMIT)
+    row = replace(
+        row,
+        message=shorten(row.message, _CELL_LIMIT),
+        reason=shorten(row.reason, _CELL_LIMIT),
+        remedy=remedy,
+    )
+    return _line(
+        *(_name(name(row)) for name in names.values()),
+        *(unlinked(column.cells([row])[0].strip()) for column in columns),
+        status_cell(row.legacy_status if is_legacy else row.status, False),
+    )
+
+
+def _one_sided(entries: Sequence[Unmatched], name_files: bool, rank: int) -> Section:
+    headers = "Benchmark", "State", *["File"] * name_files, "Only in", "Why"
+    lines = (
+        _line(
+            *map(_name, (entry.benchmark, entry.state, *[entry.file or ""] * name_files)),
+            SIDE_NAMES[entry.side],
+            _prose(entry.message),
+        )
+        for entry in entries
+    )
+    return Section(
+        title="On one side only",
+        noun="one-sided state",
+        rank=rank,
+        size=len(entries),
+        header=_header(*((header, "left") for header in headers)),
+        lines=lines,
+    )
+
+
+def _list(title: str, noun: str, rank: int, messages: Sequence[str]) -> Section:
+    # The fixed first word keeps a message from opening a block of its own, such as a quote.
+    lines = (f"- {noun.capitalize()}: {_prose(message, 1000)}\n" for message in messages)
+    return Section(title=title, noun=noun, rank=rank, size=len(messages), lines=lines)
+
+
+def _header(*columns: tuple[str, str]) -> str:
+    rules = ("--:" if align == "right" else ":--" for _, align in columns)
+    return _line(*(header for header, _ in columns)) + _line(*rules)
+
+
+def _line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |\n"
+
+
+def _name(text: str) -> str:
+    return code_cell(shorten(text, _CELL_LIMIT))
+
+
+def _prose(text: str, limit: int = _CELL_LIMIT) -> str:
+    return unlinked(markdown(shorten(text, limit)))
