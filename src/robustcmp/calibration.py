@@ -9,7 +9,7 @@ from robustcmp.files import require_writable, write_whole
 from robustcmp.model import Device
 from robustcmp.pairing.checks import device_warnings
 from robustcmp.pairing.devices import MODEL_PROPERTIES, DevicePlan
-from robustcmp.pairing.inputs import PathLike, Runs, as_paths, group_files
+from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_paths, group_files
 from robustcmp.pairing.states import Pair, index_states
 from robustcmp.pipeline import Sampler, read_sides
 from robustcmp.rules.bootstrap import timed_runs
@@ -24,17 +24,21 @@ def calibrate(runs: Runs, output: PathLike) -> tuple[str, ...]:
 
     `runs` are two or more result files, or folders, of the same code on one GPU model.
     """
-    require_writable(Path(output))
-    profile, warnings = learn_profile(as_paths(runs))
-    write_whole(Path(output), profile.to_json())
+    paths, target = as_paths(runs), Path(output)
+    require_writable(target)
+    groups = group_files(paths, ())
+    if any(path.resolve() == target.resolve() for group in groups for path in group.ref):
+        raise RobustcmpError(f"{target}: is one of the runs; write the profile elsewhere")
+    profile, warnings = _learn(groups)
+    write_whole(target, profile.to_json())
     return warnings
 
 
-def learn_profile(paths: tuple[Path, ...]) -> tuple[Profile, tuple[str, ...]]:
+def _learn(groups: list[FileGroup]) -> tuple[Profile, tuple[str, ...]]:
     warnings: list[str] = []
     devices: dict[str, Device] = {}
     learnt: dict[ProfileKey, Learnt] = {}
-    for group in group_files(paths, ()):
+    for group in groups:
         results, _ = read_sides(group, warnings)
         index = index_states(results)
         warnings += device_warnings((Pair(0, runs, ()) for runs in index.values()), DevicePlan())

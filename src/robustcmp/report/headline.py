@@ -66,4 +66,4 @@ def _bound(undecided: list[Row]) -> str:
     if not undecided:
         return ""
     largest = math.ceil(100 * max(abs(_change(row)) for row in undecided))
-    return f" ({'not' if len(undecided) == 1 else 'none'} measured beyond ±{max(largest, 1)}%)"
+    return f" ({'' if len(undecided) == 1 else 'all '}measured within ±{max(largest, 1)}%)"

@@ -9,6 +9,10 @@ from robustcmp.rules.runs import Basis, Run, common_basis, reduce_run
 from robustcmp.stats.estimate import Estimate, Spread, blend
 from robustcmp.stats.resample import resample_runs
 
+# What an inferred variance counts for, in measured degrees of freedom: hosts differ more.
+DEVICE_WEIGHT = 6
+HOST_WEIGHT = 1.5
+
 _LEAST_NOISE = 0.001  # runs that happen to agree exactly do not make a time certain
 _WIDEST_ERROR = 1.0  # beyond this an interval says nothing, and its ends would overflow
 
@@ -53,19 +57,23 @@ def weigh(
 
 def run_noise(sides: Sequence[Sequence[Run]], measured: Spread) -> Estimate | None:
     """The error of one run's log time, around zero."""
-    blended = blend(inferred_variance(sides), measured)
+    inferred, weight = inferred_variance(sides)
+    blended = blend(inferred, measured, weight)
     if blended is None:
         return None
     variance, freedom = blended
     return Estimate(0, min(max(math.sqrt(variance), _LEAST_NOISE), _WIDEST_ERROR), freedom)
 
 
-def inferred_variance(sides: Sequence[Sequence[Run]]) -> float | None:
+def inferred_variance(sides: Sequence[Sequence[Run]]) -> tuple[float | None, float]:
+    """The variance of one run's log time that the runs hint at, and how much that hint weighs."""
     if any(run.device_noise is None for side in sides for run in side):
-        return None
+        return None, 0
     own = [mean([(run.device_noise or 0) ** 2 + run.error**2 for run in side]) for side in sides]
     # A quiet run can hide the host's part; one side that shows it speaks for both.
-    return mean(own) + max(mean([run.host_noise**2 for run in side]) for side in sides)
+    host = max(mean([run.host_noise**2 for run in side]) for side in sides)
+    variance = mean(own) + host
+    return variance, DEVICE_WEIGHT + (HOST_WEIGHT - DEVICE_WEIGHT) * host / variance
 
 
 def measured_spread(runs: Sequence[Run], seed: int) -> Spread:

@@ -4,7 +4,6 @@ import math
 from statistics import NormalDist
 from typing import NamedTuple
 
-PRIOR_WEIGHT = 2  # inferred noise counts for as much as this many measured degrees of freedom
 
 
 class Estimate(NamedTuple):
@@ -43,16 +42,19 @@ class Spread(NamedTuple):
         return Spread(self.squares + other.squares, self.freedom + other.freedom)
 
 
-def blend(inferred: float | None, measured: Spread) -> tuple[float, float] | None:
-    """The variance of one run and its degrees of freedom; None if there is nothing to go on."""
+def blend(inferred: float | None, measured: Spread, weight: float) -> tuple[float, float] | None:
+    """The variance of one run and its degrees of freedom; None if there is nothing to go on.
+
+    The inferred variance counts for as much as `weight` measured degrees of freedom.
+    """
     squares, freedom = measured
     if inferred is None:
         return (squares / freedom, freedom) if freedom else None
     if not freedom:
         return inferred, math.inf
-    total = PRIOR_WEIGHT * inferred + squares
+    total = weight * inferred + squares
     # An inference that the runs show to be too low must not narrow the interval.
-    variance = max(total / (PRIOR_WEIGHT + freedom), squares / freedom)
+    variance = max(total / (weight + freedom), squares / freedom)
     # Satterthwaite's rule: the more the measured part matters, the nearer to its own freedom.
-    measured_share = max(squares / total, freedom / (PRIOR_WEIGHT + freedom))
+    measured_share = max(squares / total, freedom / (weight + freedom))
     return variance, freedom / measured_share**2
