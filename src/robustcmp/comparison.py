@@ -70,8 +70,16 @@ def compare(
     Raises:
         RobustcmpError: On bad input or options, or if there is nothing to compare.
     """
-    chosen = resolve(
-        None if config is None else Path(config),
+    request = keyword_request(
+        across=across,
+        benchmarks=benchmarks,
+        axes=axes,
+        ref_devices=ref_devices,
+        cmp_devices=cmp_devices,
+        ignore_devices=ignore_devices,
+        config=config,
+        noise=noise,
+        jobs=jobs,
         rule=rule,
         preset=preset,
         timing=timing,
@@ -80,16 +88,32 @@ def compare(
         confidence=confidence,
         same_confidence=same_confidence,
         seed=seed,
-        profile=None if noise is None else Path(noise),
     )
+    return run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)
+
+
+def keyword_request(
+    *,
+    across: str | None = None,
+    benchmarks: Benchmarks,
+    axes: str | Sequence[str],
+    ref_devices: Sequence[int] | None,
+    cmp_devices: Sequence[int] | None,
+    ignore_devices: bool,
+    config: PathLike | None,
+    noise: PathLike | None,
+    jobs: int = 1,
+    **settings: str | float | None,
+) -> Request:
+    """The library's keywords, checked and parsed."""
+    config_path, profile = (None if path is None else Path(path) for path in (config, noise))
     ref_ids, cmp_ids = (None if ids is None else tuple(ids) for ids in (ref_devices, cmp_devices))
-    request = replace(
-        Request.configured(chosen, across),
+    return replace(
+        Request.configured(resolve(config_path, profile=profile, **settings), across),
         selection=Selection.parse(benchmarks, axes),
         devices=DevicePlan(ref_ids, cmp_ids, ignore_devices),
         jobs=jobs,
     )
-    return run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)
 
 
 def run_request(

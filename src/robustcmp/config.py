@@ -45,11 +45,13 @@ _DEFAULTS = {"profile": None, **asdict(Settings()), **asdict(Thresholds())}
 PRESETS: dict[str, dict[str, float]] = {
     "default": {},
     "strict": {
-        "confidence": 0.999, "same_confidence": 0.95,
+        "confidence": 0.999,
+        "same_confidence": 0.95,
         **asdict(Thresholds(0.01, 0.0025, 0.75, 0.01, 0.995, 0.9, 0.001, 0.005)),
     },
     "permissive": {
-        "confidence": 0.95, "same_confidence": 0.75,
+        "confidence": 0.95,
+        "same_confidence": 0.75,
         **asdict(Thresholds(0.0025, 0.01, 0.25, 0.05, 0.9, 0.6, 0.001, 0.02)),
     },
 }
@@ -61,6 +63,7 @@ class Config:
 
     values: Mapping[str, Any]
     unused: tuple[str, ...]  # the keys that were set, and that the chosen rule does not read
+    given: frozenset[str]  # the fields of Settings that were chosen, be it through a preset
 
     @property
     def profile(self) -> Path | None:
@@ -98,12 +101,14 @@ def resolve(path: Path | None, **options: Any) -> Config:
     """`options` are named as the settings in `_KEYS`; one that is None was not given."""
     given = {name: _checked(name, x, name) for name, x in options.items() if x is not None}
     chosen = ({} if path is None else _read(path)) | given
+    named = {*chosen, *(("confidence", "same_confidence") if "preset" in chosen else ())}
     base = _DEFAULTS | PRESETS[chosen.setdefault("preset", "default")]
     values = base | chosen
     idle = {name for rule, names in _USED_BY.items() if rule != values["rule"] for name in names}
     # A dumped file names every key, so only a value other than the preset's was meant to act.
     meant = {name for name in idle if name in given or values[name] != base[name]}
-    return Config(values, tuple(key for key, name in _KEYS.items() if name in meant))
+    unused = tuple(key for key, name in _KEYS.items() if name in meant)
+    return Config(values, unused, frozenset(named & {"timing", *BOOTSTRAP_SETTINGS}))
 
 
 def _checked(name: str, value: Any, label: str) -> Any:

@@ -38,13 +38,16 @@ class Request:
     sketches: bool = False
     jobs: int = 1
     warnings: tuple[str, ...] = ()  # about the options themselves
+    given: frozenset[str] = frozenset()  # the settings that the user chose; the rest are defaults
 
     @classmethod
     def configured(cls, config: Config, across: str | None) -> Self:
         profile = None if config.profile is None else Profile.read(config.profile)
         digest = profile.digest() if profile else None
         settings = replace(config.settings(), noise_profile=digest, across=across)
-        return cls(settings=settings, profile=profile, warnings=config.warnings())
+        return cls(
+            settings=settings, profile=profile, warnings=config.warnings(), given=config.given
+        )
 
 
 @dataclass(slots=True)
@@ -132,6 +135,8 @@ def _compare(
     if request.settings.across:
         ref, cmp = Across.parse(request.settings.across).split(ref)
     pairs = pair_states(group.name, ref, cmp, request, findings)
+    if request.settings.rule == "bootstrap":
+        findings.warnings += checks.sample_warnings(pairs, request.settings.timing)
     sampler = Sampler(request.settings.timing, reads_sidecars=request.settings.rule != LEGACY_RULE)
     for pair in pairs:
         sides = sampler.measure(pair.ref), sampler.measure(pair.cmp)

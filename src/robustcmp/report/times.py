@@ -57,6 +57,6 @@ def _ends(span: Span) -> tuple[str, list[str], str] | None:
         return None
     unit, scale = units.time_unit(high)
     numbers = [f"{value * scale:.3f}" for value in (low, time, high)]
-    prefix = commonprefix(numbers)
+    prefix = commonprefix(numbers)  # noqa: RUF071 (of digits, not of paths)
     shared = prefix if re.search(r"\.\d", prefix) else ""
     return shared, [number.removeprefix(shared) for number in numbers], unit
