@@ -4,7 +4,8 @@ import argparse
 import importlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from robustcmp.cli.console import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, new_parser, notice
 from robustcmp.errors import RobustcmpError
@@ -26,7 +27,20 @@ _EXAMPLES = """\
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The `robustcmp` command."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    return _guarded(_dispatch, argv)
+
+
+def compare_robust(argv: Sequence[str] | None = None) -> int:
+    """The `nvbench-compare-robust` command."""
+    return _guarded(partial(_run, "compare", "nvbench-compare-robust"), argv)
+
+
+def compare_legacy(argv: Sequence[str] | None = None) -> int:
+    """The `nvbench-compare-legacy` command."""
+    return _guarded(partial(_run, "legacy", "nvbench-compare-legacy"), argv)
+
+
+def _dispatch(arguments: list[str]) -> int:
     commands = "".join(f"\n  {name:<11}{purpose}" for name, purpose in _COMMANDS.items())
     parser = new_parser(
         "robustcmp",
@@ -34,33 +48,28 @@ def main(argv: Sequence[str] | None = None) -> int:
         _EXAMPLES,
     )
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
-    parser.usage = "robustcmp [--help] [--version] COMMAND ..."
-    try:
-        command = parser.parse_args(arguments[:1]).command
-    except SystemExit as stop:
-        return int(stop.code or 0)
+    parser.usage = f"robustcmp [--help] [--version] {{{','.join(_COMMANDS)}}} ..."
+    command = parser.parse_args(arguments[:1]).command
     return _run(command, f"robustcmp {command}", arguments[1:])
 
 
-def compare_robust(argv: Sequence[str] | None = None) -> int:
-    """The `nvbench-compare-robust` command."""
-    return _run("compare", "nvbench-compare-robust", sys.argv[1:] if argv is None else argv)
+def _run(command: str, program: str, arguments: list[str]) -> int:
+    module = importlib.import_module(f"robustcmp.cli.{command}")
+    status: int = module.run(module.build_parser(program), arguments)
+    return status
 
 
-def compare_legacy(argv: Sequence[str] | None = None) -> int:
-    """The `nvbench-compare-legacy` command."""
-    return _run("legacy", "nvbench-compare-legacy", sys.argv[1:] if argv is None else argv)
-
-
-def _run(command: str, program: str, arguments: Sequence[str]) -> int:
+def _guarded(command: Callable[[list[str]], int], argv: Sequence[str] | None) -> int:
+    """Turn every way that a command can end into an exit status, never a traceback."""
     try:
-        module = importlib.import_module(f"robustcmp.cli.{command}")
-        status: int = module.run(module.build_parser(program), list(arguments))
-        sys.stdout.flush()
-    except SystemExit as stop:
-        return int(stop.code or 0)
-    except RobustcmpError as error:
-        notice("error", str(error))
+        try:
+            return command(list(sys.argv[1:] if argv is None else argv))
+        except SystemExit as stop:  # how argparse ends, with its help still to be flushed
+            if sys.stdout:
+                sys.stdout.flush()
+            return int(stop.code or 0)
+    except (RobustcmpError, MemoryError) as error:
+        notice("error", str(error) or "out of memory")
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -68,4 +77,3 @@ def _run(command: str, program: str, arguments: Sequence[str]) -> int:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
-    return status
