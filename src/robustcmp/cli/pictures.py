@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from robustcmp.cli.console import notice, write_out
-from robustcmp.errors import RobustcmpError
-from robustcmp.files import require_writable, write_whole
+from robustcmp.files import write_whole
 from robustcmp.report.core import Report
 from robustcmp.report.text import plain
 
@@ -41,14 +40,9 @@ def check_pictures(parser: ArgumentParser, args: Namespace) -> None:
         parser.error("--plot-along-output needs --plot-along")
     if args.plot_along == "":
         parser.error("--plot-along needs the name of an axis")
-    if args.html:
-        # As when PATH is forgotten, and the first input takes its place.
-        if args.html.suffix.lower() == ".json":
-            parser.error(f"--html would write a page over {plain(str(args.html))}")
-        require_writable(args.html)
-    named = [path.resolve() for path in (args.output, args.html, args.plot_output) if path]
-    if len(set(named)) < len(named):
-        parser.error("--output, --html and --plot-output each need a file of their own")
+    # As when PATH is forgotten, and the first input takes its place.
+    if args.html and args.html.suffix.lower() == ".json":
+        parser.error(f"--html would write a page over {plain(str(args.html))}")
     if args.plot or args.plot_along:
         from robustcmp.report.plots import PlotPlan
 
@@ -69,7 +63,11 @@ def draw_pictures(report: Report, args: Namespace) -> None:
         from robustcmp.report.captions import interval_caption
         from robustcmp.report.plots import PlotPlan
 
-        plan = PlotPlan(args.plot, args.plot_output, args.plot_along, args.plot_along_output)
+        given = vars(args)  # not every command chooses devices
+        devices = given.get("reference_devices") or (), given.get("compare_devices") or ()
+        plan = PlotPlan(
+            args.plot, args.plot_output, args.plot_along, args.plot_along_output, devices
+        )
         interval = interval_caption(report.settings)
         plan.draw(report, interval, dark=args.dark, threshold=args.threshold_diff, tell=notice)
 

@@ -1,6 +1,6 @@
 """What the page, the plots and the notebook table call a row, and which rows they put first."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import log
 
 from robustcmp.report.markdown import devices_of
@@ -32,11 +32,21 @@ def axes_caption(row: Row, without: str | None = None) -> str:
     return plain(" ".join(words))
 
 
-def places(rows: Sequence[Row]) -> list[str]:
-    """For each row, its file and its devices, as far as the rows differ in them."""
-    columns = [row.file or "" for row in rows], [devices_of(row) for row in rows]
-    telling = [column for column in columns if len(set(column)) > 1]
-    return [plain(joined(column[index] for column in telling)) for index in range(len(rows))]
+def only_gpu(rows: Iterable[Row]) -> str | None:
+    """The GPU, or pair of GPUs, that all rows share unless they ran on the CPU."""
+    gpus = {devices_of(row) for row in rows if row.cmp_device is not None}
+    return plain(gpus.pop()) if len(gpus) == 1 else None
+
+
+def place_captions(rows: Sequence[Row]) -> Callable[[Row], str]:
+    """What names a row's file and devices, as far as these rows differ in them."""
+    has_files, gpu = len({row.file for row in rows}) > 1, only_gpu(rows)
+
+    def caption(row: Row) -> str:
+        file, devices = plain(row.file or "") if has_files else None, plain(devices_of(row))
+        return joined([file, None if devices == gpu else devices])
+
+    return caption
 
 
 def joined(parts: Iterable[str | None]) -> str:

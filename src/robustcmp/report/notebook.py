@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from robustcmp import units
-from robustcmp.report.captions import axes_caption, joined, places, urgency
+from robustcmp.report.captions import axes_caption, joined, place_captions, urgency
 from robustcmp.report.cells import EMOJI, change_with_interval
 from robustcmp.report.core import Report
 from robustcmp.report.text import plain
@@ -26,10 +26,8 @@ def notebook_table(report: Report) -> str:
     notes += _notes("warnings", "Warning", report.warnings)
     one_sided = [f"{e.benchmark} {e.state} ({e.message})" for e in report.unmatched]
     notes += _notes("unmatched", "On one side only", one_sided)
-    body = "".join(
-        f"<tr>{_tags('td', _cells(row, place))}</tr>"
-        for row, place in zip(rows, places(rows), strict=True)
-    )
+    place_of = place_captions(report.rows)
+    body = "".join(f"<tr>{_tags('td', _cells(row, place_of(row)))}</tr>" for row in rows)
     # The classes keep MathJax from reading a name with dollar signs as a formula.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore">{_tags("p", [report.headline])}'

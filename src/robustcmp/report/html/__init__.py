@@ -1,8 +1,7 @@
-"""A Report as one page that needs no network. Its script draws the rows; the rest is written here."""
+"""A Report as one page that needs no network. Its script draws the rows."""
 
 import base64
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
@@ -10,11 +9,11 @@ from string import Template
 
 from robustcmp import units
 from robustcmp._version import __version__
-from robustcmp.report.captions import SYMBOLS, interval_caption, joined
+from robustcmp.report.captions import SYMBOLS, interval_caption, joined, only_gpu
 from robustcmp.report.core import Report
 from robustcmp.report.html.data import page_data
-from robustcmp.report.markdown import SIDE_NAMES, devices_of, has_several_files
-from robustcmp.report.text import plain
+from robustcmp.report.markdown import SIDE_NAMES, has_several_files
+from robustcmp.report.text import json_text, plain
 from robustcmp.rows import Status
 
 _SCRIPTS = ("dom.js", "charts.js", "details.js", "table.js")
@@ -31,7 +30,7 @@ _MOST_OPEN_ITEMS = 5  # a longer list starts folded, to keep the table on the fi
 def page(report: Report, *, dark: bool = False) -> str:
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
     answer, _, tally = report.headline.partition(": ")
-    data = json.dumps(page_data(report), separators=(",", ":"), ensure_ascii=False)
+    data = json_text(page_data(report))
     return Template(_asset("page.html")).substitute(
         style=style,
         style_hash=_digest(style),
@@ -70,12 +69,13 @@ def _tone(report: Report) -> Status:
 
 
 def _setting(report: Report) -> str:
-    settings, devices = report.settings, {devices_of(row) for row in report.rows}
+    settings = report.settings
     margin = f"margin {100 * settings.margin:g}%"
     if settings.margin_time:
         margin += f" or {units.prefixed(settings.margin_time, 's')}"
     return joined([
-        devices.pop() if len(devices) == 1 else None,
+        report.label,
+        only_gpu(report.rows),
         settings.across and f"across {settings.across}",
         f"{settings.timing} timing" if settings.timing != "gpu" else None,
         margin if settings.rule == "bootstrap" else None,

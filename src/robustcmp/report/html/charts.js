@@ -32,7 +32,8 @@ function intervalMarks(row, x, top, bottom, radius) {
   }
   marks.push(line("zero", x(0), top, x(0), bottom));
   if (row.low !== null && row.high !== null) {
-    const cap = (end) => `M${x(end)} ${y - radius}v${2 * radius}`;
+    const isOffScale = (end) => x(end) === x(Math.sign(end) * Infinity);
+    const cap = (end) => (isOffScale(end) ? "" : `M${x(end)} ${y - radius}v${2 * radius}`);
     const d = `${cap(row.low)}${cap(row.high)}M${x(row.low)} ${y}H${x(row.high)}`;
     marks.push(svg("path", { class: "whisker", d }));
   }

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,13 @@ from typing import Any
 import numpy as np
 
 from robustcmp import units
-from robustcmp.report.captions import SYMBOLS, axes_caption, interval_caption, places, urgency
+from robustcmp.report.captions import (
+    SYMBOLS,
+    axes_caption,
+    interval_caption,
+    place_captions,
+    urgency,
+)
 from robustcmp.report.cells import change_with_interval
 from robustcmp.report.core import Report
 from robustcmp.report.markdown import devices_of
@@ -17,7 +24,8 @@ from robustcmp.report.text import plain
 from robustcmp.rows import Row, Side
 
 _ROWS_PER_BLOCK = 50  # details are compressed together, and a click unpacks one block
-_STEP = 2e-5  # sketches keep the logarithm of each value, to this precision
+_STEPS_ACROSS = 400
+_LEAST_STEP = 1e-5
 
 
 def page_data(report: Report) -> dict[str, Any]:
@@ -34,7 +42,7 @@ def page_data(report: Report) -> dict[str, Any]:
             "status": [row.status.name for row in rows],
             "benchmark": [plain(row.benchmark) for row in rows],
             "axes": [axes_caption(row) for row in rows],
-            "place": places(rows),
+            "place": list(map(place_captions(rows), rows)),
             "message": [numbers[message] for message in messages],
             "refText": [units.duration(row.ref_time) for row in rows],
             "cmpText": [units.duration(row.cmp_time) for row in rows],
@@ -46,7 +54,6 @@ def page_data(report: Report) -> dict[str, Any]:
             "high": [_log_ratio(row.change_high) for row in rows],
             "margin": [_log_ratio(row.margin) for row in rows],
         },
-        "step": _STEP,
         "rowsPerBlock": _ROWS_PER_BLOCK,
         "blocks": [
             _block(rows[start : start + _ROWS_PER_BLOCK])
@@ -60,7 +67,7 @@ def _short(number: float | None) -> float | None:
 
 
 def _log_ratio(change: float | None) -> float | None:
-    return None if change is None else _short(float(np.log(max(1 + change, 1e-15))))
+    return None if change is None else _short(math.log(max(1 + change, 1e-15)))
 
 
 def _block(rows: Sequence[Row]) -> str:
@@ -104,9 +111,13 @@ def _sketch(side: Side) -> dict[str, Any] | None:
     return {"runs": side.runs} | {k: _steps(v) for k, v in side._sketch._asdict().items()}
 
 
-def _steps(values: Sequence[float]) -> list[int]:
-    """Each value as its distance from the one before: small numbers, which compress well."""
-    array = np.array(values)
-    levels = np.rint(np.log(array[np.isfinite(array) & (array > 0)]) / _STEP).astype(int)
-    steps: list[int] = np.diff(levels, prepend=0).tolist()
-    return steps
+def _steps(values: Sequence[float]) -> list[float]:
+    """The size of a step, then each logarithm in whole steps from the one before.
+
+    A step is less than a pixel in any chart, and such small numbers compress well.
+    """
+    logs = [math.log(value) for value in values if 0 < value < math.inf]
+    inner = sorted(logs)[1:-1] or [0]
+    step = float(f"{max(_LEAST_STEP, (inner[-1] - inner[0]) / _STEPS_ACROSS):.2g}")
+    levels = np.rint(np.array(logs) / step).astype(int)
+    return [step, *np.diff(levels, prepend=0).tolist()]

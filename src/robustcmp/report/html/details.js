@@ -9,9 +9,9 @@ async function unpack(row) {
   return (await new Response(stream).json())[row.urgency % data.rowsPerBlock];
 }
 
-function fromSteps(steps) {
+function fromSteps([size, ...steps]) {
   let level = 0;
-  return steps.map((step) => Math.exp((level += step) * data.step));
+  return steps.map((step) => Math.exp((level += step) * size));
 }
 
 function sketchedSides(details) {
@@ -27,8 +27,8 @@ function sketchedSides(details) {
   });
 }
 
-const CURVE_KEY = () => line("curve", 0, 5, 24, 5);
-const DOT_KEY = () => svg("circle", { class: "dot", cx: 19, cy: 5, r: 3 });
+const curveKey = () => line("curve", 0, 5, 24, 5);
+const dotKey = () => svg("circle", { class: "dot", cx: 19, cy: 5, r: 3 });
 
 function figure(title, sides, keyMark, chart, note) {
   const keys = sides.map(({ name }) => {
@@ -58,13 +58,13 @@ function intervalFigure(row) {
 function sampleColumns(sides) {
   const clocked = sides.filter((side) => side.clocks.length);
   const lacking = SIDES.find((name) => !sides.some((side) => side.name === name));
-  const shapes = `${lacking ? `No samples for ${lacking}. ` : ""}Curves share one peak height; ticks are percentiles.`;
+  const shapes = `${lacking ? `No samples for ${lacking}. ` : ""}Each curve is scaled to its peak; ticks mark samples.`;
   const runs = sides.some((side) => side.runs > 1) ? "Runs follow one another." : "";
   return [
-    [figure("Distributions", sides, CURVE_KEY, distributionChart(sides, 280), shapes)],
+    [figure("Distributions", sides, curveKey, distributionChart(sides, 280), shapes)],
     [
-      figure("Samples over time", sides, DOT_KEY, samplesChart(sides, clocked.length ? 150 : 280), runs),
-      clocked.length && figure("SM clock over time", clocked, CURVE_KEY, clockChart(clocked, 98)),
+      figure("Samples over time", sides, dotKey, samplesChart(sides, clocked.length ? 150 : 280), runs),
+      clocked.length && figure("SM clock over time", clocked, curveKey, clockChart(clocked, 98)),
     ],
   ];
 }

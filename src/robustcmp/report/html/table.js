@@ -38,8 +38,12 @@ function rowElement(row) {
     html("td", { class: "name" }, opener),
     html("td", { class: "time" }, row.refText),
     html("td", { class: "time" }, row.cmpText),
-    html("td", { class: "change" }, html("b", {}, estimate), html("span", {}, interval)),
-    html("td", { class: "gauge" }, row.change !== null && gauge(row, reach)),
+    row.change === null
+      ? html("td", { class: "change", colspan: 2 }, html("p", {}, row.message))
+      : [
+          html("td", { class: "change" }, html("b", {}, estimate), html("span", {}, interval)),
+          html("td", { class: "gauge" }, gauge(row, reach)),
+        ],
   );
   element.addEventListener("click", ({ target }) => {
     const isSelecting = !getSelection().isCollapsed && !opener.contains(target);
@@ -51,7 +55,7 @@ function rowElement(row) {
 async function expand(row, element) {
   opened.add(row);
   element.querySelector("button").setAttribute("aria-expanded", "true");
-  const cell = html("td", { colspan: element.cells.length });
+  const cell = html("td", { colspan: byId("rows").rows[0].cells.length });
   element.after(html("tr", { class: `details ${row.status}` }, cell));
   cell.append(...(await detailsOf(row)));
 }

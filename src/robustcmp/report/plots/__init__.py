@@ -14,7 +14,7 @@ from robustcmp.files import require_writable, write_whole
 from robustcmp.report.core import Report
 from robustcmp.report.markdown import is_shown
 from robustcmp.report.plots import paths
-from robustcmp.report.plots.along import draw_sweep, require_plottable, sweeps
+from robustcmp.report.plots.along import Listed, draw_sweep, require_plottable, sweeps
 from robustcmp.report.plots.changes import draw_changes
 from robustcmp.report.plots.style import DARK, LIGHT, Theme
 from robustcmp.rows import Status
@@ -36,6 +36,7 @@ class PlotPlan(NamedTuple):
     changes_output: Path | None
     axis: str | None
     axis_output: str | None
+    devices: Listed = ((), ())
 
     def check(self) -> None:
         if self.changes and (self.changes_output or not _has_windows()):
@@ -92,7 +93,7 @@ class PlotPlan(NamedTuple):
             else:
                 tell("warning", "no comparison plot: every row is hidden or has no change")
         if self.axis:
-            for sweep in sweeps(report.rows, self.axis):
+            for sweep in sweeps(report.rows, self.axis, self.devices):
                 first = sweep.rows[0]
                 path = paths.fill(
                     self._template, first.benchmark, first.cmp_device, self.axis, sweep.pair

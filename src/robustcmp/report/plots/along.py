@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,11 @@ from robustcmp.report.plots.style import MARKERS, Changes, Theme, scale_changes,
 from robustcmp.report.text import plain, shorten
 from robustcmp.rows import Row
 
+Listed = tuple[Sequence[int], Sequence[int]]  # the device ids given for each side, if any
+
 _MOST_TICKS = 10
 _LONGEST_LABEL = 60
+_SIDESTEP = 0.007  # the share of the axis between two series' whiskers at one value
 
 
 class Sweep(NamedTuple):
@@ -31,7 +35,7 @@ class Sweep(NamedTuple):
     rows: Sequence[Row]
 
 
-def sweeps(rows: Iterable[Row], axis: str) -> Iterator[Sweep]:
+def sweeps(rows: Iterable[Row], axis: str, listed: Listed = ((), ())) -> Iterator[Sweep]:
     benchmarks: dict[object, dict[object, list[Row]]] = {}
     for row in rows:
         pairs = benchmarks.setdefault((row.file, row.benchmark), {})
@@ -39,7 +43,15 @@ def sweeps(rows: Iterable[Row], axis: str) -> Iterator[Sweep]:
         if _is_timed(row) and _position(row, axis) > 0:
             members.append(row)
     for pairs in benchmarks.values():
-        yield from (Sweep(axis, pair, own) for pair, own in enumerate(pairs.values()) if own)
+        for number, own in enumerate(pairs.values()):
+            if own:
+                yield Sweep(axis, next(_places_in(listed, own[0]), number), own)
+
+
+def _places_in(listed: Listed, row: Row) -> Iterator[int]:
+    for place, (ref, cmp) in enumerate(zip_longest(*listed)):
+        if ref in (None, row.ref_device) and cmp in (None, row.cmp_device):
+            yield place
 
 
 def require_plottable(rows: Sequence[Row], axis: str) -> None:
@@ -69,9 +81,12 @@ def draw_sweep(sweep: Sweep, figure: Figure, theme: Theme, interval: str) -> Non
     labels = {name: shorten(name, _LONGEST_LABEL) for name in colors if name}
     figure.set_size_inches(8.5 + 0.07 * max([14, *map(len, labels.values())]), 6.4)
     times, changes = figure.subplots(2, sharex=True, height_ratios=(3, 2))
-    for name, color in colors.items():
+    positions = [_position(row, sweep.axis) for row in sweep.rows]
+    step = max(max(positions) / min(positions), 1.01) ** _SIDESTEP
+    for index, (name, color) in enumerate(colors.items()):
         _draw_times(times, series[name], sweep.axis, color, theme)
-        _draw_changes(changes, series[name], sweep.axis, color)
+        shift = step ** (index - (len(colors) - 1) / 2)
+        _draw_changes(changes, series[name], sweep.axis, color, shift)
     key = [Line2D([], [], color=colors[name], linewidth=3, label=labels[name]) for name in labels]
     if others := [rows for name, rows in series.items() if name not in colors]:
         _draw_others(times, changes, others, sweep.axis, theme)
@@ -124,8 +139,8 @@ def _draw_times(axes: Axes, rows: Sequence[Row], axis: str, color: str, theme: T
         axes.fill_between(positions, floor, high, color=color, alpha=0.14, linewidth=0)
 
 
-def _draw_changes(axes: Axes, rows: Sequence[Row], axis: str, color: str) -> None:
-    positions, changes = np.array([_position(row, axis) for row in rows]), Changes.of(rows)
+def _draw_changes(axes: Axes, rows: Sequence[Row], axis: str, color: str, shift: float) -> None:
+    positions, changes = shift * np.array([_position(row, axis) for row in rows]), Changes.of(rows)
     axes.plot(positions, changes.value, color=color, linewidth=0.8, alpha=0.6)
     axes.vlines(positions, changes.low, changes.high, color, linewidth=1.2)
     for status, marker in MARKERS.items():

@@ -7,11 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from robustcmp import units
-from robustcmp.report.captions import SYMBOLS, axes_caption, joined, places, urgency
-from robustcmp.report.markdown import devices_of
+from robustcmp.report.captions import (
+    SYMBOLS,
+    axes_caption,
+    joined,
+    only_gpu,
+    place_captions,
+    urgency,
+)
 from robustcmp.report.plots.style import Changes, Theme, scale_changes, set_heading
 from robustcmp.report.text import plain
-from robustcmp.rows import Row
+from robustcmp.rows import Row, Status
 
 MOST_BARS = 100
 _LONGEST_LABEL = 90
@@ -26,9 +32,9 @@ def draw_changes(
     """`rows` are those to draw, out of the report's `total`."""
     chosen = sorted(range(len(rows)), key=lambda index: urgency(rows[index]))[:MOST_BARS]
     named = [rows[index] for index in sorted(chosen)]
+    place_of = place_captions(rows)
     labels = [
-        _elided(joined([plain(row.benchmark), axes_caption(row), place]))
-        for row, place in zip(named, places(named), strict=True)
+        _elided(joined([plain(row.benchmark), axes_caption(row), place_of(row)])) for row in named
     ]
     width = 7.5 + _CHARACTER_INCHES * max(map(len, labels))
     height = _BAR_INCHES * max(len(named), 3)
@@ -47,9 +53,7 @@ def draw_changes(
         bars = figure.subplots()
     _draw_bars(bars, named, labels, theme)
     bars.set_title(" ".join(notes))
-    devices = {devices_of(row) for row in rows}
-    where = f" on {_elided(plain(devices.pop()))}" if len(devices) == 1 else ""
-    set_heading(figure, f"Change in time{where}")
+    set_heading(figure, _elided(joined(["Change in time", only_gpu(rows)])))
 
 
 def _draw_bars(axes: Axes, rows: Sequence[Row], labels: Sequence[str], theme: Theme) -> None:
@@ -57,7 +61,9 @@ def _draw_bars(axes: Axes, rows: Sequence[Row], labels: Sequence[str], theme: Th
     colors = [theme.statuses[row.status] for row in rows]
     margins = np.nan_to_num(changes.margin)
     axes.barh(lines, 2 * margins, 1, -margins, color=theme.faint, alpha=0.14, linewidth=0)
-    axes.barh(lines, changes.value, 0.56, color=colors, alpha=0.8)
+    bars = axes.barh(lines, changes.value, 0.56, color=colors)
+    for bar, row in zip(bars, rows, strict=True):
+        bar.set_alpha(0.85 if row.status in (Status.SLOW, Status.FAST) else 0.4)
     axes.hlines(lines, changes.low, changes.high, theme.ink, linewidth=1)
     for end in changes.low, changes.high:
         axes.plot(end, lines, "|", color=theme.ink, markersize=5)

@@ -100,7 +100,12 @@ def set_heading(figure: Figure, text: str) -> None:
 def scale_changes(axes: Axes, which: Literal["x", "y"], changes: Changes, ticks: int) -> None:
     """Make this an axis of changes, with at most about `ticks` round values on it."""
     usual_margin = np.median(np.nan_to_num(changes.margin))
-    ends = np.concatenate([changes.value, changes.low, changes.high, [usual_margin, -usual_margin]])
+    # An interval far wider than any change runs off the axis, or it would squeeze all others.
+    farthest = max(1.5 * np.abs(changes.value).max(), 2 * _LINEAR_WIDTH)
+    whiskers = np.clip(
+        [*changes.low, *changes.high, usual_margin, -usual_margin], -farthest, farthest
+    )
+    ends = np.concatenate([changes.value, whiskers])
     least, most = _shrunk(np.nanmin(ends)), _shrunk(np.nanmax(ends))
     room = max(0.06 * (most - least), 0.01)
     least, most = least - room, most + room
