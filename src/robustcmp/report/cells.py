@@ -37,7 +37,7 @@ def change_with_interval(row: Row) -> str:
         return ""
     low, high = row.change_low, row.change_high
     if not units.is_large(row.change):
-        estimate = units.percent(row.change, "+.1f")
+        estimate = units.percent(row.change, "+z.1f")
         if low is None or high is None:
             return estimate
         return f"{estimate} [{units.percent(low, '+.1f')}, {units.percent(high, '+.1f')}]"
@@ -150,7 +150,7 @@ _TIME_COLUMNS = {
 _ESTIMATE = Column("Change", _each(_change_and_next_step), "left")
 _BOOTSTRAP_COLUMNS = {
     "intervals": (_ESTIMATE,),
-    "simple": (Column("%C Diff", _each(lambda row: units.percent(row.change, "+.1f"))), _ESTIMATE),
+    "simple": (Column("%C Diff", _each(lambda row: units.percent(row.change, "+z.1f"))), _ESTIMATE),
     "explain": (
         Column("Ref Noise", _each(lambda row: units.percent(row.ref.noise, ".2f"))),
         Column("Cmp Noise", _each(lambda row: units.percent(row.cmp.noise, ".2f"))),

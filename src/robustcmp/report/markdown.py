@@ -66,7 +66,8 @@ def has_several_files(report: Report) -> bool:
 
 def is_shown(row: Row, display: str, threshold: float) -> bool:
     change = legacy_change(row) if display == "legacy" else row.change
-    return change is None or row.status is Status.UNKNOWN or abs(change) >= threshold
+    is_unknown = row.status is Status.UNKNOWN and display != "legacy"
+    return change is None or is_unknown or abs(change) >= threshold
 
 
 def arrange(rows: Iterable[Row], display: str, threshold: float) -> Iterator[Section]:
