@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from robustcmp._version import __version__
@@ -49,9 +49,13 @@ def write_out(text: str) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        with suppress(OSError):
-            sys.stdout.close()  # or Python would try the same bytes again as it exits
+        discard_output()
         raise RobustcmpError(f"standard output cannot be written: {error.strerror}") from None
+
+
+def discard_output() -> None:
+    """After a failed write, as Python would try the same bytes again when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def wants_color(no_color: bool) -> bool:

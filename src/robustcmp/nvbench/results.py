@@ -1,8 +1,10 @@
 """A result file's JSON, as a Result."""
 
+import gc
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,19 @@ MAX_RESULT_SAMPLES = 2_000_000_000  # or many states could name one large sideca
 _WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """JSON has no cycles, and searching a large document for them doubles the time to read it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_result(path: Path) -> Result:
     """Read the JSON alone; `measure` reads a state's sidecars when they are needed."""
     if os.path.islink(path) and os.path.isdir(path):  # noqa: PTH112, PTH114 (these never raise)

@@ -43,9 +43,13 @@ class _Summaries:
                 self._others[entry.get("tag")] = entry.get("data")
                 continue
             for item in entry.get("data") or ():
-                if item["name"] == "value" and item["value"] is not None:
-                    self.numbers[tag] = as_number(item["value"], tag)
+                if item["name"] == "value":
+                    if item["value"] is not None:  # as JavaScript and jq save NaN
+                        self.numbers[tag] = as_number(item["value"], tag)
                     break
+            else:
+                if entry.get("data"):
+                    raise ValueError(f"{tag} has no entry named 'value'")
 
     def count(self, tag: str) -> int | None:
         number = self.numbers.get(tag)
@@ -134,4 +138,5 @@ def _axis_value(name: str, kind: Any, raw: Any, is_power: bool) -> tuple[Scalar,
 
 
 def _positive(value: float | None) -> float | None:
-    return value if value is not None and 0 < value < math.inf else None
+    """The upper bound keeps finite whatever is derived from the value."""
+    return value if value is not None and 0 < value < 1e30 else None

@@ -40,7 +40,8 @@ def as_whole(value: Any, what: str) -> int:
 def as_text(value: Any) -> str:
     if not isinstance(value, str):
         if not isinstance(value, int | float):
-            raise ValueError(f"found {reprlib.repr(value)} where text belongs")
+            found = "null" if value is None else reprlib.repr(value)
+            raise ValueError(f"found {found} where text belongs")
         value = json.dumps(value)  # "true" or "32", saved again without its quotes
     if len(value) > MAX_TEXT:
         raise ValueError(f"{reprlib.repr(value)} is over the limit of {MAX_TEXT:,} characters")

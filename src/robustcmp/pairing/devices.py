@@ -43,8 +43,7 @@ class DevicePlan:
 
 def same_model(one: Device, other: Device) -> bool:
     words, other_words = (
-        set(re.findall(r"[a-z0-9]+", device.name.lower())) - _GENERIC_WORDS
-        for device in (one, other)
+        set(re.findall(r"[^\W_]+", device.name.lower())) - _GENERIC_WORDS for device in (one, other)
     )
     hardware = ((one.number(name), other.number(name)) for name in MODEL_PROPERTIES)
     return (words <= other_words or other_words <= words) and all(
