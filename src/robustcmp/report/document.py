@@ -1,5 +1,6 @@
 """A Report as plain values, and back. A stored report may be damaged or come from a stranger."""
 
+import math
 import reprlib
 import sys
 from collections.abc import Callable
@@ -157,3 +158,7 @@ def _check_row(row: Row, place: str) -> None:
         row.change,
     ):
         raise ValueError(f"{place} is {row.status} without its times and their change")
+    if row.change is not None:
+        ratio = row.cmp_time / row.ref_time if row.ref_time and row.cmp_time else math.nan
+        if not math.isclose(1 + row.change, ratio, rel_tol=1e-3, abs_tol=1e-15):
+            raise ValueError(f"{place}.change does not match its times")

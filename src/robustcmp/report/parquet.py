@@ -22,7 +22,11 @@ _MAX_ROWS = 2_000_000  # a few kilobytes of Parquet can spell more rows than mem
 def to_arrow(report: Report) -> pyarrow.Table:
     document = to_document(report)
     rest = {name: part for name, part in document.items() if name != "rows"}
-    metadata = {_METADATA_KEY: json_text(rest | {"schema_version": SCHEMA_VERSION})}
+    metadata = {
+        _METADATA_KEY: json_text(
+            rest | {"schema_version": SCHEMA_VERSION, "row_count": len(report.rows)}
+        )
+    }
     try:
         return pyarrow.Table.from_pylist(flatten(document), _SCHEMA.with_metadata(metadata))
     except (OverflowError, UnicodeError) as error:
@@ -53,6 +57,10 @@ def read_parquet(path: Path) -> dict[str, Any]:
         raise RobustcmpError(f"{path}: does not fit in memory") from None
     except (pyarrow.ArrowException, OSError, RecursionError) as error:
         raise ValueError(str(error).strip()) from None
+    if len(rows) != document.get("row_count"):
+        raise ValueError(
+            f"it holds {len(rows)} rows, but was saved with {document.get('row_count')}"
+        )
     return document | {"rows": rows}
 
 

@@ -97,15 +97,16 @@ def _union(parts: Iterable[Sequence[_Item]]) -> tuple[_Item, ...]:
 
 def _rival_warnings(reports: Mapping[Path, Report]) -> list[str]:
     """Rows of one state that differ between reports are all kept, and look alike in a table."""
-    firsts: dict[Hashable, tuple[Path, Row]] = {}
+    firsts: dict[Hashable, Path] = {}
+    seen: set[Row] = set()
     rivals: Counter[tuple[Path, Path]] = Counter()
     for path, report in reports.items():
         for row in report.rows:
             devices = row.ref_device, row.ref.device_name, row.cmp_device, row.cmp.device_name
             state = row.file, row.benchmark, row.state, row.occurrence, *row.axes.items(), devices
-            first_path, first_row = firsts.setdefault(state, (path, row))
-            if first_path != path and first_row != row:
-                rivals[first_path, path] += 1
+            if firsts.setdefault(state, path) != path and row not in seen:
+                rivals[firsts[state], path] += 1
+            seen.add(row)
     return [
         f"{first} and {second} hold different results for {units.count(size, 'state')} "
         "of the same file and device; both are kept"

@@ -104,9 +104,8 @@ def _sections(report: Report, rows: Sequence[Row], display: str) -> Iterator[Sec
     yield _list("Warnings", "warning", 9, report.warnings)
     yield table("Unchanged", "unchanged row", 10, same)
     for other in (other for other in DISPLAYS if other != display):
-        yield table(
-            f"All rows in the {other} display", f"{other}-display row", 11, everything, other
-        )
+        how = "as the legacy rule judges them" if other == "legacy" else f"in the {other} display"
+        yield table(f"All rows {how}", f"{other}-display row", 11, everything, other)
 
 
 def _name_columns(report: Report) -> dict[str, Callable[[Row], str]]:

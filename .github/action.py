@@ -1,0 +1,58 @@
+"""The script of action.yml: install robustcmp from the action's own folder, and compare.
+
+It has a folder to itself, so that no file of the workflow's checkout is imported by mistake.
+"""
+
+import hashlib
+import os
+import shlex
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+
+
+def fail(message):
+    sys.exit(f"::error title=robustcmp::{message}")
+
+
+def action_input(name):
+    return os.environ.get(f"ROBUSTCMP_ACTION_{name}", "").strip()
+
+
+def arguments():
+    try:
+        further = shlex.split(action_input("ARGS").replace("\\\n", " "))
+    except ValueError as error:
+        fail(f"The input `args` cannot be split into words: {error}.")
+    gates = [f"--fail-on={gate}" for gate in action_input("FAIL_ON").replace(",", " ").split()]
+    sides = [side for side in map(action_input, ("REF", "CMP")) if side]
+    paths = [f"./{side}" if side.startswith("-") else side for side in sides]
+    return ["compare", *paths, "--github-summary", *gates, *further]
+
+
+def install():
+    """The command, installed once a job, apart from cuda-bench and its scripts of our names."""
+    name = f"robustcmp-{hashlib.sha256(os.fsencode(SOURCE)).hexdigest()[:12]}"
+    folder = Path(os.environ["RUNNER_TEMP"], name)
+    programs = folder / ("Scripts" if os.name == "nt" else "bin")
+    if not (folder / "installed").exists():
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        pip = [programs / "pip", "install", "--quiet", "--disable-pip-version-check", SOURCE]
+        if subprocess.call(pip):
+            fail("pip could not install robustcmp; its output is above.")
+        (folder / "installed").touch()
+    return programs / "robustcmp"
+
+
+def main():
+    if sys.version_info < (3, 11):  # noqa: UP036 (the runner's Python may be any)
+        fail("Python 3.11 or later is needed: add actions/setup-python, or set the input `python`.")
+    words = arguments()
+    return subprocess.call([install(), *words])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

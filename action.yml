@@ -1,0 +1,61 @@
+name: robustcmp
+description: Compare NVBench results, and put the answer in the step summary.
+branding:
+  icon: bar-chart-2
+  color: green
+
+inputs:
+  ref:
+    description: The reference side's result file or folder. May be left out if `args` names it.
+    default: ""
+  cmp:
+    description: The compare side's result file or folder. May be left out if `args` names it.
+    default: ""
+  fail-on:
+    description: Gates that fail the step, separated by spaces or commas, such as `slow, missing`.
+    default: ""
+  args:
+    description: Further arguments of `robustcmp compare`. Quotes group words; nothing is expanded.
+    default: ""
+  python:
+    description: A Python 3.11 or later, with which the action makes an environment of its own.
+    default: python3
+
+outputs:
+  slow:
+    description: The number of SLOW rows.
+    value: ${{ steps.compare.outputs.slow }}
+  confirmed-slow:
+    description: The number of SLOW rows that stand after correcting for the number of rows.
+    value: ${{ steps.compare.outputs.confirmed-slow }}
+  fast:
+    description: The number of FAST rows.
+    value: ${{ steps.compare.outputs.fast }}
+  same:
+    description: The number of SAME rows.
+    value: ${{ steps.compare.outputs.same }}
+  ambiguous:
+    description: The number of AMBG rows.
+    value: ${{ steps.compare.outputs.ambiguous }}
+  unknown:
+    description: The number of rows without a usable time.
+    value: ${{ steps.compare.outputs.unknown }}
+  missing:
+    description: The number of states on one side only.
+    value: ${{ steps.compare.outputs.missing }}
+  errors:
+    description: The number of files that could not be compared.
+    value: ${{ steps.compare.outputs.errors }}
+
+runs:
+  using: composite
+  steps:
+    - id: compare
+      shell: bash
+      env:
+        ROBUSTCMP_ACTION_PYTHON: ${{ inputs.python }}
+        ROBUSTCMP_ACTION_REF: ${{ inputs.ref }}
+        ROBUSTCMP_ACTION_CMP: ${{ inputs.cmp }}
+        ROBUSTCMP_ACTION_FAIL_ON: ${{ inputs.fail-on }}
+        ROBUSTCMP_ACTION_ARGS: ${{ inputs.args }}
+      run: '"$ROBUSTCMP_ACTION_PYTHON" "$GITHUB_ACTION_PATH/.github/action.py"'
