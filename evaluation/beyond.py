@@ -40,22 +40,28 @@ def confirmed_slow(cases: list[score.Case]) -> Iterator[bool]:
         yield target(title, 100 * sum(trips[kind]) / len(trips[kind]), relation, limit)
 
 
-def with_profiles(cases: list[score.Case], root: Path) -> Iterator[bool]:
-    """One benchmark a file, with a profile from the same card's other `base` runs."""
+def judge_with_profile(root: Path) -> score.Judge:
+    """Judges with a profile from the same card's other `base` runs."""
     profiles: dict[tuple[Path, Path], Path] = {}
 
     def judge(ref: list[Path], cmp: list[Path]) -> dict[score.Key, score.Verdict]:
-        pairing = (ref[0].parent.parent, cmp[0].parent.parent)
-        if pairing not in profiles:
-            bases = sorted(pairing[0].parent.glob("base-*/run.json"))
-            others = [run for run in bases if run.parent not in pairing]
+        # MACHINE/SUITE/VARIANT-NN, whether or not the file was cut down to one benchmark
+        first, second = (root.joinpath(*run[0].relative_to(root).parts[:3]) for run in (ref, cmp))
+        if (first, second) not in profiles:
+            bases = sorted(first.parent.glob("base-*/run.json"))
+            others = [run for run in bases if run.parent not in (first, second)]
             chosen = random.Random(len(profiles)).sample(others, min(PROFILE_RUNS, len(others)))
-            profiles[pairing] = root / f"noise-{len(profiles)}.json"
-            robustcmp.calibrate(chosen, profiles[pairing])
-        return verdicts(ref, cmp, noise=profiles[pairing])
+            profiles[first, second] = root / f"noise-{len(profiles)}.json"
+            robustcmp.calibrate(chosen, profiles[first, second])
+        return verdicts(ref, cmp, noise=profiles[first, second])
 
+    return judge
+
+
+def with_profiles(cases: list[score.Case], root: Path) -> Iterator[bool]:
+    """Files of one benchmark, held to the targets for whole suites."""
     alone = [case for case in cases if "alone" in next(iter(case.truth.values()))[0]]
-    counts = score.tally(alone, judge)
+    counts = score.tally(alone, judge_with_profile(root))
     for kind, outcome, relation, limit in score.TARGETS:
         if kind in ("unchanged", "changed"):
             rows = counts[f"{kind}, alone"]
@@ -74,8 +80,12 @@ def without_sidecars(cases: list[score.Case], root: Path) -> None:
 def on_another_gpu() -> None:
     with unpacked("recordings-h200.tar.xz") as root:
         cases = list(score.whole_file_cases(root))
-        for title, benchmarks in ("H200 kernels", KERNELS), ("H200 host-bound", HOST_BOUND):
-            counts = score.tally(narrowed(cases, benchmarks), verdicts)
+        for title, benchmarks, judge in (
+            ("H200 kernels", KERNELS, verdicts),
+            ("H200 host-bound", HOST_BOUND, verdicts),
+            ("H200 host-bound, profile", HOST_BOUND, judge_with_profile(root)),
+        ):
+            counts = score.tally(narrowed(cases, benchmarks), judge)
             print(four_figures(title, counts["unchanged"], counts["changed"]))
 
 

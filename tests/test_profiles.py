@@ -50,6 +50,14 @@ def test_a_version_1_profile_opens(pair):
     assert [row.status for row in compare(*pair, noise=STORED).rows] == ["AMBG", "SLOW"]
 
 
+@pytest.mark.parametrize("spell", [str, float])
+def test_a_profile_saved_again_with_other_numbers_means_the_same(pair, profile, spell):
+    clean = compare(*pair, noise=profile)
+    document = json.loads(profile.read_text(), parse_int=spell, parse_float=spell)
+    profile.write_text(json.dumps(document), encoding="utf-16")
+    assert compare(*pair, noise=profile) == clean
+
+
 def test_files_of_a_folder_keep_their_own_noise(tmp_path):
     for number, time in enumerate(NOISY):
         write_run(tmp_path / f"{number}/noisy.json", time, number)

@@ -35,7 +35,9 @@ def is_large(change: float) -> bool:
 
 def factor(ratio: float) -> str:
     """A ratio of times as `140x faster` or `2.5x slower`."""
-    return f"{rounded(ratio)}x slower" if ratio >= 1 else f"{rounded(1 / ratio)}x faster"
+    if ratio >= 1:
+        return f"{rounded(ratio)}x slower"
+    return f"{rounded(1 / max(ratio, 1e-16))}x faster"  # a change cannot hold a smaller ratio
 
 
 def change_in_words(change: float) -> str:

@@ -2,12 +2,18 @@
 
 import argparse
 import importlib
-import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from robustcmp.cli.console import BAD_INPUT, INTERRUPTED, PIPE_CLOSED, new_parser, notice
+from robustcmp.cli.console import (
+    BAD_INPUT,
+    INTERRUPTED,
+    PIPE_CLOSED,
+    discard_output,
+    new_parser,
+    notice,
+)
 from robustcmp.errors import RobustcmpError
 
 _COMMANDS = {
@@ -74,6 +80,5 @@ def _guarded(command: Callable[[list[str]], int], argv: Sequence[str] | None) ->
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         return PIPE_CLOSED

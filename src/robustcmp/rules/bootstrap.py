@@ -8,7 +8,7 @@ from robustcmp import units
 from robustcmp.model import Measurement
 from robustcmp.rows import Status
 from robustcmp.rules.doubts import clock_doubt, mean_shift, shape_doubt
-from robustcmp.rules.evidence import Evidence, time_of, weigh
+from robustcmp.rules.evidence import Evidence, side_noise, time_of, weigh
 from robustcmp.rules.runs import FEWEST_SAMPLES, Basis, Run, basis_of
 from robustcmp.rules.verdict import Timing, Verdict
 from robustcmp.settings import Settings
@@ -164,9 +164,10 @@ def _without_spread(evidence: Evidence) -> Verdict:
 
 
 def _timing(runs: Sequence[Run], evidence: Evidence, settings: Settings) -> Timing:
-    if evidence.noise is None or evidence.ratio is None:
+    noise = side_noise(evidence, runs)
+    if noise is None or evidence.ratio is None:
         return Timing(time_of(runs))
-    return timing_of(runs, Estimate(0, evidence.noise, evidence.ratio.freedom), settings)
+    return timing_of(runs, Estimate(0, noise, evidence.ratio.freedom), settings)
 
 
 def timing_of(runs: Sequence[Run], noise: Estimate, settings: Settings) -> Timing:

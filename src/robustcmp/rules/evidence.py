@@ -69,11 +69,27 @@ def inferred_variance(sides: Sequence[Sequence[Run]]) -> tuple[float | None, flo
     """The variance of one run's log time that the runs hint at, and how much that hint weighs."""
     if any(run.device_noise is None for side in sides for run in side):
         return None, 0
-    own = [mean([(run.device_noise or 0) ** 2 + run.error**2 for run in side]) for side in sides]
-    # A quiet run can hide the host's part; one side that shows it speaks for both.
-    host = max(mean([run.host_noise**2 for run in side]) for side in sides)
-    variance = mean(own) + host
+    host = _host_variance(sides)
+    variance = mean([_own_variance(side) for side in sides]) + host
     return variance, DEVICE_WEIGHT + (HOST_WEIGHT - DEVICE_WEIGHT) * host / variance
+
+
+def side_noise(evidence: Evidence, side: Sequence[Run]) -> float | None:
+    """One side's share of the pair's noise: a far shorter time is relatively noisier."""
+    sides = evidence.ref, evidence.cmp
+    shared, _ = inferred_variance(sides)
+    if evidence.noise is None or shared is None:
+        return evidence.noise
+    return evidence.noise * math.sqrt((_own_variance(side) + _host_variance(sides)) / shared)
+
+
+def _own_variance(side: Sequence[Run]) -> float:
+    return mean([(run.device_noise or 0) ** 2 + run.error**2 for run in side])
+
+
+def _host_variance(sides: Sequence[Sequence[Run]]) -> float:
+    # A quiet run can hide the host's part; one side that shows it speaks for both.
+    return max(mean([run.host_noise**2 for run in side]) for side in sides)
 
 
 def measured_spread(runs: Sequence[Run], seed: int) -> Spread:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,20 +41,18 @@ class Profile:
     def of(cls, devices: tuple[Device, ...], learnt: Mapping[ProfileKey, Learnt]) -> Self:
         states: dict[tuple[Any, ...], dict[str | None, Learnt]] = {}
         for key, entry in learnt.items():
-            states.setdefault(key[1:], {})[key.file] = entry
+            states.setdefault(_spelled_one_way(key), {})[key.file] = entry
         return cls(devices, states)
 
     @classmethod
     def read(cls, path: Path) -> Self:
         document = load_document(path, FORMAT, VERSION)
         try:
-            devices = tuple(
-                Device(0, str(entry["name"]), dict(entry["properties"]))
-                for entry in document["devices"]
-            )
+            devices = tuple(map(_read_device, document["devices"]))
             return cls.of(devices, dict(map(_read_entry, document["states"])))
         except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-            raise RobustcmpError(f"{path}: is a damaged noise profile ({error!r})") from None
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise RobustcmpError(f"{path}: is a damaged noise profile ({cause})") from None
 
     def to_json(self) -> str:
         states = [
@@ -80,7 +77,8 @@ class Profile:
                 f"GPU model ({names}); calibrate again on this one"
             )
         axes = frozenset(axis[:2] for axis in run.state.axes)
-        files = self.states.get((run.state.benchmark, axes, occurrence, run.timing), {})
+        key = ProfileKey(file, run.state.benchmark, axes, occurrence, run.timing)
+        files = self.states.get(_spelled_one_way(key), {})
         # Programs often share benchmark names, so a file's name tells them apart where it must.
         learnt = next(iter(files.values())) if len(files) == 1 else files.get(file)
         time = run.summary and (run.summary.median or run.summary.mean)
@@ -89,11 +87,30 @@ class Profile:
         return Spread(learnt.noise**2 * (learnt.runs - 1), learnt.runs - 1)
 
 
+def _spelled_one_way(key: ProfileKey) -> tuple[Any, ...]:
+    """The key without its file. A tool that saves JSON again may turn 8 into 8.0 or "8"."""
+    axes = frozenset((name, _number_or_text(value)) for name, value in key.axes)
+    return key.benchmark, axes, key.occurrence, key.timing
+
+
+def _number_or_text(value: Scalar) -> Scalar:
+    try:
+        number = float(value)
+    except (OverflowError, ValueError):
+        return value
+    if not abs(number) < 2**53:  # beyond, a float would merge different values
+        return str(value)
+    return int(number) if number.is_integer() else number
+
+
+def _read_device(entry: Any) -> Device:
+    properties = {name: _number_or_text(value) for name, value in entry["properties"].items()}
+    return Device(0, entry["name"].strip(), properties)
+
+
 def _read_entry(entry: Any) -> tuple[ProfileKey, Learnt]:
     learnt = Learnt(float(entry["time"]), float(entry["noise"]), int(entry["runs"]))
-    if not (is_time(learnt.time) and 0 <= learnt.noise < math.e**10 and 2 <= learnt.runs < 1e9):
-        raise ValueError(f"{learnt} is out of range")
-    axes = frozenset(entry["axes"].items())
-    return ProfileKey(
-        entry["file"], entry["benchmark"], axes, entry["occurrence"], entry["timing"]
-    ), learnt
+    if not (is_time(learnt.time) and 0 <= learnt.noise < 1e4 and 2 <= learnt.runs < 1e9):
+        raise ValueError("a time, noise or number of runs is out of range")
+    axes, occurrence = frozenset(entry["axes"].items()), int(entry["occurrence"])
+    return ProfileKey(entry["file"], entry["benchmark"], axes, occurrence, entry["timing"]), learnt
