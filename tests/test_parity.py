@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,16 @@ def test_the_public_pairs(both, public):
     two_gpus = [public / f"two-gpus-2022/{side}.json" for side in ("ref", "cmp")]
     calls = [["robust", *pair, *variant] for pair in (reruns, two_gpus) for variant in VARIANTS]
     assert len(assert_agree(both(*calls, ["legacy", *reruns]))) > 400
+
+
+def test_legacy_lists_once_what_the_incumbent_lists_under_every_device(both, public):
+    (outcome,) = both(["legacy", *(public / f"two-gpus-2022/{s}.json" for s in ("ref", "cmp"))])
+    theirs, ours = (
+        Counter(tuple(line) for line in comparable(text) if isinstance(line, list))
+        for _, text in outcome
+    )
+    assert ours.total() > 88
+    assert theirs == {row: count * (1 if "Status" in row else 2) for row, count in ours.items()}
 
 
 def test_generated_cases_reach_every_reason(both, tmp_path):

@@ -1,6 +1,5 @@
 """NVBench's first rule: the same if the means differ by no more than the smaller noise."""
 
-import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -29,7 +28,7 @@ def mean_of(runs: Sequence[Measurement]) -> Mean:
     noises = [
         summary.relative_stdev
         for summary in timed
-        if summary.relative_stdev is not None and 0 <= summary.relative_stdev < math.inf
+        if summary.relative_stdev is not None and 0 <= summary.relative_stdev < 1e30
     ]
     return Mean(fmean(means) if means else None, fmean(noises) if noises else None)
 
