@@ -1,4 +1,7 @@
 import math
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -68,8 +71,16 @@ def test_with_a_display_windows_open_instead(command, pair, folder, monkeypatch)
     monkeypatch.setattr(plots, "_has_windows", lambda: True)
     monkeypatch.setattr(pyplot, "show", lambda: shown.append(len(pyplot.get_fignums())))
     assert command("compare", *pair, "--plot", "--plot-along", "N").status == 0
-    pyplot.close("all")
-    assert (shown, written(folder)) == ([2], [])
+    assert (shown, written(folder)) == ([1, 1], [])
+
+
+def test_the_backend_of_a_notebook_s_shell_stops_nothing(pair):
+    subprocess.run(
+        [sys.executable, "-m", "robustcmp", "compare", *pair, "--plot", "--plot-output", "a.svg"],
+        env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"},
+        check=True,
+    )
+    assert "bench · N=4" in texts("a.svg")
 
 
 def test_bars_and_whiskers_are_the_rows_changes(pair):
@@ -173,6 +184,13 @@ def test_hidden_rows_are_not_drawn(command, pair, folder):
     outcome = command("compare", *pair, "--plot", "--threshold-diff", "20")
     assert (outcome.status, written(folder)) == (0, [])
     assert "every row is hidden" in outcome.err
+
+
+def test_skipped_states_leave_nothing_to_draw(command, sides, folder):
+    pair = sides(State(axes={"N": 1}, skip="no room"))
+    outcome = command("compare", *pair, "--plot", "--plot-along", "N")
+    assert (outcome.status, written(folder)) == (0, [])
+    assert "no plot along N" in outcome.err
 
 
 @pytest.mark.parametrize(

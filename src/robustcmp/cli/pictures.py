@@ -1,12 +1,18 @@
 """The options that ask for a page or plots. What draws them is imported only when asked for."""
 
+import os
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from robustcmp.cli.console import notice, write_out
 from robustcmp.files import write_whole
 from robustcmp.report.core import Report
 from robustcmp.report.text import plain
+
+if TYPE_CHECKING:
+    from robustcmp.report.plots import PlotPlan
 
 
 def add_picture_options(parser: ArgumentParser) -> None:
@@ -44,9 +50,7 @@ def check_pictures(parser: ArgumentParser, args: Namespace) -> None:
     if args.html and args.html.suffix.lower() == ".json":
         parser.error(f"--html would write a page over {plain(str(args.html))}")
     if args.plot or args.plot_along:
-        from robustcmp.report.plots import PlotPlan
-
-        PlotPlan(args.plot, args.plot_output, args.plot_along, args.plot_along_output).check()
+        _plan_from(args).check()
 
 
 def wants_sketches(args: Namespace) -> bool:
@@ -61,14 +65,8 @@ def draw_pictures(report: Report, args: Namespace) -> None:
         write_whole(args.html, page(report, dark=args.dark))
     if args.plot or args.plot_along:
         from robustcmp.report.captions import interval_caption
-        from robustcmp.report.plots import PlotPlan
 
-        given = vars(args)  # not every command chooses devices
-        devices = given.get("reference_devices") or (), given.get("compare_devices") or ()
-        plan = PlotPlan(
-            args.plot, args.plot_output, args.plot_along, args.plot_along_output, devices
-        )
-        interval = interval_caption(report.settings)
+        interval, plan = interval_caption(report.settings), _plan_from(args)
         plan.draw(report, interval, dark=args.dark, threshold=args.threshold_diff, tell=notice)
 
 
@@ -77,11 +75,31 @@ def draw_legacy_plots(
 ) -> None:
     """The legacy command's plots, of the means. `threshold` is a fraction."""
     if plot or along:
+        _import_matplotlib()
         from robustcmp.report.plots import PlotPlan
         from robustcmp.report.plots.legacy import CAPTION, as_legacy
 
         plan = PlotPlan(plot, None, along, None)
         plan.draw(as_legacy(report), CAPTION, dark=dark, threshold=threshold, tell=_tell_as_legacy)
+
+
+def _plan_from(args: Namespace) -> "PlotPlan":
+    _import_matplotlib()
+    from robustcmp.report.plots import PlotPlan
+
+    given = vars(args)  # not every command chooses devices
+    devices = given.get("reference_devices") or (), given.get("compare_devices") or ()
+    return PlotPlan(args.plot, args.plot_output, args.plot_along, args.plot_along_output, devices)
+
+
+def _import_matplotlib() -> None:
+    """The import fails if MPLBACKEND names a missing backend, as it does in a notebook's shell."""
+    backend = os.environ.pop("MPLBACKEND", None)
+    import matplotlib
+
+    if backend:
+        with suppress(ValueError):
+            matplotlib.rcParams["backend"] = backend
 
 
 def _tell_as_legacy(level: str, message: str) -> None:

@@ -87,7 +87,7 @@ function roundValues([least, most]) {
     }
     return values.filter((value) => least <= value && value <= most);
   }
-  const rough = (most - least) / 5;
+  const rough = (most - least) / 7;
   const step = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(rough))).find((n) => n >= rough);
   const first = Math.ceil(least / step);
   return Array.from({ length: Math.floor(most / step) - first + 1 }, (_, n) => (first + n) * step);
@@ -113,9 +113,9 @@ function timeRange(sides) {
 // A kernel density over pixels, with a peak of 1.
 function density(places) {
   const quartile = (n) => places[Math.round(((places.length - 1) * n) / 4)];
-  const width = Math.max(3.5, 0.3 * (quartile(3) - quartile(1)) * (101 / places.length) ** 0.2);
+  const width = clamp(0.3 * (quartile(3) - quartile(1)), 3.5, 8);
   const heights = Array.from({ length: WIDTH + 1 }, (_, x) =>
-    places.reduce((sum, place) => sum + Math.exp(-0.5 * ((x - place) / Math.min(width, 12)) ** 2), 0),
+    places.reduce((sum, place) => sum + Math.exp(-0.5 * ((x - place) / width) ** 2), 0),
   );
   const peak = Math.max(...heights);
   return heights.map((height) => height / peak);

@@ -100,7 +100,7 @@ def _facts(side: Side) -> dict[str, str]:
         "Noise": units.percent(side.noise, ".2f"),
         "Samples": f"{side.samples:,}" if side.samples else units.MISSING,
         "Runs": str(side.runs),
-        "SM clock": units.megahertz(side.clock),
+        "Mean clock": units.megahertz(side.clock),
         "Bandwidth": units.prefixed(side.bytes_per_second, "B/s"),
     }
 

@@ -61,10 +61,10 @@ function sampleColumns(sides) {
   const shapes = `${lacking ? `No samples for ${lacking}. ` : ""}Each curve is scaled to its peak; ticks mark samples.`;
   const runs = sides.some((side) => side.runs > 1) ? "Runs follow one another." : "";
   return [
-    [figure("Distributions", sides, curveKey, distributionChart(sides, 280), shapes)],
+    [figure("Distributions", sides, curveKey, distributionChart(sides, 296), shapes)],
     [
-      figure("Samples over time", sides, dotKey, samplesChart(sides, clocked.length ? 150 : 280), runs),
-      clocked.length && figure("SM clock over time", clocked, curveKey, clockChart(clocked, 98)),
+      figure("Samples over time", sides, dotKey, samplesChart(sides, clocked.length ? 162 : 296), runs),
+      clocked.length && figure("SM clock over time", clocked, curveKey, clockChart(clocked, 104)),
     ],
   ];
 }

@@ -17,7 +17,8 @@ const rows = data.columns.position.map((_, urgency) => {
   row.words = `${row.name} ${data.statuses[row.status].label} ${row.message}`.toLowerCase();
   return row;
 });
-const reach = rows.reduce((most, row) => Math.max(most, 1.25 * Math.abs(row.change)), 0.06);
+const largestChange = rows.reduce((most, row) => Math.max(most, Math.abs(row.change)), 0);
+const reach = clamp(1.25 * largestChange, 0.06, Math.LN2);
 const opened = new Set();
 let sorted = rows;
 let matching = rows;

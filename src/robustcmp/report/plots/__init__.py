@@ -48,26 +48,24 @@ class PlotPlan(NamedTuple):
         self, report: Report, interval: str, *, dark: bool, threshold: float, tell: Tell
     ) -> None:
         """`interval` says what the rows' intervals are."""
-        theme, taken, windows = DARK if dark else LIGHT, paths.Taken(), 0
+        theme, taken = DARK if dark else LIGHT, paths.Taken()
         with (
             matplotlib.style.context(["default", theme.parameters()]),
             warnings.catch_warnings(record=True) as complaints,
         ):
             warnings.simplefilter("always", UserWarning)
             for plot in self._plots(report, threshold, tell):
-                is_window = plot.may_be_window and _has_windows()
-                figure = _window() if is_window else Figure()
-                plot.draw(figure, theme, interval)
-                if is_window:
-                    windows += 1
+                if plot.may_be_window and _has_windows():
+                    from matplotlib import pyplot
+
+                    plot.draw(pyplot.figure(), theme, interval)
+                    pyplot.show()
+                    pyplot.close()
                 else:
-                    path = taken.claim(plot.path)
+                    figure, path = Figure(), taken.claim(plot.path)
+                    plot.draw(figure, theme, interval)
                     _save(figure, path)
                     tell("note", f"Saved {plot.kind} to {path}")
-            if windows:
-                from matplotlib import pyplot
-
-                pyplot.show()
         if any("Glyph" in str(complaint.message) for complaint in complaints):
             tell("warning", "the plots' font lacks some characters of the names; SVG keeps them")
         if self.axis:
@@ -93,6 +91,8 @@ class PlotPlan(NamedTuple):
             else:
                 tell("warning", "no comparison plot: every row is hidden or has no change")
         if self.axis:
+            if not any(row.change is not None for row in report.rows):
+                tell("warning", f"no plot along {self.axis}: no row has a time on both sides")
             for sweep in sweeps(report.rows, self.axis, self.devices):
                 first = sweep.rows[0]
                 path = paths.fill(
@@ -100,12 +100,6 @@ class PlotPlan(NamedTuple):
                 )
                 draw = partial(draw_sweep, sweep)
                 yield _Plot("plot-along output", path, self.axis_output is None, draw)
-
-
-def _window() -> Figure:
-    from matplotlib import pyplot
-
-    return pyplot.figure()
 
 
 def _has_windows() -> bool:

@@ -56,10 +56,7 @@ def _places_in(listed: Listed, row: Row) -> Iterator[int]:
 
 def require_plottable(rows: Sequence[Row], axis: str) -> None:
     """Name the timed rows that `sweeps` had to leave out."""
-    timed = list(filter(_is_timed, rows))
-    if not timed:
-        raise RobustcmpError(f"--plot-along {axis}: no row has a time on both sides")
-    if not (left_out := [row for row in timed if not _position(row, axis) > 0]):
+    if not (left_out := [row for row in rows if _is_timed(row) and not _position(row, axis) > 0]):
         return
     first = left_out[0]
     if axis in first.axes:

@@ -15,7 +15,7 @@ from robustcmp.report.captions import (
     place_captions,
     urgency,
 )
-from robustcmp.report.plots.style import Changes, Theme, scale_changes, set_heading
+from robustcmp.report.plots.style import MARKERS, Changes, Theme, scale_changes, set_heading
 from robustcmp.report.text import plain
 from robustcmp.rows import Row, Status
 
@@ -83,9 +83,19 @@ def _draw_bars(axes: Axes, rows: Sequence[Row], labels: Sequence[str], theme: Th
 def _draw_overview(axes: Axes, rows: Sequence[Row], theme: Theme) -> None:
     rows = sorted(rows, key=lambda row: row.change or 0)
     changes, ranks = Changes.of(rows), np.arange(len(rows))
-    colors = [theme.statuses[row.status] for row in rows]
     axes.vlines(ranks, changes.low, changes.high, theme.rule, linewidth=0.6, rasterized=True)
-    axes.scatter(ranks, changes.value, 8, colors, linewidths=0, zorder=3, rasterized=True)
+    for status, marker in reversed(MARKERS.items()):  # the most urgent on top
+        if (chosen := np.array([row.status is status for row in rows])).any():
+            axes.plot(
+                ranks[chosen],
+                changes.value[chosen],
+                marker,
+                color=theme.statuses[status],
+                markersize=3,
+                label=f"{status} {chosen.sum():,}",
+                rasterized=True,
+            )
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), reverse=True, markerscale=2)
     scale_changes(axes, "y", changes, 7)
     axes.set_title(f"All {len(rows):,} rows, in order of their change.")
 
