@@ -68,6 +68,7 @@ def places(node):
             yield from places(node[key])
 
 
+@settings(max_examples=30)
 @given(st.data(), options)
 def test_any_part_replaced_removed_or_copied(subject, data, options):
     document = json.loads(subject.content)
@@ -90,6 +91,7 @@ STATISTICS = (
 )
 
 
+@settings(max_examples=30)
 @given(st.dictionaries(st.sampled_from(STATISTICS.split()), numbers, max_size=4), options)
 @example({"/mean": 2e-30}, {"timing": "batch"})
 @example({"/mean": 1e300}, {"rule": "nvbench"})

@@ -231,7 +231,7 @@ def test_another_format_version_is_read_with_a_warning(tmp_path, version, warnin
 
 
 def test_every_recording_reads_with_all_its_sidecars_and_each_variant_meets_its_base(recordings):
-    paths = sorted(recordings.glob("*/*/*/run.json"))
+    paths = sorted(recordings.rglob("*.json"))
     assert len(paths) > 50
     for result in map(read_result, paths):
         for state in result.states:

@@ -133,6 +133,13 @@ def test_a_damaged_sidecar_warns_and_a_clear_change_is_still_called(ref, cmp, ki
     assert ("without samples" in row.message) == (kind == "sample")
 
 
+@pytest.mark.parametrize("fault", ["missing", "cut", "nan", "another run"])
+def test_the_nvbench_rule_also_falls_back_to_the_summaries(ref, cmp, fault):
+    FAULTS[fault][0](times_file(cmp))
+    report = compare(ref, cmp, rule="nvbench")
+    assert (statuses(report), len(report.warnings)) == (["SLOW"], 1)
+
+
 @pytest.mark.parametrize(
     "name",
     [
