@@ -167,7 +167,7 @@ def check_stays_text(name):
     assert not re.search(r"@\w|#\d|GH-\d|:[\w+-]+:", page.prose)
 
 
-@pytest.mark.parametrize("name", HOSTILE)
+@pytest.mark.parametrize("name", [*HOSTILE, "half a pair \ud800"])
 def test_names_stay_text_in_a_comment(name):
     check_stays_text(name)
 

@@ -9,6 +9,10 @@ import sys
 import pytest
 from builders import State, samples, write_result
 
+from robustcmp import RobustcmpError, compare
+from robustcmp.cli.compare import build_parser
+from robustcmp.cli.output import check_outputs, deliver
+
 
 @pytest.fixture(autouse=True)
 def results(tmp_path, monkeypatch):
@@ -93,6 +97,15 @@ def test_no_output_overwrites_another(command, tmp_path, options):
     outcome = command("compare", "ref", "cmp", *options.split())
     assert outcome.status in (1, 2)
     assert (outcome.out, contents(tmp_path)) == ("", before)
+
+
+def test_a_result_made_after_the_check_is_not_overwritten(tmp_path):
+    parser = build_parser("compare")
+    args = parser.parse_args(["ref", "cmp", "-o", "cmp/late.json"])
+    check_outputs(parser, args)
+    write_result(tmp_path / "cmp/late.json", State())
+    with pytest.raises(RobustcmpError, match="would overwrite an input"):
+        deliver(compare("ref", "cmp"), args)
 
 
 def test_an_earlier_report_among_the_results_may_be_replaced(command):

@@ -1,7 +1,7 @@
 """No output replaces an input, or another output of the same call."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
@@ -22,8 +22,7 @@ def refuse_overlaps(outputs: Mapping[str, Path], inputs: Sequence[Path]) -> None
         if _is_same(files[first], files[second]):
             raise RobustcmpError(f"{outputs[second]}: {first} and {second} cannot share one file")
     for option, path in files.items():
-        is_sidecar = path.suffix == ".bin" and is_sidecar_folder(path.parent.name)
-        if is_sidecar or any(_is_same(path, other) for other in _read_files(inputs, path)):
+        if _is_input(path, inputs):
             raise RobustcmpError(f"{outputs[option]}: {option} would overwrite an input")
 
 
@@ -34,13 +33,21 @@ def _is_same(first: Path, second: Path) -> bool:
         return os.path.realpath(first) == os.path.realpath(second)
 
 
-def _read_files(inputs: Sequence[Path], output: Path) -> Iterator[Path]:
-    """The inputs and the JSON files in them. An earlier report among those may be replaced."""
-    yield from inputs
-    if os.path.exists(output) and not _is_report(output):  # noqa: PTH110
-        for path in inputs:
-            for folder, _, names in os.walk(path):
-                yield from (Path(folder, name) for name in names if name.lower().endswith(".json"))
+def _is_input(path: Path, inputs: Sequence[Path]) -> bool:
+    """An earlier report in a folder of results is none, and may be replaced."""
+    if path.suffix == ".bin" and is_sidecar_folder(path.parent.name):
+        return True
+    if any(_is_same(path, other) for other in inputs):
+        return True
+    in_folders = (
+        Path(folder, name)
+        for root in inputs
+        for folder, _, names in os.walk(root)
+        for name in names
+        if name.lower().endswith(".json")
+    )
+    exists = os.path.exists(path)  # noqa: PTH110
+    return exists and any(_is_same(path, other) for other in in_folders) and not _is_report(path)
 
 
 def _is_report(path: Path) -> bool:

@@ -74,6 +74,12 @@ def check_outputs(parser: ArgumentParser, args: Namespace) -> None:
     if not args.format and args.output and args.output.suffix.lower() in (".html", ".htm"):
         parser.error("--output would write Markdown there; for a page, use --html")
     check_pictures(parser, args)
+    for path in _distinct_outputs(args):
+        require_writable(path)
+
+
+def _distinct_outputs(args: Namespace) -> list[Path]:
+    """The files to be written. Raises if one is an input, or two are the same."""
     outputs = {flag: path for name, flag in _FILE_OPTIONS.items() if (path := getattr(args, name))}
     if (script := getattr(args, "bulk_debug_python", None)) and script.lower() != "stdout":
         outputs["--bulk-debug-python"] = Path(script)
@@ -83,8 +89,7 @@ def check_outputs(parser: ArgumentParser, args: Namespace) -> None:
         from robustcmp.cli.clobber import refuse_overlaps
 
         refuse_overlaps(outputs, _inputs(args))
-    for path in outputs.values():
-        require_writable(path)
+    return list(outputs.values())
 
 
 def _inputs(args: Namespace) -> list[Path]:
@@ -96,6 +101,7 @@ def _inputs(args: Namespace) -> list[Path]:
 
 def deliver(report: Report, args: Namespace) -> int:
     """Write every output, and only then let errors and gates set the exit status."""
+    _distinct_outputs(args)  # once more, as `run` has made its results since
     if args.label:
         report = replace(report, label=args.label)
     failures = tripped(report, args.fail_on)

@@ -11,7 +11,7 @@ from robustcmp.report.cells import DISPLAYS, EMOJI, Column, columns_of, status_c
 from robustcmp.report.core import Report
 from robustcmp.report.github.fitting import Section, fit, size_of
 from robustcmp.report.markdown import SIDE_NAMES, devices_of, has_several_files, is_shown
-from robustcmp.report.text import code_cell, markdown, shorten, unlinked
+from robustcmp.report.text import code_cell, markdown, plain, shorten, unlinked
 from robustcmp.rows import Row, Status, Unmatched
 
 SUMMARY_LIMIT = 1 << 20
@@ -23,7 +23,7 @@ _CELL_LIMIT = 400  # so that no name takes the room of many rows
 
 def comment(report: Report, display: str, threshold: float) -> str:
     """Its first line is a marker, which differs between labels."""
-    label = quote(shorten(report.label or "", _CELL_LIMIT))
+    label = quote(shorten(plain(report.label or ""), _CELL_LIMIT))
     marker = f"<!-- robustcmp-report{':' if label else ''}{label} -->\n"
     return marker + summary(report, display, threshold, COMMENT_LIMIT - size_of(marker))
 
