@@ -3,8 +3,8 @@
     python replay.py 'SUITE/base-*/run.json' [--first N] [--fault N:KIND] [NVBench's options]
 
 Round N of a run gets the Nth recording, counted from --first. Selection follows NVBench's
-option_parser.cu, oddities included; `evaluation/selection.py` holds the same cases against real
-programs. Only the standard library is imported, so that a process starts quickly.
+option_parser.cu, oddities included; test_commandline.py holds it to what a real
+program did. Only the standard library is imported, so that a process starts quickly.
 """
 
 import glob
@@ -19,7 +19,7 @@ import sys
 import time
 from pathlib import Path
 
-FLAGS = {"--no-batch", "-q", "--quiet"}
+FLAGS = {"--no-batch", "--profile", "-q", "--quiet"}
 SETTINGS = {"--timeout", "--min-samples", "--stopping-criterion"}
 
 
@@ -99,8 +99,14 @@ def select(recorded, options):
     for state in benchmark["states"]:
         twins.setdefault((benchmark["devices"] and state["device"], point(state)), []).append(state)
     cycles = {key: itertools.cycle(states) for key, states in twins.items()}
-    wanted = itertools.product(benchmark["devices"] or [None], itertools.product(*values))
-    benchmark["states"] = json.loads(json.dumps([next(cycles[key]) for key in wanted]))
+    types = [place for place, axis in enumerate(axes) if axis["type"] == "type"]
+    slowest_first = types + [place for place in reversed(range(len(axes))) if place not in types]
+    names = [axis["name"] for axis in axes]  # all axes of one name report the first one's value
+    places = [slowest_first.index(names.index(name)) for name in names]
+    combinations = itertools.product(*(values[place] for place in slowest_first))
+    wanted = itertools.product(benchmark["devices"] or [None], combinations)
+    keys = [(device, tuple(own[place] for place in places)) for device, own in wanted]
+    benchmark["states"] = json.loads(json.dumps([next(cycles[key]) for key in keys]))
     return benchmark
 
 

@@ -10,9 +10,8 @@ from robustcmp.cli.options import add_judging_options, request_from
 from robustcmp.cli.output import add_output_options, check_outputs, deliver, wants_sketches
 from robustcmp.report.text import plain
 from robustcmp.runfolder import MANIFEST
-from robustcmp.runner import HANG_AFTER, MAX_ROUNDS
 from robustcmp.runner.loop import settle
-from robustcmp.runner.plan import Plan
+from robustcmp.runner.plan import HANG_AFTER, MAX_ROUNDS, Plan
 from robustcmp.runner.process import ProgramError
 
 

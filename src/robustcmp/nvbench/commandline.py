@@ -43,7 +43,8 @@ class _Axis(NamedTuple):
     def spell(self, value: Scalar) -> str:
         return str(int(value).bit_length() - 1) if self.is_power else str(value)
 
-    def can_select(self, value: str) -> bool:
+    def can_select(self, axis_value: Scalar) -> bool:
+        value = self.spell(axis_value)
         if self.is_type and self.values.count(value) > 1:
             return False  # -a would reach only the first type of that name
         has_range_sign = ":" in value and not self.is_type
@@ -64,23 +65,21 @@ class _Benchmark(NamedTuple):
     def selections(self, wanted: Collection[Point]) -> Iterator[list[str]]:
         """Lists of -a options that together give each wanted state once."""
         chosen = [
-            [axis.spell(own.value) for axis, own in zip(self.axes, state.axes, strict=False)]
+            {axis.name: axis.value for axis in state.axes}
             for state in self.states
             if point_of(state) in wanted
         ]
-        names = [axis.name for axis in self.axes]
         usable = [  # an axis that -a cannot express keeps all its values
-            (place, axis)
-            for place, axis in enumerate(self.axes)
-            if names.index(axis.name) == place
-            and _AXIS_NAME.fullmatch(axis.name)
-            and all(axis.can_select(values[place]) for values in chosen)
+            axis
+            for axis in self.axes
+            if _AXIS_NAME.fullmatch(axis.name)
+            and all(axis.name in one and axis.can_select(one[axis.name]) for one in chosen)
         ]
-        cells = (tuple(frozenset([values[place]]) for place, _ in usable) for values in chosen)
+        cells = (tuple(frozenset([a.spell(one[a.name])]) for a in usable) for one in chosen)
         for box in _merge(list(dict.fromkeys(cells)), len(usable)):
             yield [
                 word
-                for (_, axis), values in zip(usable, box, strict=True)
+                for axis, values in zip(usable, box, strict=True)
                 if values != set(axis.values)
                 for word in axis.option(values)
             ]
@@ -154,11 +153,10 @@ def _block_starts(words: Sequence[str]) -> list[int]:
 
 
 def _benchmark(entry: Any) -> _Benchmark:
-    axes = tuple(map(_axis, entry.get("axes") or ()))
-    states = tuple(read_states(entry))
-    if any(len(state.axes) != len(axes) for state in states):
-        axes = ()
-    return _Benchmark(str(entry["name"]), axes, states)
+    axes: dict[str, _Axis] = {}
+    for axis in map(_axis, entry.get("axes") or ()):
+        axes.setdefault(axis.name, axis)  # -a reaches only the first of a name
+    return _Benchmark(str(entry["name"]), tuple(axes.values()), tuple(read_states(entry)))
 
 
 def _axis(entry: Any) -> _Axis:

@@ -18,7 +18,7 @@ from robustcmp.stats.sequential import chance_at_look, overall_chance
 _ALARMS = (Status.FAST, Status.SLOW)
 _NOISE_REASONS = ("may_be_noise", "may_exceed_margin")
 _PATIENCE = 3  # rounds before a row may be given up
-_OUT_OF_REACH = 2  # times the rounds allowed; the forecast is too rough to give up on less
+_OUT_OF_REACH = 2  # times the rounds allowed; a forecast is too rough to drop a change for less
 
 
 @dataclass(slots=True)
@@ -53,8 +53,8 @@ class Trial:
             # Throttling may pass; a skip or an absent timing will not.
             self.is_settled = not all(timed_runs([run]) or _is_starved(run) for run in (ref, cmp))
             return
-        self._evidence = weigh_rounds(*self._reduced(), self.known)
-        self._verdicts.append(look(self._evidence, self.settings))
+        self._evidence = _weigh(*self._reduced(), self.known)
+        self._verdicts.append(_look(self._evidence, self.settings))
         *before, status = (verdict.status for verdict in self._verdicts[-2:])
         self.is_settled = status is Status.SAME or (status in _ALARMS and before == [status])
 
@@ -63,7 +63,7 @@ class Trial:
         if self.is_settled:
             return None
         if self._fruitless >= _PATIENCE - 1:
-            return "its runs keep giving too few samples"
+            return "its runs keep giving too little timing"
         evidence, recent = self._evidence, self._verdicts[-_PATIENCE:]
         last = recent[-1]
         if len(recent) < _PATIENCE or last.status is not Status.AMBG:
@@ -71,11 +71,8 @@ class Trial:
         if last.reason not in _NOISE_REASONS:
             persists = all(verdict.reason == last.reason for verdict in recent)
             return "more rounds do not lift the doubt" if persists else None
-        assert evidence and evidence.ratio and last.margin is not None
-        by_then = evidence.ratio._replace(freedom=max(evidence.ratio.freedom, max_rounds))
-        settings = corrected(self.settings, max_rounds)
-        needed = runs_to_settle(evidence, by_then, math.log1p(last.margin), settings)
-        if needed <= _OUT_OF_REACH * max_rounds:
+        assert evidence is not None and last.margin is not None
+        if self._is_within_reach(evidence, math.log1p(last.margin), max_rounds):
             return None
         return f"it is too noisy to settle in {max_rounds} rounds"
 
@@ -85,10 +82,26 @@ class Trial:
         if verdict.status in _ALARMS and not self.is_settled:
             notes.append("No further round has confirmed it.")
         if self._fruitless and self._evidence:
-            notes.append(f"Left out: {units.count(self._fruitless, 'round')} with too few samples.")
+            notes.append(
+                f"Left out: {units.count(self._fruitless, 'round')} with too little timing."
+            )
         if obstacle := self.obstacle(max_rounds):
             notes.append(f"Given up: {obstacle}.")
         return replace(verdict, message=" ".join(notes))
+
+    def _is_within_reach(self, evidence: Evidence, limit: float, max_rounds: int) -> bool:
+        # More rounds like these would also outweigh a noise that was inferred too high.
+        squares, freedom = _scatter(evidence.ref, evidence.cmp)
+        more = max(0, max_rounds - len(evidence.ref))
+        known = self.known.plus(Spread(squares / freedom * more, more))
+        ratio = _weigh(evidence.ref, evidence.cmp, evidence.basis, known).ratio
+        assert ratio is not None
+        as_it_seems, if_unchanged = (
+            runs_to_settle(evidence, one, limit, _corrected(self.settings, max_rounds))
+            for one in (ratio, ratio._replace(value=0))
+        )
+        may_alarm = abs(ratio.value) > limit and as_it_seems <= _OUT_OF_REACH * max_rounds
+        return may_alarm or if_unchanged <= max_rounds
 
     def _reduced(self) -> tuple[list[Run], list[Run], Basis]:
         basis, earlier = common_basis([*self.ref, *self.cmp]), self._evidence
@@ -100,31 +113,34 @@ class Trial:
         return ref, cmp, basis
 
 
-def weigh_rounds(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, known: Spread) -> Evidence:
+def _weigh(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, known: Spread) -> Evidence:
     """Weigh runs that came in pairs, so that what a round did to both sides cancels."""
-    rounds = len(ref)
-    change = log_time(cmp) - log_time(ref)
-    changes = [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]
-    # A difference holds the noise of two runs.
-    measured = Spread(math.fsum((one - change) ** 2 for one in changes) / 2, rounds - 1)
-    noise = run_noise([ref, cmp], measured.plus(known))
+    noise = run_noise([ref, cmp], _scatter(ref, cmp).plus(known))
     if noise is None:
         return Evidence(ref, cmp, basis, None, None)
     within = mean([run.error**2 for run in (*ref, *cmp)])
-    error = math.sqrt(2 * max(noise.error**2, min(within, 1)) / rounds)
-    return Evidence(ref, cmp, basis, noise.error, Estimate(change, error, noise.freedom))
+    error = math.sqrt(2 * max(noise.error**2, min(within, 1)) / len(ref))
+    ratio = Estimate(log_time(cmp) - log_time(ref), error, noise.freedom)
+    return Evidence(ref, cmp, basis, noise.error, ratio)
 
 
-def look(evidence: Evidence, settings: Settings) -> Verdict:
+def _scatter(ref: Sequence[Run], cmp: Sequence[Run]) -> Spread:
+    """That of one run, from the differences within rounds; each holds the noise of two."""
+    changes = [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]
+    usual = mean(changes)
+    return Spread(math.fsum((one - usual) ** 2 for one in changes) / 2, len(changes) - 1)
+
+
+def _look(evidence: Evidence, settings: Settings) -> Verdict:
     """The verdict after the latest round. Its interval and p-value hold for all looks together."""
     rounds = len(evidence.ref)
-    verdict = decide(evidence, corrected(settings, rounds))
+    verdict = decide(evidence, _corrected(settings, rounds))
     if verdict.p_value is None:
         return verdict
     return replace(verdict, p_value=min(1.0, 2 * overall_chance(verdict.p_value / 2, rounds)))
 
 
-def corrected(settings: Settings, rounds: int) -> Settings:
+def _corrected(settings: Settings, rounds: int) -> Settings:
     """The levels for one look, such that all looks together keep those of `settings`."""
     alarm = 2 * chance_at_look((1 - settings.confidence) / 2, rounds)
     wrong_same = chance_at_look(1 - settings.same_confidence, rounds)

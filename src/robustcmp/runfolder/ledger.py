@@ -39,7 +39,7 @@ class Ledger:
         self._request = request
         self._rows: dict[_Key, Row | Trial] = {}  # a settled row lets go of its samples
         self._first: Sequence[Result] = ()
-        self._findings = Findings(warnings=list(manifest.warnings))
+        self._findings = Findings()
 
     @property
     def size(self) -> int:
@@ -62,7 +62,11 @@ class Ledger:
         rows = [
             row if isinstance(row, Row) else self._row(key, row) for key, row in self._rows.items()
         ]
-        warnings = [*self._findings.warnings, *self._unfinished_business()]
+        warnings = [
+            *self._manifest.warnings,
+            *self._findings.warnings,
+            *self._unfinished_business(),
+        ]
         return replace(self._findings, rows=rows, warnings=warnings)
 
     def _trials(self) -> list[tuple[_Key, Trial]]:
@@ -80,7 +84,9 @@ class Ledger:
         )
         found = Findings(warnings=[*checks.revision_warnings(sides), *ref.warnings, *cmp.warnings])
         sampler, muddled = Sampler(request.settings.timing), self._muddled(sides)
-        for pair in pair_states(file, [ref], [cmp], request, found):
+        pairs = pair_states(file, [ref], [cmp], request, found)
+        found.warnings += checks.sample_warnings(pairs, request.settings.timing)
+        for pair in pairs:
             key = _Key.of(pair)
             trial = self._rows.get(key)
             if self.rounds > 1 and (not isinstance(trial, Trial) or key.point in muddled):
@@ -117,8 +123,8 @@ class Ledger:
         still_open = len(self.open_points())
         if given_up := len(self._trials()) - still_open:
             yield (
-                f"gave up on {units.count(given_up, 'row')} that more rounds would not settle; "
-                "--display explain says why"
+                f"gave up on {units.count(given_up, 'row')} that would not settle in "
+                f"{units.count(self._manifest.max_rounds, 'round')}; --display explain says why"
             )
         if not still_open:
             return

@@ -57,8 +57,7 @@ class Manifest:
     def complete(self, asked: Request) -> Request:
         """`asked`, with the run's own options wherever it names none."""
         own = self.request
-        default = asdict(Settings())
-        given = {name: x for name, x in asdict(asked.settings).items() if x != default[name]}
+        given = {name: getattr(asked.settings, name) for name in asked.given}
         profile = asked.profile or own.profile
         given["noise_profile"] = profile.digest() if profile else None
         devices = asked.devices if asked.devices.is_explicit else own.devices

@@ -1,21 +1,14 @@
 """Running two benchmark programs until their rows are settled."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
-from robustcmp.config import resolve
-from robustcmp.pairing.devices import DevicePlan
-from robustcmp.pairing.filters import Benchmarks, Selection
+from robustcmp.comparison import keyword_request
+from robustcmp.pairing.filters import Benchmarks
 from robustcmp.pairing.inputs import PathLike
-from robustcmp.pipeline import Request
 from robustcmp.report.core import Report
-
-Command: TypeAlias = PathLike | Sequence[PathLike]
-
-MAX_ROUNDS = 20
-HANG_AFTER = 600.0
+from robustcmp.runner.loop import settle
+from robustcmp.runner.plan import HANG_AFTER, Command, Plan
 
 
 def run(
@@ -64,10 +57,6 @@ def run(
     Raises:
         RobustcmpError: On bad options, or if a program fails. Finished runs stay in `out`.
     """
-    # `import robustcmp` loads this module, and should not wait for these.
-    from robustcmp.runner.loop import settle
-    from robustcmp.runner.plan import Plan
-
     plan = Plan(
         ref_command=ref_command,
         cmp_command=ref_command if cmp_command is None else cmp_command,
@@ -80,8 +69,14 @@ def run(
         hang_after=hang_after,
         resume=resume,
     )
-    chosen = resolve(
-        None if config is None else Path(config),
+    request = keyword_request(
+        benchmarks=benchmarks,
+        axes=axes,
+        ref_devices=ref_devices,
+        cmp_devices=cmp_devices,
+        ignore_devices=ignore_devices,
+        config=config,
+        noise=noise,
         preset=preset,
         timing=timing,
         margin=margin,
@@ -89,12 +84,5 @@ def run(
         confidence=confidence,
         same_confidence=same_confidence,
         seed=seed,
-        profile=None if noise is None else Path(noise),
-    )
-    ref_ids, cmp_ids = (None if ids is None else tuple(ids) for ids in (ref_devices, cmp_devices))
-    request = replace(
-        Request.configured(chosen, None),
-        selection=Selection.parse(benchmarks, axes),
-        devices=DevicePlan(ref_ids, cmp_ids, ignore_devices),
     )
     return settle(plan, request)

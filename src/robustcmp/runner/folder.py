@@ -10,8 +10,8 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.pipeline import Request
 from robustcmp.runfolder import is_run_folder
 from robustcmp.runfolder.manifest import SIDES, Manifest, Recipe
-from robustcmp.runner import MAX_ROUNDS, worktrees
-from robustcmp.runner.plan import Plan
+from robustcmp.runner import worktrees
+from robustcmp.runner.plan import MAX_ROUNDS, Plan
 
 _IN_THE_WAY = ("*.json", "round-*", "worktree-*", "build-*.log")
 

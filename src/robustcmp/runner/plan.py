@@ -8,12 +8,19 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.nvbench.commandline import RESULT_OPTIONS
+from robustcmp.pairing.inputs import PathLike
 from robustcmp.runfolder.manifest import SIDES, Recipe
-from robustcmp.runner import Command, worktrees
+from robustcmp.runner import worktrees
 from robustcmp.stats.sequential import MOST_LOOKS
+
+Command: TypeAlias = PathLike | Sequence[PathLike]
+
+MAX_ROUNDS = 20
+HANG_AFTER = 600.0
 
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 
