@@ -242,6 +242,14 @@ def test_a_run_is_never_overwritten_or_mixed_with_another(replay):
     assert Path("out/manifest.json").read_text() == before
 
 
+def test_a_program_that_is_rebuilt_meanwhile_stops_the_run(replay):
+    program = Path("bench")
+    program.write_text(f'#!/bin/sh\necho "# rebuilt" >> "$0"\nexec {replay()} "$@"\n')
+    program.chmod(0o755)
+    with pytest.raises(RobustcmpError, match="was changed during the run"):
+        robustcmp.run(program, arguments=COPIES, out="out")
+
+
 def test_a_mistyped_command_can_be_mended_in_the_same_folder(command, slower):
     status, _, err = command(*slower, "--cmp-command", "biuld/bench", "--", *COPIES)
     assert status == 1

@@ -18,7 +18,7 @@ from robustcmp.runfolder.ledger import Ledger
 from robustcmp.runfolder.manifest import SIDES, Manifest, Round
 from robustcmp.runner import worktrees
 from robustcmp.runner.folder import claim, set_aside
-from robustcmp.runner.plan import Plan
+from robustcmp.runner.plan import Plan, changed_programs
 from robustcmp.runner.process import Job, OutOfTimeError, ProgramError, execute
 
 Announce = Callable[[str], None]
@@ -103,6 +103,8 @@ class _Session:
         deadline = None if number == 1 else time.monotonic() + self._budget_left()
         seconds = execute(job, hang_after=self._plan.hang_after, deadline=deadline)
         self._spent += seconds
+        if path := next(changed_programs(self._manifest.recipe), None):
+            raise RobustcmpError(f"{path}: was changed during the run, which would mix two builds")
         if not result.exists() or not result.stat().st_size:
             raise ProgramError(f"{job.title} wrote no result", job.log)
         try:

@@ -92,6 +92,12 @@ def _programs(words: Sequence[str]) -> Iterator[str]:
             yield word
 
 
+def changed_programs(recipe: Recipe) -> Iterator[str]:
+    for path, digest in recipe.programs.items():
+        if not Path(path).is_file() or _digest(path) != digest:
+            yield path
+
+
 def _digest(path: str) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
