@@ -209,11 +209,12 @@ def test_an_ended_run_leaves_no_child_and_resumes(command, slower, ending):
     process = subprocess.Popen(
         [sys.executable, "-m", "robustcmp", *slower, "--", *COPIES],
         env=os.environ | {"REPLAY_FAULT": "2ref:hang"},
-        stderr=subprocess.DEVNULL,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
-        children = wait_for(lambda: hung_processes(Path("out/round-02/ref.log")))
+        log = Path("out/round-02/ref.log")
+        children = wait_for(lambda: hung_processes(log) or process.poll() is not None)
+        assert process.poll() is None
         assert "another run is using it" in command(*slower, "--resume", "--", *COPIES).err
     finally:
         process.send_signal(ending)
