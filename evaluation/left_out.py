@@ -32,7 +32,7 @@ def unchanged_pairs(root: Path) -> dict[tuple[str, str], np.ndarray]:
     for path in sorted(root.glob("*/*/base-*/run.json")):
         result = read_result(path)
         for state in (state for state in result.states if state.skip_reason is None):
-            measurement, _ = measure(result, state, "gpu")
+            measurement = measure(result, state, "gpu", print)
             run = reduce_run(measurement, Basis.SAMPLES, seed=0)
             assert measurement.times is not None and run.ordered is not None
             on_gpu = state.device is not None

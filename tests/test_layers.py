@@ -8,7 +8,7 @@ from pathlib import Path
 import robustcmp
 
 LAYERS = [
-    {"_version", "errors", "model", "units"},
+    {"_version", "errors", "memory", "model", "units"},
     {"files", "rows", "settings"},
     {"config", "nvbench", "stats"},
     {"pairing"},

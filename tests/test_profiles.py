@@ -32,6 +32,7 @@ def test_a_profile_prevents_a_false_alarm_and_unknown_states_fall_back(pair, pro
     assert [row.status for row in plain.rows] == ["SLOW", "SLOW"]
     assert [row.status for row in informed.rows] == ["AMBG", "SLOW"]
     assert informed.rows[1] == plain.rows[1]
+    assert "the noise profile lacks 1 state, such as bench Device=0 N=22" in informed.warnings[0]
     assert informed.settings != plain.settings
     assert "(classified as SAME): 0" in command("compare", *pair, "--noise", profile).out
 

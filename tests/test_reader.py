@@ -65,7 +65,9 @@ def test_each_timing_is_read_from_its_own_tags(tmp_path):
         ("T", "I32", "I32"),
     )
     assert (read.clock, read.bytes) == (1.98e9, pytest.approx(4096))
-    gpu, cpu, batch = (measure(result, read, timing)[0] for timing in ("gpu", "cpu", "batch"))
+    gpu, cpu, batch = (
+        measure(result, read, timing, pytest.fail) for timing in ("gpu", "cpu", "batch")
+    )
     means = [one.summary.mean for one in (gpu, cpu, batch)]
     assert means == pytest.approx([times.mean(), times.mean() + 30e-6, 9e-5])
     assert gpu.times == pytest.approx(times, rel=1e-6)
@@ -235,8 +237,9 @@ def test_every_recording_reads_with_all_its_sidecars_and_each_variant_meets_its_
     assert len(paths) > 50
     for result in map(read_result, paths):
         for state in result.states:
-            measurement, problems = measure(result, state, "gpu")
-            assert not problems and (measurement.times is not None or state.skip_reason)
+            measurement = measure(result, state, "gpu", pytest.fail)
+            assert measurement.times is not None or state.skip_reason
+            assert measurement.frequencies is not None or state.skip_reason or state.device is None
     for base in recordings.glob("*/*/base-00"):
         for variant in base.parent.glob("*-01"):
             report = compare(base, variant)

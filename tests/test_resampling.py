@@ -33,7 +33,7 @@ def test_replicates_agree_with_scipy(shape, size):
         method="percentile",
         random_state=0,
     )
-    ours = np.concatenate([resample_centres(values, seed) for seed in range(16)])
+    ours = np.concatenate([resample_centres(values, seed) for seed in range(32)])
     error = theirs.standard_error
     assert ours.std() == pytest.approx(error, rel=0.08)
     assert ours.mean() == pytest.approx(theirs.bootstrap_distribution.mean(), abs=0.1 * error)
@@ -66,5 +66,10 @@ def test_measured_spread_overrules_an_inference_that_is_too_low():
 
 
 def test_runs_that_agree_by_chance_are_tempered_by_the_inference():
-    variance, _ = blend(1.0, Spread(0.0, 2), weight=6)
-    assert variance == 0.75
+    variance, _ = blend(1.0, Spread(0.4, 2), weight=6)
+    assert variance == pytest.approx(0.8)
+
+
+def test_many_runs_that_agree_overrule_an_inference_that_is_too_high():
+    variance, _ = blend(1.0, Spread(0.008, 8), weight=6)
+    assert variance == pytest.approx(0.008 / stats.chi2.ppf(0.01, 8))

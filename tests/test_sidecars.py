@@ -30,7 +30,10 @@ def times_file(result):
 
 def measured(path):
     result = read_result(path)
-    return measure(result, result.states[0], "gpu")
+    problems = []
+    measurement = measure(result, result.states[0], "gpu", problems.append)
+    measurement.frequency_sidecar  # noqa: B018 (read it now, before the test moves it)
+    return measurement, problems
 
 
 def move_folder(path):
@@ -76,7 +79,7 @@ def test_a_moved_result_finds_its_samples(cmp, move, prefix):
 
 def test_a_recorded_path_that_still_exists_is_not_followed(ref, cmp):
     set_fields(cmp, TIMES, str(times_file(ref)), "filename")
-    assert measured(cmp)[0].times_path == times_file(cmp)
+    assert measured(cmp)[0].times_path == str(times_file(cmp))
 
 
 def with_value(value):

@@ -146,6 +146,14 @@ def test_host_timings_need_a_larger_change(judge):
     assert (row.status, row.timing, row.ref_device, row.cmp_device) == ("SLOW", "cpu", None, None)
 
 
+def test_five_steady_runs_settle_a_host_timing(judge):
+    def runs(time):
+        return [timed(time * (1 + seed / 1000), seed, device=None) for seed in range(5)]
+
+    assert judge(runs(100e-6), runs(100.2e-6)).status == "SAME"
+    assert judge(runs(100e-6), runs(104e-6)).status == "SLOW"
+
+
 def test_the_advised_number_of_runs_settles_the_row(judge):
     def runs(time, count):
         return [timed(time, seed=seed, overhead=70e-6) for seed in range(count)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from robustcmp import units
 from robustcmp.config import resolve
 from robustcmp.errors import RobustcmpError
+from robustcmp.memory import keep_freed_memory
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Benchmarks, Selection, require_axes
 from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_paths, group_files
@@ -186,6 +187,7 @@ def _compare_groups(
 ) -> Iterator[Findings]:
     if not isinstance(request.jobs, int) or request.jobs < 1:
         raise RobustcmpError(f"jobs must be a whole number from 1 up, not {request.jobs!r}")
+    keep_freed_memory()
     within = progress and (lambda share: progress(share / len(groups)))
     jobs = min(request.jobs, len(groups) // _GROUPS_PER_JOB)
     if jobs < 2:

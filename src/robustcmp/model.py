@@ -1,8 +1,9 @@
 """What a benchmark run measured, free of any file format. Times are seconds, clocks Hz."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -99,7 +100,14 @@ class Result:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+class Loaded(NamedTuple):
+    """The content of a sidecar that could be trusted."""
+
+    path: str
+    values: Floats
+
+
+@dataclass(frozen=True)
 class Measurement:
     """One timing of one state in one run, with its samples where they could be trusted."""
 
@@ -110,6 +118,14 @@ class Measurement:
     usual_overhead: float | None = None  # that of its result
     path: Path | None = None
     times: Floats | None = None
-    frequencies: Floats | None = None
-    times_path: Path | None = None
-    frequencies_path: Path | None = None
+    times_path: str | None = None
+    load_frequencies: Callable[[], Loaded | None] | None = None
+
+    @cached_property
+    def frequency_sidecar(self) -> Loaded | None:
+        """Read on first use, as most verdicts do not need it."""
+        return self.load_frequencies() if self.load_frequencies else None
+
+    @property
+    def frequencies(self) -> Floats | None:
+        return self.frequency_sidecar.values if self.frequency_sidecar else None

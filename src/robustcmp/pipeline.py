@@ -1,15 +1,16 @@
 """Read, pair and judge one group of files. Groups are independent, and keep no samples."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from robustcmp import units
 from robustcmp.config import Config
 from robustcmp.errors import NotAResultError, RobustcmpError
-from robustcmp.model import Measurement, Result
+from robustcmp.model import Measurement, Result, State
 from robustcmp.nvbench import measure, read_result
 from robustcmp.pairing import checks
 from robustcmp.pairing.devices import DevicePlan
@@ -21,10 +22,13 @@ from robustcmp.rules import bootstrap, legacy
 from robustcmp.rules.nvbench import decide as nvbench
 from robustcmp.rules.profile import Profile
 from robustcmp.rules.rows import make_row
+from robustcmp.rules.verdict import Verdict
 from robustcmp.settings import LEGACY_RULE, Settings, Thresholds
 from robustcmp.stats.estimate import Spread
 
 Progress = Callable[[float], None]  # told of each further share of the work that is done
+_BATCH_PAIRS = 64
+_BATCH_SAMPLES = 200_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +39,7 @@ class Request:
     selection: Selection = field(default_factory=Selection)
     devices: DevicePlan = field(default_factory=DevicePlan)
     profile: Profile | None = None
-    sketches: bool = False
+    sketches: bool = False  # rows keep a sketch of their samples, and where those are
     jobs: int = 1
     warnings: tuple[str, ...] = ()  # about the options themselves
     given: frozenset[str] = frozenset()  # the settings that the user chose; the rest are defaults
@@ -74,14 +78,16 @@ class Sampler:
         measurements = []
         for result, state in recordings:
             wanted = state if self._reads_sidecars else replace(state, times=None)
-            measurement, problems = measure(result, wanted, self._timing)
-            measurements.append(measurement)
-            for problem in problems:
-                self._problems[result.path, problem] += 1
-                self._first_affected.setdefault((result.path, problem), state.title)
+            warn = partial(self._note, result.path, state)
+            measurements.append(measure(result, wanted, self._timing, warn))
         return measurements
 
+    def _note(self, path: Path, state: State, problem: str) -> None:
+        self._problems[path, problem] += 1
+        self._first_affected.setdefault((path, problem), state.title)
+
     def warnings(self) -> list[str]:
+        """Ask after judging, as frequencies are read only when a rule needs them."""
         return [
             f"{path}: {problem} ({self._first_affected[path, problem]}"
             + (f", and {units.count(size - 1, 'more state')})" if size > 1 else ")")
@@ -138,12 +144,32 @@ def _compare(
     if request.settings.rule == "bootstrap":
         findings.warnings += checks.sample_warnings(pairs, request.settings.timing)
     sampler = Sampler(request.settings.timing, reads_sidecars=request.settings.rule != LEGACY_RULE)
-    for pair in pairs:
-        sides = sampler.measure(pair.ref), sampler.measure(pair.cmp)
-        findings.rows.append(_judge(group.name, pair.occurrence, *sides, request))
+    for batch in _batches(pairs):
+        measured = [(p.occurrence, sampler.measure(p.ref), sampler.measure(p.cmp)) for p in batch]
+        verdicts = [_judge(group.name, *sides, request) for sides in measured]
+        findings.rows += [
+            make_row(a, b, verdict, file=group.name, occurrence=number, sketches=request.sketches)
+            for (number, a, b), verdict in zip(measured, verdicts, strict=True)
+        ]
         if progress:
-            progress(1 / len(pairs))
+            progress(len(batch) / len(pairs))
     findings.warnings += sampler.warnings()
+    if request.profile:
+        findings.warnings += request.profile.gaps(group.name, findings.rows)
+
+
+def _batches(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
+    """One step for many pairs at a time is kinder to the CPU's caches than every step for one."""
+    batch: list[Pair] = []
+    samples = 0
+    for pair in pairs:
+        batch.append(pair)
+        samples += sum([state.times.size for _, state in (*pair.ref, *pair.cmp) if state.times])
+        if not 0 <= samples < _BATCH_SAMPLES or len(batch) == _BATCH_PAIRS:
+            yield batch
+            batch, samples = [], 0
+    if batch:
+        yield batch
 
 
 def pair_states(
@@ -182,13 +208,11 @@ def known_spread(
 
 def _judge(
     file: str, occurrence: int, ref: list[Measurement], cmp: list[Measurement], request: Request
-) -> Row:
+) -> Verdict:
     settings = request.settings
     if settings.rule == "nvbench":
-        verdict = nvbench.judge(ref[0], cmp[0], settings.thresholds or Thresholds())
-    elif settings.rule == LEGACY_RULE:
-        verdict = legacy.judge(ref, cmp)
-    else:
-        known = known_spread(file, occurrence, ref[0], cmp[0], request)
-        verdict = bootstrap.judge(ref, cmp, settings, known)
-    return make_row(ref, cmp, verdict, file=file, occurrence=occurrence, sketches=request.sketches)
+        return nvbench.judge(ref[0], cmp[0], settings.thresholds or Thresholds())
+    if settings.rule == LEGACY_RULE:
+        return legacy.judge(ref, cmp)
+    known = known_spread(file, occurrence, ref[0], cmp[0], request)
+    return bootstrap.judge(ref, cmp, settings, known)

@@ -49,14 +49,22 @@ class Origin(NamedTuple):
     """The files behind one side's first run."""
 
     result: Path
-    times: Path | None
+    times: str | None
     time_count: int | None
-    frequencies: Path | None
+    frequencies: str | None
     frequency_count: int | None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Side:
+@dataclass(frozen=True, slots=True)
+class _Record:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        # Rows come from worker processes, and the default for slots takes four times as long.
+        names: tuple[str, ...] = self.__match_args__
+        return type(self), tuple([getattr(self, name) for name in names])
+
+
+@dataclass(frozen=True, slots=True)
+class Side(_Record):
     """One side of a row, over all its runs. None is unknown."""
 
     device_name: str | None = None
@@ -69,13 +77,13 @@ class Side:
     mean_noise: float | None = None
     clock: float | None = None
     bytes_per_second: float | None = None
-    # Neither is stored with a report, nor part of the public interface.
+    # Only with `Request.sketches`. Neither is stored, nor part of the public interface.
     _origin: Origin | None = field(default=None, compare=False, repr=False)
     _sketch: Sketch | None = field(default=None, compare=False, repr=False)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Row:
+@dataclass(frozen=True, slots=True)
+class Row(_Record):
     """The verdict on one state that both sides have. None is unknown."""
 
     file: str | None

@@ -1,6 +1,7 @@
 """Arguments in, exit status out. Each command is a module with `build_parser` and `run`."""
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from robustcmp.cli.console import (
     notice,
 )
 from robustcmp.errors import RobustcmpError
+from robustcmp.memory import collector_paused
 
 _COMMANDS = {
     "compare": "label each state of two results FAST, SLOW, SAME or AMBG",
@@ -60,7 +62,9 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _run(command: str, program: str, arguments: list[str]) -> int:
-    module = importlib.import_module(f"robustcmp.cli.{command}")
+    with collector_paused():
+        module = importlib.import_module(f"robustcmp.cli.{command}")
+        gc.freeze()  # modules stay for good, so no collection need search them, even at exit
     status: int = module.run(module.build_parser(program), arguments)
     return status
 

@@ -7,7 +7,7 @@ from robustcmp.cli.console import new_parser, progress_bar, write_out
 from robustcmp.cli.options import add_judging_options, config_from, request_from
 from robustcmp.cli.output import add_output_options, check_outputs, deliver, wants_sketches
 from robustcmp.comparison import run_request
-from robustcmp.files import require_writable, write_whole
+from robustcmp.files import write_whole
 from robustcmp.runfolder import is_run_folder
 
 
@@ -62,7 +62,8 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
         write_out(config_from(args).to_toml())
         return 0
     ref, cmp = _sides(parser, args)
-    request = request_from(args, across=args.across, sketches=wants_sketches(args))
+    sketches = wants_sketches(args) or args.bulk_debug_python is not None
+    request = request_from(args, across=args.across, sketches=sketches)
     if "confirmed-slow" in args.fail_on:
         request.settings.require_bootstrap("--fail-on confirmed-slow")
     check_outputs(parser, args)
@@ -91,10 +92,8 @@ def _script_path(parser: ArgumentParser, args: Namespace) -> Path | None:
             parser.error(f"--bulk-debug-python stdout would spoil --format {args.format}")
         return None
     path = Path(args.bulk_debug_python)
-    others = [other.resolve() for other in (args.output, args.config) if other]
-    if path.suffix.lower() == ".json" or path.resolve() in others:
+    if path.suffix.lower() == ".json":  # as when PATH is forgotten, and an input takes its place
         parser.error("--bulk-debug-python needs a file of its own")
-    require_writable(path)
     return path
 
 

@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -38,13 +38,13 @@ def notice(level: str, message: str) -> None:
         print(f"robustcmp: {level}: {plain(message)}", file=sys.stderr)
 
 
-def write_out(text: str) -> None:
+def write_out(text: str | Iterable[str]) -> None:
     if not sys.stdout:
         raise RobustcmpError("standard output cannot be written: it is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        sys.stdout.write(text)
+        sys.stdout.writelines([text] if isinstance(text, str) else text)
         sys.stdout.flush()
     except BrokenPipeError:
         raise

@@ -1,7 +1,7 @@
 """The options that say where a report goes, and its delivery there."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from robustcmp.files import require_writable, write_whole
 from robustcmp.report.cells import DISPLAYS
 from robustcmp.report.core import Report
 from robustcmp.report.gates import GATES, tripped
+from robustcmp.report.markdown import render
 from robustcmp.report.text import plain
 
 _DATA_FORMATS = ("json", "csv", "parquet")
@@ -152,7 +153,7 @@ def _write_report(report: Report, args: Namespace) -> None:
 
         write_whole(args.output, to_parquet(report))
     elif args.output:
-        write_whole(args.output, _text(report, kind, args))
+        write_whole(args.output, "".join(_text(report, kind, args)))
     else:
         write_out(_text(report, kind, args))
     if kind == "csv" and report.unmatched:
@@ -160,16 +161,16 @@ def _write_report(report: Report, args: Namespace) -> None:
         notice("warning", f"CSV leaves out {states} on one side only; JSON and Parquet keep them")
 
 
-def _text(report: Report, kind: str, args: Namespace) -> str:
+def _text(report: Report, kind: str, args: Namespace) -> Iterable[str]:
     if kind == "json":
-        return report.to_json()
+        return [report.to_json()]
     if kind == "csv":
         from robustcmp.report.dataset import to_csv
 
-        return to_csv(report)
+        return [to_csv(report)]
     if kind == "comment":
         from robustcmp.report.github.summary import comment
 
-        return comment(report, args.display, args.threshold_diff)
+        return [comment(report, args.display, args.threshold_diff)]
     color = not args.output and wants_color(args.no_color)
-    return report.render(args.display, color=color, threshold=args.threshold_diff)
+    return render(report, args.display, color=color, threshold=args.threshold_diff)

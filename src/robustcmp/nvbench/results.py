@@ -1,15 +1,14 @@
 """A result file's JSON, as a Result."""
 
-import gc
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.files import load_json
+from robustcmp.memory import collector_paused
 from robustcmp.model import Device, Result, Scalar, State
 from robustcmp.nvbench.kinds import require_result
 from robustcmp.nvbench.sidecars import MAX_SAMPLES
@@ -23,19 +22,7 @@ MAX_RESULT_SAMPLES = 2_000_000_000  # or many states could name one large sideca
 _WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """JSON has no cycles, and searching a large document for them doubles the time to read it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def read_result(path: Path) -> Result:
     """Read the JSON alone; `measure` reads a state's sidecars when they are needed."""
     if os.path.islink(path) and os.path.isdir(path):  # noqa: PTH112, PTH114 (these never raise)

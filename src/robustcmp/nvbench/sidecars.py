@@ -4,16 +4,17 @@ import math
 import os
 import re
 import stat
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from robustcmp.model import Floats, Measurement, Result, Sidecar, State, Summary
+from robustcmp.model import Floats, Loaded, Measurement, Result, Sidecar, State, Summary
 
 MAX_SAMPLES = 50_000_000
 _TOLERANCE = 1e-5  # summaries come from 64-bit samples, sidecars hold 32 bits
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _FILE_NAME = re.compile(r"\w[\w.-]*\.bin")
 
 
@@ -30,39 +31,43 @@ def lacks_samples(state: State, timing: str) -> bool:
     return state.times is None and _sampled_summary(state, timing) is not None
 
 
-def measure(result: Result, state: State, timing: str) -> tuple[Measurement, list[str]]:
-    """One timing of `state` with its samples, and what was wrong with any sidecar left out."""
+def measure(result: Result, state: State, timing: str, warn: Callable[[str], None]) -> Measurement:
+    """One timing of `state` with its samples. `warn` hears of any sidecar that is left out."""
     if state.device is None and timing == "gpu":
         timing = "cpu"
-    times = times_path = frequencies = frequencies_path = None
-    problems = []
+    times = load_frequencies = None
     if state.times and (sampled := _sampled_summary(state, timing)):
         try:
-            times_path, times = _load(result.path, "-bin", state.times, sampled)
+            times = _load(result.path, "-bin", state.times, sampled)
         except _UnusableError as problem:
-            problems.append(f"sample sidecar {problem}; judged from the summaries")
+            warn(f"sample sidecar {problem}; judged from the summaries")
     # Entry i belongs to time i, so frequencies are no use alone. A single run records none.
     clocks = state.frequencies
-    if times is not None and clocks and (clocks.size or not clocks.recorded_name):
-        try:
-            frequencies_path, frequencies = _load(
-                result.path, "-freqs-bin", clocks, Summary(len(times), state.clock)
-            )
-        except _UnusableError as problem:
-            problems.append(f"frequency sidecar {problem}; the mean clock stands in")
-    measurement = Measurement(
+    if times and clocks and (clocks.size or not clocks.recorded_name):
+        load_frequencies = partial(
+            _frequencies, result.path, clocks, len(times.values), state, warn
+        )
+    return Measurement(
         state=state,
         timing=timing,
-        summary={"gpu": state.gpu, "cpu": state.cpu, "batch": state.batch}[timing],
+        summary=getattr(state, timing),
         device=None if state.device is None else result.devices[state.device],
         usual_overhead=result.usual_overhead,
         path=result.path,
-        times=times,
-        frequencies=frequencies,
-        times_path=times_path,
-        frequencies_path=frequencies_path,
+        times=times.values if times else None,
+        times_path=times.path if times else None,
+        load_frequencies=load_frequencies,
     )
-    return measurement, problems
+
+
+def _frequencies(
+    result: Path, sidecar: Sidecar, size: int, state: State, warn: Callable[[str], None]
+) -> Loaded | None:
+    try:
+        return _load(result, "-freqs-bin", sidecar, Summary(size, state.clock))
+    except _UnusableError as problem:
+        warn(f"frequency sidecar {problem}; the mean clock stands in")
+        return None
 
 
 def _sampled_summary(state: State, timing: str) -> Summary | None:
@@ -73,7 +78,7 @@ def _sampled_summary(state: State, timing: str) -> Summary | None:
     return summary if summary and summary.size else None
 
 
-def _load(result: Path, suffix: str, sidecar: Sidecar, expected: Summary) -> tuple[Path, Floats]:
+def _load(result: Path, suffix: str, sidecar: Sidecar, expected: Summary) -> Loaded:
     if not sidecar.recorded_name:
         raise _UnusableError("is not named, as when NVBench fails to write it")
     if sidecar.size > MAX_SAMPLES:
@@ -84,9 +89,9 @@ def _load(result: Path, suffix: str, sidecar: Sidecar, expected: Summary) -> tup
         raise _UnusableError("is not a .bin file in a folder beside the result")
     problem = "is missing"
     for folder in _folders(result, suffix, parents):
-        path = folder / name
+        path = f"{folder}{os.sep}{name}"  # pathlib would take longer than the read
         try:
-            return path, _checked(_read(folder, path, sidecar.size), expected)
+            return Loaded(path, _checked(_read(folder, path, sidecar.size), expected))
         except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: NUL in a name
             continue
         except OSError as error:
@@ -98,20 +103,20 @@ def _load(result: Path, suffix: str, sidecar: Sidecar, expected: Summary) -> tup
     raise _UnusableError(problem)
 
 
-def _folders(result: Path, suffix: str, recorded: str) -> Iterator[Path]:
+def _folders(result: Path, suffix: str, recorded: str) -> Iterator[str]:
     yield from _beside(result, suffix, recorded)
     if result.is_symlink():  # as latest.json often is
         yield from _beside(result.resolve(), suffix, recorded)
 
 
 @lru_cache(maxsize=64)
-def _beside(result: Path, suffix: str, recorded: str) -> tuple[Path, ...]:
+def _beside(result: Path, suffix: str, recorded: str) -> tuple[str, ...]:
     """The folder of a result that was renamed with its folders, then of one renamed alone."""
     names = dict.fromkeys([result.name + suffix, Path(recorded).name])
-    return tuple(result.parent / name for name in names if name.endswith(suffix))
+    return tuple(str(result.parent / name) for name in names if name.endswith(suffix))
 
 
-def _read(folder: Path, path: Path, size: int) -> bytes:
+def _read(folder: str, path: str, size: int) -> bytes:
     status = os.lstat(path)
     if not stat.S_ISREG(status.st_mode) or stat.S_ISLNK(os.lstat(folder).st_mode):
         raise _UnusableError("is a link, or not a regular file in a folder beside the result")
@@ -121,19 +126,22 @@ def _read(folder: Path, path: Path, size: int) -> bytes:
         raise _UnusableError("is empty")
     if status.st_size != 4 * size:
         raise _UnusableError("has the wrong length, so it is cut or from another run")
-    with path.open("rb", buffering=0) as file:
-        return file.read(status.st_size)
+    descriptor = os.open(path, _READ_ONLY)  # a file object would take longer than the read
+    try:
+        return os.read(descriptor, status.st_size)
+    finally:
+        os.close(descriptor)
 
 
 def _checked(content: bytes, expected: Summary) -> Floats:
     if len(content) != 4 * (expected.size or 0):
         raise _UnusableError("has the wrong length, so it is cut or from another run")
-    with np.errstate(invalid="ignore"):  # a signalling NaN warns when it is widened
-        values = np.frombuffer(content, "<f4").astype(np.float64)
-    least, greatest = values.item(values.argmin()), values.item(values.argmax())  # beats min()
+    stored = np.frombuffer(content, "<f4")
+    least, greatest = stored.item(stored.argmin()), stored.item(stored.argmax())  # beats min()
     if not 0 <= least <= greatest < math.inf:
         raise _UnusableError("holds NaN, infinite or negative values")
-    mean = float(values.sum()) / len(values)
+    values = stored.astype(np.float64)
+    mean = float(np.add.reduce(values)) / len(values)
     for found, stated in (
         (mean, expected.mean),
         (least, expected.minimum),

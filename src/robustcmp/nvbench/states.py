@@ -1,6 +1,7 @@
 """One benchmark's JSON, as States. A part of the wrong shape raises a built-in error."""
 
 import math
+import sys
 from typing import Any
 
 from robustcmp.model import AxisValue, Scalar, Sidecar, State, Summary
@@ -38,17 +39,17 @@ class _Summaries:
         self.numbers: dict[str, float] = {}
         self._others: dict[Any, Any] = {}
         for entry in reversed(as_list(entries)):
-            tag = _NUMBER_TAGS.get(entry.get("tag"))
-            if tag is None:
-                self._others[entry.get("tag")] = entry.get("data")
+            spelling, data = entry.get("tag"), entry.get("data")
+            if (tag := _NUMBER_TAGS.get(spelling)) is None:
+                self._others[spelling] = data
                 continue
-            for item in entry.get("data") or ():
+            for item in data or ():
                 if item["name"] == "value":
-                    if item["value"] is not None:  # as JavaScript and jq save NaN
-                        self.numbers[tag] = as_number(item["value"], tag)
+                    if (value := item["value"]) is not None:  # as JavaScript and jq save NaN
+                        self.numbers[tag] = as_number(value, tag)
                     break
             else:
-                if entry.get("data"):
+                if data:
                     raise ValueError(f"{tag} has no entry named 'value'")
 
     def count(self, tag: str) -> int | None:
@@ -116,7 +117,7 @@ def _axes(entries: list[Any], powers: set[str]) -> tuple[AxisValue, ...]:
         raise ValueError(f"a state is over the limit of {MAX_AXES} axes")
     axes: dict[str, AxisValue] = {}
     for entry in entries:
-        name = as_text(entry["name"])
+        name = sys.intern(as_text(entry["name"]))
         value, label = _axis_value(name, entry["type"], entry["value"], name in powers)
         while name in axes:  # NVBench lets two axes share a name
             name += "'"

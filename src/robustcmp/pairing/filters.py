@@ -1,6 +1,5 @@
 """Choosing states by benchmark and axis value."""
 
-import difflib
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -124,6 +123,8 @@ def _nearest_labels(text: str, values: Collection[AxisValue]) -> list[str]:
 
 
 def suggest(wanted: str, names: Collection[str]) -> str:
+    import difflib  # only an error needs it
+
     def distance(name: str) -> tuple[float, str]:
         return -difflib.SequenceMatcher(None, wanted.lower(), name.lower()[:200]).ratio(), name
 

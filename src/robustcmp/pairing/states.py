@@ -86,7 +86,7 @@ def index_states(runs: Sequence[Result]) -> Index:
         seen: Counter[StateKey] = Counter()
         for state in run.states:
             device = None if state.device is None else renamed.get(state.device, state.device)
-            key = StateKey(state.benchmark, device, frozenset(a[:2] for a in state.axes), 0)
+            key = StateKey(state.benchmark, device, frozenset([a[:2] for a in state.axes]), 0)
             repeat = key._replace(occurrence=seen[key]) if key in seen else key
             seen[key] += 1
             index.setdefault(repeat, []).append(Recorded(run, state))

@@ -98,5 +98,5 @@ def _sides(row: Row) -> dict[str, Any]:
     return fields
 
 
-def _absolute(path: Path | None) -> str | None:
-    return None if path is None else str(path.absolute())
+def _absolute(path: str | None) -> str | None:
+    return None if path is None else str(Path(path).absolute())

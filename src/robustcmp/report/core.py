@@ -72,7 +72,7 @@ class Report:
         """
         from robustcmp.report.markdown import render
 
-        return render(self, display, color=color, threshold=threshold)
+        return "".join(render(self, display, color=color, threshold=threshold))
 
     def to_json(self) -> str:
         """Strict JSON, in the versioned format that `load_report` reads."""

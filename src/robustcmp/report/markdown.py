@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from robustcmp import units
@@ -26,22 +26,21 @@ class Section(NamedTuple):
     tables: list[list[Row]]
 
 
-def render(report: Report, display: str, *, color: bool, threshold: float) -> str:
+def render(report: Report, display: str, *, color: bool, threshold: float) -> Iterator[str]:
+    """The text in pieces, as all of a large report takes more memory than its rows."""
     require_choice("display", display, DISPLAYS)
     if not 0 <= threshold < math.inf:
         raise RobustcmpError(f"the threshold must be finite and not negative, not {threshold}")
     rule = report.settings.rule
     is_bare = rule != "bootstrap"  # NVBench's rules print what its tools print, and no more
     name_files = not is_bare and has_several_files(report)
-    blocks = list(
-        sections(
-            report.rows, display, color=color, threshold=threshold, name_files=name_files, rule=rule
-        )
+    blocks = sections(
+        report.rows, display, color=color, threshold=threshold, name_files=name_files, rule=rule
     )
     if not is_bare:
-        blocks = [*_opening(report, display), *blocks, *_left_out(report, name_files)]
-    blocks.append(legacy_summary(report) if display == "legacy" else summary(report, display))
-    return "\n\n".join(blocks) + "\n"
+        blocks = chain(_opening(report, display), blocks, _left_out(report, name_files))
+    yield from (f"{block}\n\n" for block in blocks)
+    yield (legacy_summary(report) if display == "legacy" else summary(report, display)) + "\n"
 
 
 def _opening(report: Report, display: str) -> Iterator[str]:

@@ -1,22 +1,51 @@
-"""A pipe table that GitHub renders and a terminal lines up."""
+"""A pipe table that GitHub renders and a terminal lines up.
 
+It has the layout of tabulate's `github` format, which NVBench's tools print. Importing tabulate
+would add a quarter to the time of comparing one pair.
+"""
+
+import re
+import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
-from tabulate import tabulate
+_COLOR = re.compile(r"\x1b\[\d+m")
+_ALIGNMENT = {"left": "<", "center": "^", "right": ">"}
+_HEADER_PADDING = 2
 
 
 def pipe_table(
     headers: Sequence[str], aligns: Sequence[str], cells: Sequence[Sequence[str]]
 ) -> str:
     """Every header and cell must already be escaped."""
-    return tabulate(
-        cells,
-        headers,
-        tablefmt="github",
-        colalign=aligns,
-        disable_numparse=True,
-        preserve_whitespace=True,
+    columns = map(_padded, zip(headers, *cells, strict=True), aligns)
+    head, rule, *body = zip(*columns, strict=True)
+    lines = [f"| {' | '.join(head)} |", f"|-{'-|-'.join(rule)}-|"]
+    return "\n".join(lines + [f"| {' | '.join(row)} |" for row in body])
+
+
+def _padded(column: Sequence[str], align: str) -> list[str]:
+    """A header, its rule and its cells, all as wide as each other."""
+    widths = list(map(_width, column))
+    full, sign = max(widths[0] + _HEADER_PADDING, *widths), _ALIGNMENT[align]
+    head, *cells = (
+        f"{cell:{sign}{full + len(cell) - width}}"
+        for cell, width in zip(column, widths, strict=True)
     )
+    return [head, "-" * full, *cells]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(_COLOR.sub("", text) if "\x1b" in text else text)
+    return sum(map(_character_width, text))
+
+
+@lru_cache(maxsize=1024)
+def _character_width(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
 
 
 def on_decimal_points(cells: Sequence[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 # Control characters, line and paragraph separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +30,7 @@ def plain(text: str) -> str:
     return visible.replace("##[", "## [")
 
 
+@lru_cache(maxsize=4096)  # names and messages repeat from row to row
 def markdown(text: str) -> str:
     """`plain`, and escaped for a table cell, a heading or the rest of a line."""
     return _MARKUP.sub(r"\\\g<0>", plain(text))

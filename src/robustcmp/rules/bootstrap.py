@@ -8,7 +8,7 @@ from robustcmp import units
 from robustcmp.model import Measurement
 from robustcmp.rows import Status
 from robustcmp.rules.doubts import clock_doubt, mean_shift, shape_doubt
-from robustcmp.rules.evidence import Evidence, side_noise, time_of, weigh
+from robustcmp.rules.evidence import Evidence, side_noises, time_of, weigh
 from robustcmp.rules.runs import FEWEST_SAMPLES, Basis, Run, basis_of
 from robustcmp.rules.verdict import Timing, Verdict
 from robustcmp.settings import Settings
@@ -64,10 +64,11 @@ def why_untimed(run: Measurement) -> str:
 
 
 def decide(evidence: Evidence, settings: Settings) -> Verdict:
-    ref, cmp = (_timing(side, evidence, settings) for side in (evidence.ref, evidence.cmp))
-    margin = max(
-        settings.margin, settings.margin_time / min(map(time_of, (evidence.ref, evidence.cmp)))
-    )
+    ref_noise, cmp_noise = side_noises(evidence)
+    ref = _timing(evidence.ref, ref_noise, evidence, settings)
+    cmp = _timing(evidence.cmp, cmp_noise, evidence, settings)
+    shorter = min(time_of(evidence.ref), time_of(evidence.cmp))
+    margin = max(settings.margin, settings.margin_time / shorter)
     if evidence.ratio is None:
         return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=margin)
     status, reason, message, remedy = _conclude(evidence, evidence.ratio, margin, settings)
@@ -163,8 +164,9 @@ def _without_spread(evidence: Evidence) -> Verdict:
     return Verdict(Status.AMBG, "no_spread", message, remedy)
 
 
-def _timing(runs: Sequence[Run], evidence: Evidence, settings: Settings) -> Timing:
-    noise = side_noise(evidence, runs)
+def _timing(
+    runs: Sequence[Run], noise: float | None, evidence: Evidence, settings: Settings
+) -> Timing:
     if noise is None or evidence.ratio is None:
         return Timing(time_of(runs))
     return timing_of(runs, Estimate(0, noise, evidence.ratio.freedom), settings)

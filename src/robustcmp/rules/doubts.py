@@ -6,33 +6,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from robustcmp import units
-from robustcmp.model import Floats, Measurement
 from robustcmp.rules.evidence import Evidence, mean, time_of
 from robustcmp.rules.runs import Basis, Run
-from robustcmp.stats.resample import interquartile_mean
-from robustcmp.stats.shape import extra_tail
+from robustcmp.stats.shape import Samples, extra_tail
 
 _TAIL_MARGINS = 2.2  # with the default margin, just over one step of the coarsest GPU timer
 _MEAN_ERRORS = 4
 
 
-def clock_of(runs: Sequence[Measurement]) -> float | None:
-    """The mean SM clock; a sidecar's middle half where there is one, as stalls skew its mean."""
-    clocks = [_clock(run) for run in runs]
-    return mean([clock or 0 for clock in clocks]) if clocks and all(clocks) else None
-
-
-def _clock(run: Measurement) -> float | None:
-    if run.frequencies is None:
-        return run.state.clock
-    return interquartile_mean(np.sort(run.frequencies))
+def _clock(runs: Sequence[Run]) -> float | None:
+    """The mean SM clock, from the sidecars or else the summaries."""
+    clocks = [
+        one.state.clock if one.frequencies is None else one.frequencies.mean()
+        for one in (run.measurement for run in runs)
+    ]
+    return mean(known) if (known := [float(clock) for clock in clocks if clock]) else None
 
 
 def clock_doubt(evidence: Evidence) -> str | None:
     """Name both clocks, if a change lies between zero and what their ratio would explain."""
     assert evidence.ratio is not None
-    ref, cmp = ([run.measurement for run in side] for side in (evidence.ref, evidence.cmp))
-    ref_clock, cmp_clock = clock_of(ref), clock_of(cmp)
+    ref_clock, cmp_clock = _clock(evidence.ref), _clock(evidence.cmp)
     if ref_clock is None or cmp_clock is None:
         return None
     change, error, _ = evidence.ratio
@@ -48,7 +42,7 @@ def shape_doubt(evidence: Evidence, margin: float) -> str | None:
         return _mean_doubt(evidence, margin)
     if evidence.basis is not Basis.SAMPLES:
         return None
-    ref, cmp = _relative_samples(evidence.ref), _relative_samples(evidence.cmp)
+    ref, cmp = _pooled(evidence.ref), _pooled(evidence.cmp)
     distance = _TAIL_MARGINS * max(margin, evidence.noise or 0)
     for side, own, other in ("compare", cmp, ref), ("reference", ref, cmp):
         if tail := extra_tail(own, other, distance):
@@ -70,9 +64,12 @@ def _mean_time(run: Run) -> float:
     return (run.measurement.summary and run.measurement.summary.mean) or run.centre
 
 
-def _relative_samples(runs: Sequence[Run]) -> Floats:
-    parts = [run.ordered / run.centre - 1 for run in runs if run.ordered is not None]
-    return parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts))
+def _pooled(runs: Sequence[Run]) -> Samples:
+    """The samples of all runs, as if their centres were equal."""
+    parts = [Samples(run.ordered, run.centre) for run in runs if run.ordered is not None]
+    if len(parts) == 1:
+        return parts[0]
+    return Samples(np.sort(np.concatenate([ordered / centre for ordered, centre in parts])), 1.0)
 
 
 def _mean_doubt(evidence: Evidence, margin: float) -> str | None:

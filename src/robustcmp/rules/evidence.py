@@ -67,20 +67,20 @@ def run_noise(sides: Sequence[Sequence[Run]], measured: Spread) -> Estimate | No
 
 def inferred_variance(sides: Sequence[Sequence[Run]]) -> tuple[float | None, float]:
     """The variance of one run's log time that the runs hint at, and how much that hint weighs."""
-    if any(run.device_noise is None for side in sides for run in side):
+    if sides[0][0].device_noise is None:  # all runs share one basis
         return None, 0
     host = _host_variance(sides)
     variance = mean([_own_variance(side) for side in sides]) + host
     return variance, DEVICE_WEIGHT + (HOST_WEIGHT - DEVICE_WEIGHT) * host / variance
 
 
-def side_noise(evidence: Evidence, side: Sequence[Run]) -> float | None:
-    """One side's share of the pair's noise: a far shorter time is relatively noisier."""
-    sides = evidence.ref, evidence.cmp
-    shared, _ = inferred_variance(sides)
-    if evidence.noise is None or shared is None:
-        return evidence.noise
-    return evidence.noise * math.sqrt((_own_variance(side) + _host_variance(sides)) / shared)
+def side_noises(evidence: Evidence) -> list[float | None]:
+    """Each side's share of the pair's noise: a far shorter time is relatively noisier."""
+    if evidence.noise is None or evidence.basis is Basis.BARE_MEAN:
+        return [evidence.noise] * 2
+    host = _host_variance((evidence.ref, evidence.cmp))
+    ref, cmp = _own_variance(evidence.ref) + host, _own_variance(evidence.cmp) + host
+    return [evidence.noise * math.sqrt(2 * side / (ref + cmp)) for side in (ref, cmp)]
 
 
 def _own_variance(side: Sequence[Run]) -> float:
@@ -89,11 +89,11 @@ def _own_variance(side: Sequence[Run]) -> float:
 
 def _host_variance(sides: Sequence[Sequence[Run]]) -> float:
     # A quiet run can hide the host's part; one side that shows it speaks for both.
-    return max(mean([run.host_noise**2 for run in side]) for side in sides)
+    return max([mean([run.host_noise**2 for run in side]) for side in sides])
 
 
 def measured_spread(runs: Sequence[Run], seed: int) -> Spread:
     if len(runs) < 2:
         return Spread()
-    replicates = resample_runs([run.log_replicates for run in runs], seed)
+    replicates = resample_runs([math.log(run.centre) + run.shifts for run in runs], seed)
     return Spread(float(replicates.var()) * len(runs) ** 2, len(runs) - 1)

@@ -1,16 +1,17 @@
 """Noise profiles: each state's noise between runs, as measured on unchanged code."""
 
-import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from robustcmp import units
 from robustcmp.errors import RobustcmpError
 from robustcmp.files import load_document
 from robustcmp.model import Device, Measurement, Scalar
 from robustcmp.pairing.devices import same_model
+from robustcmp.rows import Row
 from robustcmp.rules.runs import is_time
 from robustcmp.stats.estimate import Spread
 
@@ -66,6 +67,8 @@ class Profile:
         return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
     def digest(self) -> str:
+        import hashlib  # slow to import, and few comparisons have a profile
+
         return hashlib.sha256(self.to_json().encode()).hexdigest()[:16]
 
     def spread(self, file: str, occurrence: int, run: Measurement) -> Spread:
@@ -77,14 +80,34 @@ class Profile:
                 f"GPU model ({names}); calibrate again on this one"
             )
         axes = frozenset(axis[:2] for axis in run.state.axes)
-        key = ProfileKey(file, run.state.benchmark, axes, occurrence, run.timing)
-        files = self.states.get(_spelled_one_way(key), {})
-        # Programs often share benchmark names, so a file's name tells them apart where it must.
-        learnt = next(iter(files.values())) if len(files) == 1 else files.get(file)
+        learnt = self._find(ProfileKey(file, run.state.benchmark, axes, occurrence, run.timing))
         time = run.summary and (run.summary.median or run.summary.mean)
         if learnt is None or not is_time(time) or not 0.5 < time / learnt.time < 2:
             return Spread()  # code that has since changed this much has other noise
         return Spread(learnt.noise**2 * (learnt.runs - 1), learnt.runs - 1)
+
+    def gaps(self, file: str, rows: Iterable[Row]) -> Iterator[str]:
+        """A warning, if the profile lacks any of these timed rows."""
+        lacking = [
+            row
+            for row in rows
+            if row.change is not None
+            and not self._find(
+                ProfileKey(
+                    file, row.benchmark, frozenset(row.axes.items()), row.occurrence, row.timing
+                )
+            )
+        ]
+        if lacking:
+            yield (
+                f"{file}: the noise profile lacks {units.count(len(lacking), 'state')}, such as "
+                f"{lacking[0].benchmark} {lacking[0].state}; their noise is inferred"
+            )
+
+    def _find(self, key: ProfileKey) -> Learnt | None:
+        files = self.states.get(_spelled_one_way(key), {})
+        # Programs often share benchmark names, so a file's name tells them apart where it must.
+        return next(iter(files.values())) if len(files) == 1 else files.get(key.file)
 
 
 def _spelled_one_way(key: ProfileKey) -> tuple[Any, ...]:

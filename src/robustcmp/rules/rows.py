@@ -1,5 +1,6 @@
 """From a judged pair to its row."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,8 +29,8 @@ def make_row(
         file=file,
         benchmark=state.benchmark,
         state=state.name,
-        axes=FrozenDict((axis.name, axis.value) for axis in state.axes),
-        axis_labels=FrozenDict((axis.name, axis.label) for axis in state.axes),
+        axes=FrozenDict({axis.name: axis.value for axis in state.axes}),
+        axis_labels=FrozenDict({axis.name: axis.label for axis in state.axes}),
         occurrence=occurrence,
         ref_device=ref[0].state.device,
         cmp_device=state.device,
@@ -37,7 +38,7 @@ def make_row(
         status=verdict.status,
         legacy_status=legacy_status(ref_mean, cmp_mean),
         reason=verdict.reason,
-        message=verdict.message,
+        message=sys.intern(verdict.message),  # most rows share one of a few
         remedy=verdict.remedy,
         ref_time=ref_time,
         cmp_time=cmp_time,
@@ -68,7 +69,7 @@ def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches
         mean_noise=means.noise,
         clock=mean(clocks) if clocks else None,
         bytes_per_second=moved / timing.time if moved and timing.time else None,
-        _origin=_origin(first),
+        _origin=_origin(first) if sketches else None,
         _sketch=_sketch(runs) if sketches else None,
     )
 
@@ -81,7 +82,7 @@ def _origin(run: Measurement) -> Origin | None:
         run.path,
         run.times_path,
         times.size if times else None,
-        run.frequencies_path,
+        run.frequency_sidecar.path if run.frequency_sidecar else None,
         frequencies.size if frequencies else None,
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from robustcmp.model import Floats, Measurement, Summary
 from robustcmp.stats import noise
-from robustcmp.stats.resample import interquartile_mean, normal_centres, resample_centres
+from robustcmp.stats.resample import interquartile_mean, resample_centres, stand_in_replicates
 
 FEWEST_SAMPLES = 5  # with fewer, NVBench itself states no deviation
 _QUARTILE_JUMP = 0.15  # of the IQR: on a coarse timer or between two modes, quartiles jump
@@ -30,7 +30,7 @@ class Basis(IntEnum):
 class Run:
     measurement: Measurement
     centre: float
-    log_replicates: Floats
+    shifts: Floats  # of the log centre, in each bootstrap replicate
     # All three are relative to the centre.
     error: float = 0.0  # from sampling within the run
     device_noise: float | None = None  # between runs; None where the run gives no hint
@@ -50,7 +50,9 @@ def basis_of(measurement: Measurement) -> Basis | None:
         return None
     times = measurement.times
     if (summary.size or 0) >= FEWEST_SAMPLES:
-        if times is not None and is_time(times.min()) and is_time(summary.mean):
+        # The reader has checked the samples against the stated minimum.
+        least = times.min() if times is not None and summary.minimum is None else summary.minimum
+        if times is not None and is_time(least) and is_time(summary.mean):
             return Basis.SAMPLES
         if _quartiles(summary) and is_time(summary.mean):
             return Basis.QUARTILES
@@ -73,33 +75,36 @@ def common_basis(measurements: Iterable[Measurement]) -> Basis:
 
 
 def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
-    summary, ordered = measurement.summary, None
+    summary, times, ordered = measurement.summary, measurement.times, None
     assert summary is not None and summary.mean is not None
     if basis is Basis.BARE_MEAN:
-        return Run(measurement, summary.mean, np.log(normal_centres(summary.mean, 0)))
+        return Run(measurement, summary.mean, stand_in_replicates(0))
     size = summary.size or FEWEST_SAMPLES
-    if basis is Basis.SAMPLES:
-        assert measurement.times is not None
-        ordered = np.sort(measurement.times)
-        centre, replicates = interquartile_mean(ordered), resample_centres(ordered, seed)
-        moves = noise.movement(measurement.times, ordered)
+    if basis is Basis.SAMPLES and times is not None:
+        ordered = times.copy()
+        ordered.sort()
+        centre = interquartile_mean(ordered)
+        shifts = np.log(resample_centres(ordered, seed) / centre)
+        moves = noise.movement(times, ordered)
     else:
-        if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
-            centre, iqr = sum(quartiles) / 3, quartiles[2] - quartiles[0]
-            deviation, error = (
-                iqr / _IQR_PER_DEVIATION,
-                iqr * math.hypot(size**-0.5, _QUARTILE_JUMP),
-            )
-        else:
-            centre, deviation = summary.mean, _deviation(measurement) or 0.0
-            error = deviation / math.sqrt(size)
-        replicates, moves = normal_centres(centre, error), noise.movement_from_spread(deviation)
-    log_replicates = np.log(replicates.clip(min=centre * 1e-30))
-    deviations = log_replicates - log_replicates.sum() / len(log_replicates)
+        centre, error, deviation = _from_summary(measurement, basis, size)
+        shifts, moves = stand_in_replicates(error / centre), noise.movement_from_spread(deviation)
     # A bootstrap of few samples is too narrow, much as a normal interval is beside Student's.
-    error = math.sqrt(deviations.dot(deviations) / len(deviations) * (size + 1) / (size - 4))
+    error = math.sqrt(shifts.dot(shifts) / len(shifts) * (size + 1) / (size - 4))
     device, host = _noises(measurement, centre, moves)
-    return Run(measurement, centre, log_replicates, error, device / centre, host / centre, ordered)
+    return Run(measurement, centre, shifts, error, device / centre, host / centre, ordered)
+
+
+def _from_summary(measurement: Measurement, basis: Basis, size: int) -> tuple[float, float, float]:
+    """A centre, its error, and the deviation of the samples."""
+    summary = measurement.summary
+    assert summary is not None and summary.mean is not None
+    if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
+        iqr = quartiles[2] - quartiles[0]
+        error = iqr * math.hypot(size**-0.5, _QUARTILE_JUMP)
+        return sum(quartiles) / 3, error, iqr / _IQR_PER_DEVIATION
+    deviation = _deviation(measurement) or 0.0
+    return summary.mean, deviation / math.sqrt(size), deviation
 
 
 def _noises(measurement: Measurement, centre: float, moves: noise.Movement) -> tuple[float, float]:
@@ -108,10 +113,9 @@ def _noises(measurement: Measurement, centre: float, moves: noise.Movement) -> t
         return 0.0, noise.cpu_noise(centre, moves)
     overheads = measurement.state.overhead, measurement.usual_overhead
     device = noise.device_noise(centre, moves.wander, noise.extra_overhead(*overheads))
-    times, frequencies = measurement.times, measurement.frequencies
-    is_wide = moves.wander > noise.HOST_WANDER / 2
-    if is_wide and times is not None and frequencies is not None and frequencies.min() > 0:
-        at_one_clock = times * (frequencies / frequencies.mean())
+    is_wide = moves.wander > noise.HOST_WANDER / 2 and not moves.is_even
+    if is_wide and (frequencies := measurement.frequencies) is not None and frequencies.all():
+        at_one_clock = measurement.times * (frequencies / frequencies.mean())
         moves = min(moves, noise.movement(at_one_clock, np.sort(at_one_clock)))
     host = noise.host_noise(centre, moves, is_certain=noise.synchronises(*overheads))
     if measurement.timing == "cpu":  # the host's overhead comes on top of the GPU's time

@@ -1,9 +1,11 @@
 """An estimate with its error, and the blending of inferred and measured noise."""
 
 import math
+from functools import lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
+_CEILING_CONFIDENCE = 0.99
 
 
 class Estimate(NamedTuple):
@@ -13,11 +15,7 @@ class Estimate(NamedTuple):
 
     def reach(self, probability: float) -> float:
         """How far the truth stays from the value, on one side, with this probability."""
-        if math.isinf(self.freedom):
-            return self.error * NormalDist().inv_cdf(probability)
-        from scipy.special import stdtrit  # slow to import, and one run a side never needs it
-
-        return self.error * float(stdtrit(self.freedom, probability))
+        return self.error * _quantile(probability, self.freedom)
 
     def half_width(self, confidence: float) -> float:
         return self.reach(min(0.5 + confidence / 2, math.nextafter(1, 0)))
@@ -30,6 +28,15 @@ class Estimate(NamedTuple):
         from scipy.special import stdtr
 
         return 2 * float(stdtr(self.freedom, -score))
+
+
+@lru_cache(maxsize=16)
+def _quantile(probability: float, freedom: float) -> float:
+    if math.isinf(freedom):
+        return NormalDist().inv_cdf(probability)
+    from scipy.special import stdtrit  # slow to import, and one run a side never needs it
+
+    return float(stdtrit(freedom, probability))
 
 
 class Spread(NamedTuple):
@@ -52,9 +59,12 @@ def blend(inferred: float | None, measured: Spread, weight: float) -> tuple[floa
         return (squares / freedom, freedom) if freedom else None
     if not freedom:
         return inferred, math.inf
+    from scipy.special import chdtri
+
     total = weight * inferred + squares
-    # An inference that the runs show to be too low must not narrow the interval.
-    variance = max(total / (weight + freedom), squares / freedom)
+    # The runs overrule an inference that they show to be too low, or clearly too high.
+    ceiling = squares / float(chdtri(freedom, _CEILING_CONFIDENCE))
+    variance = max(min(total / (weight + freedom), ceiling), squares / freedom)
     # Satterthwaite's rule: the more the measured part matters, the nearer to its own freedom.
     measured_share = max(squares / total, freedom / (weight + freedom))
     return variance, freedom / measured_share**2

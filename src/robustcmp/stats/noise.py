@@ -4,6 +4,7 @@ Times are seconds. A noise is one standard deviation of the centre.
 """
 
 import math
+from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ _BLOCK = 16
 _FEWEST_BLOCKS = 4
 _DRIFT_ERRORS = 3
 _UNEVEN_GAP = 0.33  # of the middle 90%, between two deciles; 0.19 for a normal distribution
-_DECILES = np.linspace(0.05, 0.95, 10)
+_ONES = np.ones(_BLOCK)
 
 
 class Movement(NamedTuple):
@@ -41,19 +42,20 @@ class Movement(NamedTuple):
 
 def movement(series: Floats, ordered: Floats) -> Movement:
     tenth = len(ordered) // 10
-    clipped = series.clip(ordered[tenth], ordered[-1 - tenth])  # outliers are no movement
-    clipped -= clipped.sum() / len(clipped)
+    # Outliers are no movement.
+    clipped = np.minimum(np.maximum(series, ordered.item(tenth)), ordered.item(-1 - tenth))
+    clipped -= np.add.reduce(clipped) / len(clipped)
     by_chance = float(clipped.dot(clipped)) / (len(clipped) * _BLOCK)
     blocks = len(series) // _BLOCK
     if blocks < _FEWEST_BLOCKS:
         return movement_from_spread(math.sqrt(by_chance * _BLOCK))
-    sums = clipped[: blocks * _BLOCK].reshape(blocks, _BLOCK).sum(axis=1)
+    sums = clipped[: blocks * _BLOCK].reshape(blocks, _BLOCK).dot(_ONES)
     variance = float(sums.dot(sums)) / ((blocks - 1) * _BLOCK**2)
     if variance > by_chance * (1 + _DRIFT_ERRORS * math.sqrt(2 / (blocks - 1))):
         return Movement(math.sqrt(variance), math.sqrt(variance - by_chance), False)
-    deciles = ordered.take((_DECILES * len(ordered)).astype(int))
-    is_even = (deciles[1:] - deciles[:-1]).max() <= _UNEVEN_GAP * (deciles[-1] - deciles[0])
-    return Movement(math.sqrt(variance), 0.0, bool(is_even))
+    deciles = [ordered.item(rank * len(ordered) // 20) for rank in range(1, 20, 2)]
+    is_even = max(map(sub, deciles[1:], deciles)) <= _UNEVEN_GAP * (deciles[-1] - deciles[0])
+    return Movement(math.sqrt(variance), 0.0, is_even)
 
 
 def movement_from_spread(deviation: float) -> Movement:

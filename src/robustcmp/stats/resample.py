@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robustcmp.model import Floats
 
-_REPLICATES = 256
+_REPLICATES = 128
 _RUN_REPLICATES = 4096
-_EDGES = np.linspace(0.25, 0.75, 7)  # the quartiles, and five ranks between them
+_EDGES = np.linspace(0.25, 0.75, 5)  # the quartiles, and three ranks between them
 _SHARES = np.diff(_EDGES, prepend=0, append=1)[:, None]
 
 
@@ -19,7 +20,9 @@ def interquartile_mean(ordered: Floats) -> float:
     size = len(ordered)
     whole, part = divmod(size, 4)
     middle = ordered[whole : size - whole]
-    return float((middle.sum() - (middle[0] + middle[-1]) * part / 4) / (size / 2))
+    return (float(np.add.reduce(middle)) - (middle.item(0) + middle.item(-1)) * part / 4) / (
+        size / 2
+    )
 
 
 def resample_centres(ordered: Floats, seed: int) -> Floats:
@@ -30,26 +33,39 @@ def resample_centres(ordered: Floats, seed: int) -> Floats:
     replicate does not grow with the number of samples.
     """
     index, fraction, weight = _resampled_ranks(len(ordered), seed)
-    centred = ordered - ordered[len(ordered) // 2]
+    middle = ordered.item(len(ordered) // 2)
+    centred = ordered - middle  # or the running sum would cancel digits
     area_below = centred.cumsum().take(index) - fraction * centred.take(index)
-    replicates: Floats = (area_below * weight).sum(axis=0) + ordered[len(ordered) // 2]
-    return replicates
+    replicates: Floats = np.add.reduce(area_below * weight) + middle
+    return np.maximum(replicates, ordered.item(0))  # rounding must not make one negative
 
 
 @lru_cache(maxsize=1024)
-def _resampled_ranks(size: int, seed: int) -> tuple[NDArray[np.int32], Floats, Floats]:
-    # The draws depend on the seed and the size alone, so no row depends on another or on its side.
-    gaps = np.random.default_rng([seed, size]).standard_gamma(
-        _SHARES * (size + 1), (len(_SHARES), _REPLICATES)
+def _resampled_ranks(size: int, seed: int) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """These depend on the seed and the size alone, so no row depends on another or on its side."""
+    # The gaps between sorted uniform ranks are gamma variates, here by Wilson and Hilferty's cube.
+    shape = _SHARES * (size + 1)
+    gaps = (
+        shape * np.maximum(1 - 1 / (9 * shape) + _normal_draws(seed) / (3 * shape**0.5), 0.01) ** 3
     )
     ranks = gaps[:-1].cumsum(axis=0) * (size / gaps.sum(axis=0))
-    index = np.minimum(ranks.astype(np.int32), size - 1)
+    index = np.minimum(ranks.astype(np.intp), size - 1)
     # The mean over the segments between ranks, written as one weight for each rank's running sum.
     per_segment = 1 / (np.maximum(ranks[1:] - ranks[:-1], 1e-6) * (len(_EDGES) - 1))
     weight = np.zeros_like(ranks)
     weight[1:] += per_segment
     weight[:-1] -= per_segment
     return index, index + 1 - ranks, weight
+
+
+@lru_cache(maxsize=4)
+def _normal_draws(seed: int) -> Floats:
+    """Made exactly standard and uncorrelated, so that few replicates carry little chance error."""
+    draw = Random(seed).gauss  # numpy.random takes longer to import than a pair takes to judge
+    draws = np.array([[draw(0, 1) for _ in _SHARES] for _ in range(_REPLICATES)])
+    orthonormal, _ = np.linalg.qr(draws - draws.mean(axis=0))
+    standard: Floats = np.ascontiguousarray(orthonormal.T) * _REPLICATES**0.5
+    return standard
 
 
 def resample_runs(runs: Sequence[Floats], seed: int) -> Floats:
@@ -65,7 +81,6 @@ def _resampled_cells(runs: int, replicates: int, seed: int) -> NDArray[np.int64]
     return rng.integers(runs * replicates, size=(runs, _RUN_REPLICATES))
 
 
-def normal_centres(centre: float, error: float) -> Floats:
-    """Stand-in replicates for a centre whose samples are gone, but whose error is known."""
-    replicates: Floats = centre * np.exp(np.resize([-1, 1], _REPLICATES) * min(error / centre, 50))
-    return replicates
+def stand_in_replicates(error: float) -> Floats:
+    """Replicates around zero, for a centre whose samples are gone but whose error is known."""
+    return np.tile([-min(error, 50.0), min(error, 50.0)], _REPLICATES // 2)
