@@ -1,6 +1,6 @@
 """Time whole processes of robustcmp beside nvbench-compare-robust 0.3.0, in one run.
 
-    python speed.py PATH/TO/NVIDIA/nvbench-compare-robust
+    python speed.py ../.venv-parity/bin/nvbench-compare-robust        (scripts/test installs it)
 
 Needs Linux and about 2 GB of temporary space. Exits 1 if a target is missed.
 """
@@ -19,7 +19,7 @@ from common import unpacked
 
 OURS = [str(Path(sys.executable).with_name("robustcmp")), "compare"]
 FILES = 200
-REPEATS = 3
+REPEATS = 5
 MIB = 1 << 20
 
 
@@ -85,7 +85,7 @@ def main(incumbent: str) -> int:
     with unpacked() as root:
         many = build(root, "many", FILES)
         pair = [f"{folder}/0.json" for folder in many]
-        costs = race({"one pair": OURS + pair, "one pair, incumbent": [incumbent, *pair]}, 15)
+        costs = race({"one pair": OURS + pair, "one pair, incumbent": [incumbent, *pair]}, 31)
         costs |= race(
             {
                 "200 files": OURS + many,

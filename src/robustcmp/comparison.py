@@ -9,7 +9,7 @@ from pathlib import Path
 from robustcmp import units
 from robustcmp.config import resolve
 from robustcmp.errors import RobustcmpError
-from robustcmp.memory import keep_freed_memory
+from robustcmp.memory import collector_paused, keep_freed_memory
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Benchmarks, Selection, require_axes
 from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_paths, group_files
@@ -117,6 +117,7 @@ def keyword_request(
     )
 
 
+@collector_paused()
 def run_request(
     ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
 ) -> Report:

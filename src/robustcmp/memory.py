@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """JSON has no cycles, and searching a large document for them doubles the time to read it."""
+    """Results and rows have no cycles, and searching them for some doubles the time to read."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

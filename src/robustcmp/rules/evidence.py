@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from robustcmp.model import Measurement
 from robustcmp.rules.runs import Basis, Run, common_basis, reduce_run
@@ -17,8 +17,7 @@ _LEAST_NOISE = 0.001  # runs that happen to agree exactly do not make a time cer
 _WIDEST_ERROR = 1.0  # beyond this an interval says nothing, and its ends would overflow
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     ref: Sequence[Run]
     cmp: Sequence[Run]
     basis: Basis

@@ -1,11 +1,11 @@
 """NVBench's first rule: the same if the means differ by no more than the smaller noise."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 from robustcmp.model import Measurement
 from robustcmp.rows import Status
+from robustcmp.rules.evidence import mean
 from robustcmp.rules.runs import is_time
 from robustcmp.rules.verdict import Timing, Verdict
 
@@ -30,7 +30,7 @@ def mean_of(runs: Sequence[Measurement]) -> Mean:
         for summary in timed
         if summary.relative_stdev is not None and 0 <= summary.relative_stdev < 1e30
     ]
-    return Mean(fmean(means) if means else None, fmean(noises) if noises else None)
+    return Mean(mean(means) if means else None, mean(noises) if noises else None)
 
 
 def legacy_status(ref: Mean, cmp: Mean) -> Status:

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -26,8 +25,7 @@ class Basis(IntEnum):
     SAMPLES = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(NamedTuple):
     measurement: Measurement
     centre: float
     shifts: Floats  # of the log centre, in each bootstrap replicate

@@ -1,12 +1,12 @@
 """What every rule returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from robustcmp.rows import Status
 
 
-@dataclass(frozen=True, slots=True)
-class Timing:
+class Timing(NamedTuple):
     """One side's time as a rule sees it."""
 
     time: float | None = None
@@ -15,14 +15,17 @@ class Timing:
     noise: float | None = None  # relative to the time
 
 
+_UNTIMED = Timing()
+
+
 @dataclass(frozen=True, slots=True)
 class Verdict:
     status: Status
     reason: str
     message: str
     remedy: str | None = None
-    ref: Timing = Timing()
-    cmp: Timing = Timing()
+    ref: Timing = _UNTIMED
+    cmp: Timing = _UNTIMED
     change_low: float | None = None
     change_high: float | None = None
     margin: float | None = None

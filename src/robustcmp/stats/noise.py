@@ -53,6 +53,8 @@ def movement(series: Floats, ordered: Floats) -> Movement:
     variance = float(sums.dot(sums)) / ((blocks - 1) * _BLOCK**2)
     if variance > by_chance * (1 + _DRIFT_ERRORS * math.sqrt(2 / (blocks - 1))):
         return Movement(math.sqrt(variance), math.sqrt(variance - by_chance), False)
+    if variance < (HOST_WANDER / 2) ** 2:  # too narrow for its shape to matter
+        return Movement(math.sqrt(variance), 0.0, True)
     deciles = [ordered.item(rank * len(ordered) // 20) for rank in range(1, 20, 2)]
     is_even = max(map(sub, deciles[1:], deciles)) <= _UNEVEN_GAP * (deciles[-1] - deciles[0])
     return Movement(math.sqrt(variance), 0.0, is_even)

@@ -37,7 +37,7 @@ def extra_tail(own: Samples, other: Samples, distance: float) -> Tail | None:
             if gap > distance and gap > _TIMER_STEPS * _timer_step(own, other):
                 relative = own.ordered / own.centre
                 beyond = relative[sign * (relative - edge) > distance]
-                return Tail(len(beyond) / len(relative), float(np.median(beyond)) - 1)
+                return Tail(len(beyond) / len(relative), beyond.item(len(beyond) // 2) - 1)
     return None
 
 
@@ -53,7 +53,6 @@ def _ranks(own_size: int, other_size: int) -> Iterator[tuple[int, int]]:
 
 def _timer_step(own: Samples, other: Samples) -> float:
     """The least difference between two samples of one side, if there is a third value to tell."""
-    gaps = np.concatenate(
-        [np.diff(np.unique(ordered)) / centre for ordered, centre in (own, other)]
-    )
-    return float(gaps.min()) if len(gaps) > 1 else 0.0
+    gaps = np.concatenate([np.diff(ordered) / centre for ordered, centre in (own, other)])
+    steps = gaps[gaps > 0]
+    return float(steps.min()) if len(steps) > 1 else 0.0
