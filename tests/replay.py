@@ -143,7 +143,9 @@ def main(pattern, *arguments):
     target = Path(dict(common)["--jsonbin"])
     number = int(re.sub(r"\D", "", target.parent.name) or 1)
     where, _, fault = own["--fault"].partition(":")
-    if where in (str(number), f"{number}{target.stem}"):
+    if where not in (str(number), f"{number}{target.stem}"):
+        fault = None
+    if fault not in (None, "throw"):
         misbehave(fault, target)
     recordings = sorted(glob.glob(pattern))  # noqa: PTH207 (the pattern may be absolute)
     source = Path(recordings[(int(own["--first"]) + number - 1) % len(recordings)])
@@ -154,6 +156,9 @@ def main(pattern, *arguments):
         select(benchmark, common + options) | {"index": index}
         for index, (benchmark, options) in enumerate(chosen or [(one, []) for one in listed])
     ]
+    if fault == "throw":
+        last = document["benchmarks"][-1]["states"][-1]
+        last.update(is_skipped=True, skip_reason="Unexpected error: out of bounds", summaries=None)
     document["meta"]["argv"] = ["replay", *arguments]
     copy_sidecars(document["benchmarks"], source, target)
     target.write_text(json.dumps(document))

@@ -192,6 +192,27 @@ def test_a_failing_program_loses_no_finished_run(command, slower, monkeypatch, f
     assert fault in Path("out/round-02/unfinished-1/ref.log").read_text()
 
 
+@pytest.mark.parametrize(("number", "status"), [(1, "????"), (2, "SLOW")])
+def test_a_benchmark_that_throws_is_named(command, slower, monkeypatch, number, status):
+    monkeypatch.setenv("REPLAY_FAULT", f"{number}cmp:throw")
+    err = command(*slower, "--", *COPIES).err
+    report = robustcmp.compare("out")
+    assert report.rows[1].status == status
+    assert report.warnings == (
+        "the cmp command threw an error in 1 state, such as copy Device=0 Elements{io}=2^26 "
+        f"in round {number}: out of bounds",
+    )
+    assert f"warning: {report.warnings[0]}" in err
+    assert not robustcmp.compare("out", axes="Elements{io}=2^20").warnings
+
+
+def test_states_that_the_noise_profile_lacks_are_named(command, slower, examples):
+    runs = examples / "ref/run.json", examples / "cmp/run.json"
+    assert command("calibrate", *runs, "-o", "noise.json").status == 0
+    err = command(*slower, "--noise", "noise.json", "--max-rounds", "1", "--", *COPIES).err
+    assert "warning: replay.json: the noise profile lacks 2 states, such as copy" in err
+
+
 def test_a_hung_program_is_ended_with_its_children(replay):
     with pytest.raises(RobustcmpError, match=r"(?s)ref command hangs.*about to hang"):
         robustcmp.run(replay("base", "--fault", "1:hang"), out="out", hang_after=1.5)

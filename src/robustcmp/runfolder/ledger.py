@@ -9,6 +9,7 @@ from robustcmp import units
 from robustcmp.model import Result
 from robustcmp.nvbench import read_result
 from robustcmp.nvbench.commandline import Point, point_of
+from robustcmp.nvbench.thrown import thrown_errors
 from robustcmp.pairing import checks
 from robustcmp.pairing.states import Pair
 from robustcmp.pipeline import Findings, Request, Sampler, catalogue_of, known_spread, pair_states
@@ -40,6 +41,7 @@ class Ledger:
         self._rows: dict[_Key, Row | Trial] = {}  # a settled row lets go of its samples
         self._first: Sequence[Result] = ()
         self._findings = Findings()
+        self._thrown: dict[str, dict[str, str]] = {side: {} for side in SIDES}  # by state's title
 
     @property
     def size(self) -> int:
@@ -62,9 +64,12 @@ class Ledger:
         rows = [
             row if isinstance(row, Row) else self._row(key, row) for key, row in self._rows.items()
         ]
+        profile = self._request.profile
         warnings = [
+            *self._thrown_warnings(),
             *self._manifest.warnings,
             *self._findings.warnings,
+            *(profile.gaps(self._manifest.file, rows) if profile else ()),
             *self._unfinished_business(),
         ]
         return replace(self._findings, rows=rows, warnings=warnings)
@@ -77,6 +82,10 @@ class Ledger:
         if self.rounds == 1:
             request.selection.require_matches(catalogue_of(sides))
             self._first = sides
+        for name, side in zip(SIDES, sides, strict=True):
+            for state, error in thrown_errors(side.states):
+                if request.selection.accepts(state.benchmark, state.axes):
+                    self._thrown[name].setdefault(state.title, f"in round {self.rounds}: {error}")
         # A few states say less about the host than the whole suite did.
         ref, cmp = (
             replace(side, usual_overhead=first.usual_overhead)
@@ -118,6 +127,15 @@ class Ledger:
             occurrence=key.occurrence,
             sketches=self._request.sketches,
         )
+
+    def _thrown_warnings(self) -> Iterator[str]:
+        for side, errors in self._thrown.items():
+            if errors:
+                title, error = next(iter(errors.items()))
+                yield (
+                    f"the {side} command threw an error in {units.count(len(errors), 'state')}, "
+                    f"such as {title} {error}"
+                )
 
     def _unfinished_business(self) -> Iterator[str]:
         still_open = len(self.open_points())
