@@ -24,7 +24,8 @@ def report(tmp_path):
     ("changes", "sentence"),
     [
         ((0, 0), "No change found: 2 rows the same; geometric mean change +0.0%."),
-        ((0, 0.019, -0.019), "No change found: 1 row the same, 2 undecided (all measured within"),
+        ((0, 0, 0.019), "No change found: 2 rows the same, 1 undecided (measured within ±2%)"),
+        ((0, 0.019, -0.019), "Undecided: 1 row the same, 2 undecided (all measured within ±2%)"),
         ((0.019,), "Undecided: 1 row undecided (measured within ±2%); geometric mean"),
         ((0.1, 0.3, 0), "Slower: 2 rows slower (worst: bench N=1, +30.0%), 1 the same;"),
         ((1 / 140 - 1,), "Faster: 1 row faster (best: bench N=0, 140x faster);"),
@@ -34,6 +35,15 @@ def report(tmp_path):
 def test_the_headline_leads_the_report(report, changes, sentence):
     assert report(*changes).headline.startswith(sentence)
     assert report(*changes).render().startswith(sentence)
+
+
+def test_a_large_undecided_change_is_named_and_not_called_no_change(tmp_path):
+    same = [State(axes={"N": number}) for number in range(3)]
+    ref = write_result(tmp_path / "ref.json", *same, State(axes={"N": 3}))
+    cmp = write_result(tmp_path / "cmp.json", *same, State(samples(1e-2, size=2), {"N": 3}))
+    assert compare(ref, cmp).headline.startswith(
+        "Undecided: 3 rows the same, 1 undecided (largest: bench N=3, 100x slower);"
+    )
 
 
 def test_the_mean_change_is_geometric(report):

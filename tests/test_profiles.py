@@ -74,6 +74,16 @@ def test_files_of_a_folder_keep_their_own_noise(tmp_path):
     }
 
 
+def test_another_program_with_the_same_names_falls_back(tmp_path):
+    for number, time in enumerate(NOISY):
+        write_run(tmp_path / f"{number}/noisy.json", time, number)
+    calibrate([tmp_path / str(number) for number in range(len(NOISY))], tmp_path / "noise.json")
+    pair = write_run(tmp_path / "ref/other.json", 100), write_run(tmp_path / "cmp/other.json", 105)
+    folders = [path.parent for path in pair]
+    assert compare(*folders, noise=tmp_path / "noise.json").rows[0].status == "SLOW"
+    assert compare(*pair, noise=tmp_path / "noise.json").rows[0].status == "AMBG"
+
+
 def test_another_gpu_model_is_refused(tmp_path, profile):
     other = {"devices": [H100 | {"name": "NVIDIA H200", "global_memory_bus_width": 6016}]}
     pair = write_run(tmp_path / "a.json", 100, **other), write_run(tmp_path / "b.json", 99, **other)

@@ -3,11 +3,11 @@ import json
 
 import numpy as np
 import pytest
-from builders import samples
+from builders import State, samples, write_result
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robustcmp import compare, compare_samples
+from robustcmp import RobustcmpError, compare, compare_samples
 
 MIRROR = {"FAST": "SLOW", "SLOW": "FAST"}
 
@@ -122,3 +122,20 @@ def test_doubled_means_are_slow(public, tmp_path):
     report = compare(ref, tmp_path / "cmp.json")
     assert report.counts == {"SLOW": 88, "????": 38, "FAST": 0, "SAME": 0, "AMBG": 0}
     assert np.isclose(report.geometric_mean_change, 1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"ref_devices": 0}, {"cmp_devices": "0"}, {"across": ("N", 0, 1)}, {"noise": 5}, {"cmp": ""}],
+)
+def test_an_argument_of_the_wrong_kind_raises_our_error(examples, options):
+    with pytest.raises(RobustcmpError, match=", not "):
+        compare(examples / "ref", **({"cmp": examples / "cmp"} | options))
+
+
+def test_a_lost_sample_count_changes_no_verdict(tmp_path):
+    ref, cmp = (write_result(tmp_path / f"{t}.json", State(samples(t))) for t in (100e-6, 110e-6))
+    (clean,) = compare(ref, cmp).rows
+    cmp.write_text(cmp.read_text().replace("nv/cold/sample_size", "other"))
+    (row,) = compare(ref, cmp).rows
+    assert (row.status, row.change_low) == ("SLOW", clean.change_low)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from builders import State, samples, write_result
 
-from robustcmp import compare
+from robustcmp import RobustcmpError, compare
 
 
 @pytest.fixture
@@ -74,7 +74,12 @@ def test_a_shift_is_called_though_the_distributions_overlap_widely(judge, time):
 
 @pytest.mark.parametrize(
     ("share", "factor", "words"),
-    [(0.15, 1.3, "slow tail"), (0.06, 2, "slow tail"), (0.15, 0.8, "fast mode")],
+    [
+        (0.15, 1.3, "slow tail"),
+        (0.04, 10, "slow tail"),
+        (0.06, 2, "slow tail"),
+        (0.15, 0.8, "fast mode"),
+    ],
 )
 def test_a_new_tail_or_mode_is_never_same(judge, share, factor, words):
     changed = State(with_share(samples(seed=1), share, factor))
@@ -82,6 +87,46 @@ def test_a_new_tail_or_mode_is_never_same(judge, share, factor, words):
     assert (row.status, row.reason) == ("AMBG", "shape_changed")
     assert f"only the compare side has a {words}, with {share:.0%} of its samples" in row.message
     assert "only the reference side" in judge(changed, State()).message
+
+
+@pytest.mark.parametrize(("before", "after", "factor"), [(0.03, 0.12, 2), (0.11, 0.24, 1.2)])
+def test_a_tail_that_grows_is_never_same(judge, before, after, factor):
+    ref, cmp = (with_share(samples(1e-3, size=1000), share, factor) for share in (before, after))
+    row = judge(State(ref), State(cmp))
+    assert (row.reason, "compare side has a larger slow tail" in row.message) == (
+        "shape_changed",
+        True,
+    )
+
+
+def test_a_far_mode_among_constant_samples_is_no_timer_step(judge):
+    ref, cmp = (with_share(np.full(1000, 1e-3), share, 1.5) for share in (0.001, 0.2))
+    assert judge(State(ref), State(cmp)).reason == "shape_changed"
+
+
+@pytest.mark.parametrize(
+    ("shape", "factor"),
+    [
+        (with_share(samples(size=1000), 0.12, 1.5), 1.2),
+        (with_share(samples(20e-6, size=1000), 0.3, 1.2), 1.5),
+        (100e-6 * (1 + np.random.default_rng(0).exponential(0.1, 1000)), 1.2),
+        (samples(1e-3, size=1000) * np.repeat([1, 1.3], 500), 3),
+        (samples(1e-3, spread=0.1, size=60), 1.25),
+    ],
+    ids=["tailed", "bimodal", "skewed", "drifting", "few"],
+)
+def test_one_shape_plainly_shifted_is_called(judge, shape, factor):
+    assert judge(State(shape), State(shape * factor)).status == "SLOW"
+
+
+def test_samples_that_move_between_two_modes_are_not_called(judge):
+    ref, cmp = (with_share(samples(25e-6, seed=3), share, 1.28) for share in (0.3, 0.7))
+    assert judge(State(ref), State(cmp)).status == "AMBG"
+
+
+def test_the_default_margin_time_does_not_excuse_a_short_host_timing(judge):
+    pair = timed(100e-9, device=None), timed(500e-9, device=None)
+    assert (judge(*pair).status, judge(*pair, margin_time=1e-6).status) == ("SLOW", "SAME")
 
 
 def test_far_outliers_do_not_mask_a_new_tail(judge):
@@ -96,9 +141,15 @@ def test_a_faster_centre_with_a_slower_mean_is_not_fast(judge):
     assert (row.status, row.reason) == ("AMBG", "shape_changed")
 
 
-def test_a_tail_shows_in_the_summaries_too(judge):
-    cmp = State(with_share(samples(seed=1), 0.15, 1.3))
-    assert judge(State(), cmp, sidecars=False).reason == "shape_changed"
+@pytest.mark.parametrize(
+    ("share", "factor", "is_tail"),
+    [(0.15, 1.3, True), (0.2, 1.09, True), (0.05, 1.3, True), (0.01, 9, False)],
+)
+def test_a_tail_shows_in_the_summaries_too(judge, share, factor, is_tail):
+    cmp = State(with_share(samples(1e-3, seed=1), share, factor))
+    assert judge(timed(1e-3), cmp, sidecars=False).reason == (
+        "shape_changed" if is_tail else "within_margin"
+    )
 
 
 def test_stray_outliers_decide_nothing(judge):
@@ -111,6 +162,8 @@ def test_a_median_that_jumps_a_timer_step_decides_nothing(judge):
 
     assert judge(stepped(0.47), stepped(0.53)).status == "SAME"
     assert judge(stepped(0.01), stepped(0.2)).status == "SAME"
+    assert judge(stepped(0.35), stepped(0.65)).reason == "timer_step"
+    assert judge(stepped(0.05), stepped(0.95)).status == "SLOW"
 
 
 @pytest.mark.parametrize(
@@ -189,7 +242,8 @@ def test_batch_time_needs_repeated_runs(judge):
     assert (row.status, row.reason, row.change) == ("AMBG", "no_spread", pytest.approx(1 / 3))
     assert "Batch time" in row.message
     assert judge(runs(90, 90.1, 90.2), runs(120, 120.3, 120.1), timing="batch").status == "SLOW"
-    assert judge(State(), State(), timing="batch").message.endswith("no batch time was recorded.")
+    with pytest.raises(RobustcmpError, match="no state has a batch time"):
+        judge(State(), State(), timing="batch")
 
 
 def test_cpu_time_includes_the_overhead(judge):

@@ -1,7 +1,6 @@
 """Learning each state's noise from runs of unchanged code."""
 
 import math
-from pathlib import Path
 from statistics import stdev
 
 from robustcmp.errors import RobustcmpError
@@ -9,7 +8,7 @@ from robustcmp.files import require_writable, write_whole
 from robustcmp.model import Device
 from robustcmp.pairing.checks import device_warnings
 from robustcmp.pairing.devices import MODEL_PROPERTIES, DevicePlan
-from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_paths, group_files
+from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_path, as_paths, group_files
 from robustcmp.pairing.states import Pair, index_states
 from robustcmp.pipeline import Sampler, read_sides
 from robustcmp.rules.bootstrap import timed_runs
@@ -24,7 +23,7 @@ def calibrate(runs: Runs, output: PathLike) -> tuple[str, ...]:
 
     `runs` are two or more result files, or folders, of the same code on one GPU model.
     """
-    paths, target = as_paths(runs), Path(output)
+    paths, target = as_paths(runs), as_path(output)
     require_writable(target)
     groups = group_files(paths, ())
     if any(path.resolve() == target.resolve() for group in groups for path in group.ref):

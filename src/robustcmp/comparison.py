@@ -1,5 +1,6 @@
 """From paths and options to one Report."""
 
+import operator
 import signal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.memory import collector_paused, keep_freed_memory
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Benchmarks, Selection, require_axes
-from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_paths, group_files
+from robustcmp.pairing.inputs import FileGroup, PathLike, Runs, as_path, as_paths, group_files
 from robustcmp.pairing.states import Across
 from robustcmp.pipeline import Findings, Progress, Request, compare_group
 from robustcmp.report.core import Report
@@ -107,14 +108,22 @@ def keyword_request(
     **settings: str | float | None,
 ) -> Request:
     """The library's keywords, checked and parsed."""
-    config_path, profile = (None if path is None else Path(path) for path in (config, noise))
-    ref_ids, cmp_ids = (None if ids is None else tuple(ids) for ids in (ref_devices, cmp_devices))
+    config_path, profile = (None if path is None else as_path(path) for path in (config, noise))
+    if not isinstance(across, str | None):
+        raise RobustcmpError(f"across must be text such as 'Impl=a,b', not {across!r}")
     return replace(
         Request.configured(resolve(config_path, profile=profile, **settings), across),
         selection=Selection.parse(benchmarks, axes),
-        devices=DevicePlan(ref_ids, cmp_ids, ignore_devices),
+        devices=DevicePlan(_device_ids(ref_devices), _device_ids(cmp_devices), ignore_devices),
         jobs=jobs,
     )
+
+
+def _device_ids(ids: Sequence[int] | None) -> tuple[int, ...] | None:
+    try:
+        return None if ids is None else tuple(map(operator.index, ids))
+    except TypeError:
+        raise RobustcmpError(f"devices must be a list of ids, not {ids!r}") from None
 
 
 @collector_paused()
@@ -146,6 +155,10 @@ def run_request(
 def make_report(findings: Findings, request: Request) -> Report:
     if not findings.rows:
         raise RobustcmpError(_why_no_rows(findings, request))
+    if request.settings.timing != "gpu" and all(row.change is None for row in findings.rows):
+        raise RobustcmpError(
+            f"nothing to compare: no state has a {request.settings.timing} time on both sides"
+        )
     warnings = [*request.warnings, *findings.warnings]
     if request.settings.rule != "bootstrap":  # only its displays have a section for them
         warnings += _one_sided_warnings(findings.unmatched)

@@ -98,6 +98,8 @@ class Sampler:
 def compare_group(group: FileGroup, request: Request, progress: Progress | None = None) -> Findings:
     """In a folder, a file that cannot be compared is recorded and stops no other."""
     findings = Findings()
+    if request.profile and group.in_folder:
+        request = replace(request, profile=replace(request.profile, names_count=True))
     try:
         _compare(group, request, findings, progress)
     except RobustcmpError as error:

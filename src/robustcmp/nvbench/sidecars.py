@@ -38,7 +38,8 @@ def measure(result: Result, state: State, timing: str, warn: Callable[[str], Non
     times = load_frequencies = None
     if state.times and (sampled := _sampled_summary(state, timing)):
         try:
-            times = _load(result.path, "-bin", state.times, sampled)
+            expected = sampled if sampled.size else sampled._replace(size=state.times.size)
+            times = _load(result.path, "-bin", state.times, expected)
         except _UnusableError as problem:
             warn(f"sample sidecar {problem}; judged from the summaries")
     # Entry i belongs to time i, so frequencies are no use alone. A single run records none.
@@ -75,7 +76,7 @@ def _sampled_summary(state: State, timing: str) -> Summary | None:
     if timing == "batch" or state.skip_reason is not None:
         return None
     summary = state.cpu if state.device is None else state.gpu if timing == "gpu" else None
-    return summary if summary and summary.size else None
+    return summary if summary and summary.size != 0 else None
 
 
 def _load(result: Path, suffix: str, sidecar: Sidecar, expected: Summary) -> Loaded:

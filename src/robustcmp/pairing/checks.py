@@ -61,7 +61,8 @@ def device_warnings(pairs: Iterable[Pair], plan: DevicePlan) -> Iterator[str]:
             else:
                 raise RobustcmpError(
                     f"Device sections do not match: {first_run.path} and {run.path} come from "
-                    f"different GPU models ({found}); --ignore-devices compares them anyway"
+                    f"different GPU models ({found})"
+                    + ("; --ignore-devices compares them anyway" if pair.cmp else "")
                 )
 
 

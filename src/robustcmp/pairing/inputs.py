@@ -23,12 +23,16 @@ class FileGroup:
     in_folder: bool
 
 
+def as_path(path: object) -> Path:
+    # An unset shell variable is an empty string, which would mean the current folder.
+    if not isinstance(path, str | os.PathLike) or path == "":
+        raise RobustcmpError(f"expected a path, not {path!r}")
+    return Path(path)
+
+
 def as_paths(runs: Runs) -> tuple[Path, ...]:
-    is_many = isinstance(runs, Iterable) and not isinstance(runs, str)
-    try:
-        paths = tuple(map(Path, runs if is_many else [runs]))  # type: ignore[arg-type]
-    except TypeError:
-        raise RobustcmpError(f"expected a path or a list of paths, not {runs!r}") from None
+    many = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+    paths = tuple(map(as_path, many))
     if not paths:
         raise RobustcmpError("a side needs at least one result file or folder")
     return paths

@@ -3,6 +3,7 @@
 import math
 
 from robustcmp import units
+from robustcmp.report.captions import axes_caption, urgency
 from robustcmp.report.core import Report
 from robustcmp.report.text import shorten
 from robustcmp.rows import Row, Status
@@ -44,11 +45,19 @@ def _answer(report: Report, by_status: dict[Status, list[Row]]) -> str:
         return "Incomplete"
     if by_status[Status.FAST]:
         return "Faster"
-    if any(row.reason == "shape_changed" for row in by_status[Status.AMBG]):
+    undecided = by_status[Status.AMBG]
+    if any(map(_stands_out, undecided)):
+        return "Undecided"
+    if any(row.reason == "shape_changed" for row in undecided):
         return "No shift found, but a distribution changed shape"
-    if by_status[Status.SAME]:
-        return "No change found"
-    return "Undecided" if by_status[Status.AMBG] else "Nothing could be judged"
+    if len(undecided) > len(by_status[Status.SAME]):
+        return "Undecided"
+    return "No change found" if by_status[Status.SAME] else "Nothing could be judged"
+
+
+def _stands_out(row: Row) -> bool:
+    """Whether an undecided row moved too far to pass over."""
+    return row.reason == "clock_changed" or units.is_large(_change(row))
 
 
 def _change(row: Row) -> float:
@@ -56,8 +65,7 @@ def _change(row: Row) -> float:
 
 
 def _describe(row: Row) -> str:
-    axes = (f"{name}={label}" for name, label in row.axis_labels.items())
-    title = shorten(" ".join([row.benchmark, *axes]).strip(), 80)
+    title = shorten(f"{row.benchmark} {axes_caption(row)}".strip(), 80)
     return f"{title}, {units.change_in_words(_change(row))}".removeprefix(", ")
 
 
@@ -65,5 +73,7 @@ def _bound(undecided: list[Row]) -> str:
     """How far the undecided rows' estimates go: what a reviewer risks by ignoring them."""
     if not undecided:
         return ""
+    if notable := list(filter(_stands_out, undecided)):
+        return f" (largest: {_describe(min(notable, key=urgency))})"
     largest = math.ceil(100 * max(abs(_change(row)) for row in undecided))
     return f" ({'' if len(undecided) == 1 else 'all '}measured within ±{max(largest, 1)}%)"

@@ -12,6 +12,7 @@ REASONS = {
     "may_exceed_margin": "within the margin, but too noisy to be sure of it",
     "clock_changed": "the SM clock moved enough to explain the change",
     "shape_changed": "a tail or second mode came or went",
+    "timer_step": "less than a step of a coarse timer, which the mean does not bear out",
     "no_spread": "one value a side gives no spread to judge by",
     **{code: reason.meaning for code, reason in nvbench.REASONS.items()},
 }

@@ -7,14 +7,15 @@ from dataclasses import replace
 from robustcmp import units
 from robustcmp.model import Measurement
 from robustcmp.rows import Status
-from robustcmp.rules.doubts import clock_doubt, mean_shift, shape_doubt
+from robustcmp.rules.doubts import clock_doubt, is_timer_step, mean_shift, shape_doubt
 from robustcmp.rules.evidence import Evidence, side_noises, time_of, weigh
 from robustcmp.rules.runs import FEWEST_SAMPLES, Basis, Run, basis_of
 from robustcmp.rules.verdict import Timing, Verdict
-from robustcmp.settings import Settings
+from robustcmp.settings import MARGIN_TIME, Settings
 from robustcmp.stats.estimate import Estimate, Spread
 
 _MOST_RUNS_ADVISED = 30
+_MOST_FOR_HOST_TIMER = 0.25  # the default margin time suits CUDA events, not 100 ns on the host
 _WIDEST_REACH = 30.0  # of a log time; keeps the ends of an interval finite
 _BASIS_NOTES = {
     Basis.QUARTILES: " Judged from the quartiles, without samples.",
@@ -56,7 +57,7 @@ def unknown(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Verdict:
 def why_untimed(run: Measurement) -> str:
     if run.state.skip_reason is not None:
         return f"the state was skipped: {run.state.skip_reason.rstrip('. ') or 'no reason given'}"
-    if run.summary is None:
+    if run.summary is None or (run.summary.mean is None and run.summary.size != 0):
         return f"no {'batch' if run.timing == 'batch' else run.timing.upper()} time was recorded"
     if run.summary.size == 0:
         return "no sample was kept, as when the GPU is throttled throughout"
@@ -67,8 +68,7 @@ def decide(evidence: Evidence, settings: Settings) -> Verdict:
     ref_noise, cmp_noise = side_noises(evidence)
     ref = _timing(evidence.ref, ref_noise, evidence, settings)
     cmp = _timing(evidence.cmp, cmp_noise, evidence, settings)
-    shorter = min(time_of(evidence.ref), time_of(evidence.cmp))
-    margin = max(settings.margin, settings.margin_time / shorter)
+    margin = _margin(evidence, settings)
     if evidence.ratio is None:
         return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=margin)
     status, reason, message, remedy = _conclude(evidence, evidence.ratio, margin, settings)
@@ -89,12 +89,20 @@ def decide(evidence: Evidence, settings: Settings) -> Verdict:
     )
 
 
+def _margin(evidence: Evidence, settings: Settings) -> float:
+    for_timer = settings.margin_time / min(time_of(evidence.ref), time_of(evidence.cmp))
+    if settings.margin_time == MARGIN_TIME and evidence.cmp[0].measurement.timing == "cpu":
+        for_timer = min(for_timer, _MOST_FOR_HOST_TIMER)
+    return max(settings.margin, for_timer)
+
+
 def _conclude(
     evidence: Evidence, ratio: Estimate, margin: float, settings: Settings
 ) -> tuple[Status, str, str, str | None]:
     size, limit = abs(ratio.value), math.log1p(margin)
     is_timed = margin > settings.margin
-    amount = units.prefixed(settings.margin_time, "s") if is_timed else f"{100 * margin:g}%"
+    shorter = min(time_of(evidence.ref), time_of(evidence.cmp))
+    amount = units.prefixed(margin * shorter, "s") if is_timed else f"{100 * margin:g}%"
     of_margin = f"the {amount} margin"
     shape = shape_doubt(evidence, margin)
     if size > limit and size > ratio.half_width(settings.confidence):
@@ -102,6 +110,9 @@ def _conclude(
         if clocks := clock_doubt(evidence):
             message = f"It is {word}, but {clocks}, which could explain that."
             return Status.AMBG, "clock_changed", message, "locked clocks"
+        if is_timer_step(evidence, limit):
+            message = f"It is {word} by under one step of a coarse timer, and the mean is not."
+            return Status.AMBG, "timer_step", message, "a longer kernel"
         if shape and mean_shift(evidence) * ratio.value < 0:
             message = f"Most samples are {word} but the mean is not: {shape}."
             return Status.AMBG, "shape_changed", message, "a look at the samples"
@@ -124,7 +135,7 @@ def _conclude(
             f"{message}; also, {shape}." if shape else f"{message}.",
             remedy,
         )
-    message = f"No change shows, but {noise}, so one beyond {of_margin} is not ruled out."
+    message = f"It measures within {of_margin}, but {noise}, so it may lie beyond."
     return Status.AMBG, "may_exceed_margin", message, remedy
 
 

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from robustcmp import units
-from robustcmp.rules.evidence import Evidence, mean, time_of
+from robustcmp.rules.evidence import Evidence, log_time, mean, time_of
 from robustcmp.rules.runs import Basis, Run
-from robustcmp.stats.shape import Samples, extra_tail
+from robustcmp.stats.shape import (
+    COARSEST_TICK,
+    STRAY_SHARE,
+    Samples,
+    extra_tail,
+    mean_without_strays,
+)
 
 _TAIL_MARGINS = 2.2  # with the default margin, just over one step of the coarsest GPU timer
-_MEAN_ERRORS = 4
+_MEAN_ERRORS = 3
+_OVERSTATED = 0.7  # of the centre's change; the mean's is half of it between two ticks
 
 
 def _clock(runs: Sequence[Run]) -> float | None:
@@ -47,11 +54,31 @@ def shape_doubt(evidence: Evidence, margin: float) -> str | None:
     for side, own, other in ("compare", cmp, ref), ("reference", ref, cmp):
         if tail := extra_tail(own, other, distance):
             kind = "slow tail" if tail.offset > 0 else "fast mode"
+            size = f"{tail.share:.0%} of its samples around {units.percent(tail.offset, '+.0f')}"
+            if tail.other_share <= STRAY_SHARE:
+                return f"only the {side} side has a {kind}, with {size}"
             return (
-                f"only the {side} side has a {kind}, with {tail.share:.0%} of its samples "
-                f"around {units.percent(tail.offset, '+.0f')}"
+                f"the {side} side has a larger {kind}, with {size} against {tail.other_share:.0%}"
             )
     return None
+
+
+def is_timer_step(evidence: Evidence, limit: float) -> bool:
+    """Whether samples that moved between two ticks of a coarse timer overstate a change.
+
+    The middle half of such samples moves twice as far as the time behind them.
+    """
+    assert evidence.ratio is not None
+    difference = abs(time_of(evidence.cmp) - time_of(evidence.ref))
+    if evidence.basis is not Basis.SAMPLES or difference > COARSEST_TICK:
+        return False
+    ref, cmp = (
+        mean(
+            [math.log(mean_without_strays(run.ordered)) for run in side if run.ordered is not None]
+        )
+        for side in (evidence.ref, evidence.cmp)
+    )
+    return abs(cmp - ref) <= min(limit, _OVERSTATED * abs(evidence.ratio.value))
 
 
 def mean_shift(evidence: Evidence) -> float:
@@ -73,10 +100,14 @@ def _pooled(runs: Sequence[Run]) -> Samples:
 
 
 def _mean_doubt(evidence: Evidence, margin: float) -> str | None:
+    """Without samples, a tail shows as a mean that moved apart from the quartiles."""
     shift = mean_shift(evidence)
-    apart = shift - (math.log(time_of(evidence.cmp)) - math.log(time_of(evidence.ref)))
-    summaries = [run.measurement.summary for run in (*evidence.ref, *evidence.cmp)]
-    errors = [(s.relative_stdev or 0) / math.sqrt(s.size or 1) for s in summaries if s]
-    if min(abs(shift), 2 * abs(apart)) <= margin or abs(apart) <= _MEAN_ERRORS * mean(errors):
+    apart = shift - (log_time(evidence.cmp) - log_time(evidence.ref))
+    summaries = [s for run in (*evidence.ref, *evidence.cmp) if (s := run.measurement.summary)]
+    deviations = [min(s.relative_stdev or 0, 1e30) for s in summaries]
+    error = max(d / math.sqrt(s.size or 1) for d, s in zip(deviations, summaries, strict=True))
+    # A share p of far samples moves the mean by the root of p times the deviation that it adds.
+    by_strays = max(math.sqrt(STRAY_SHARE) * max(deviations), _MEAN_ERRORS * error)
+    if abs(apart) <= max(margin / 2, by_strays):
         return None
     return f"the mean moved by {units.percent(math.expm1(shift), '+.1f')}, so a tail has changed"

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from operator import mul
 from typing import NamedTuple
 
 from robustcmp.model import Measurement
 from robustcmp.rules.runs import Basis, Run, common_basis, reduce_run
 from robustcmp.stats.estimate import Estimate, Spread, blend
+from robustcmp.stats.noise import noise_beside_shift
 from robustcmp.stats.resample import resample_runs
+from robustcmp.stats.shape import deciles
 
 # What an inferred variance counts for, in measured degrees of freedom: hosts differ more.
 DEVICE_WEIGHT = 6
@@ -68,7 +71,7 @@ def inferred_variance(sides: Sequence[Sequence[Run]]) -> tuple[float | None, flo
     """The variance of one run's log time that the runs hint at, and how much that hint weighs."""
     if sides[0][0].device_noise is None:  # all runs share one basis
         return None, 0
-    host = _host_variance(sides)
+    host = mean(_host_variances(sides))
     variance = mean([_own_variance(side) for side in sides]) + host
     return variance, DEVICE_WEIGHT + (HOST_WEIGHT - DEVICE_WEIGHT) * host / variance
 
@@ -77,8 +80,8 @@ def side_noises(evidence: Evidence) -> list[float | None]:
     """Each side's share of the pair's noise: a far shorter time is relatively noisier."""
     if evidence.noise is None or evidence.basis is Basis.BARE_MEAN:
         return [evidence.noise] * 2
-    host = _host_variance((evidence.ref, evidence.cmp))
-    ref, cmp = _own_variance(evidence.ref) + host, _own_variance(evidence.cmp) + host
+    ref_host, cmp_host = _host_variances((evidence.ref, evidence.cmp))
+    ref, cmp = _own_variance(evidence.ref) + ref_host, _own_variance(evidence.cmp) + cmp_host
     return [evidence.noise * math.sqrt(2 * side / (ref + cmp)) for side in (ref, cmp)]
 
 
@@ -86,9 +89,25 @@ def _own_variance(side: Sequence[Run]) -> float:
     return mean([(run.device_noise or 0) ** 2 + run.error**2 for run in side])
 
 
-def _host_variance(sides: Sequence[Sequence[Run]]) -> float:
-    # A quiet run can hide the host's part; one side that shows it speaks for both.
-    return max([mean([run.host_noise**2 for run in side]) for side in sides])
+def _host_variances(sides: Sequence[Sequence[Run]]) -> list[float]:
+    """A quiet run can hide the host's part, so one side that shows it speaks for both."""
+    shares = [math.sqrt(mean([run.host_noise**2 for run in side])) for side in sides]
+    if not any(shares):
+        return shares
+    times = list(map(time_of, sides))
+    seconds = min(max(map(mul, shares, times)), _beside_shift(sides))
+    return [min(max(shares), seconds / time) ** 2 for time in times]
+
+
+def _beside_shift(sides: Sequence[Sequence[Run]]) -> float:
+    if len(sides) != 2 or not all(run.is_steady for side in sides for run in side):
+        return math.inf
+    ref, cmp = ([deciles(r.ordered) for r in side if r.ordered is not None] for side in sides)
+    if not ref:
+        return math.inf
+    pairs = zip(zip(*ref, strict=True), zip(*cmp, strict=True), strict=True)
+    shifts = [mean(after) - mean(before) for before, after in pairs]
+    return noise_beside_shift(time_of(sides[1]) - time_of(sides[0]), shifts)
 
 
 def measured_spread(runs: Sequence[Run], seed: int) -> Spread:

@@ -37,6 +37,7 @@ class Learnt(NamedTuple):
 class Profile:
     devices: tuple[Device, ...]
     states: Mapping[tuple[Any, ...], Mapping[str | None, Learnt]]  # by key without file, then file
+    names_count: bool = False  # whether the files compared have their names from a folder
 
     @classmethod
     def of(cls, devices: tuple[Device, ...], learnt: Mapping[ProfileKey, Learnt]) -> Self:
@@ -107,7 +108,9 @@ class Profile:
     def _find(self, key: ProfileKey) -> Learnt | None:
         files = self.states.get(_spelled_one_way(key), {})
         # Programs often share benchmark names, so a file's name tells them apart where it must.
-        return next(iter(files.values())) if len(files) == 1 else files.get(key.file)
+        if len(files) == 1 and (None in files or not self.names_count):
+            return next(iter(files.values()))
+        return files.get(key.file)
 
 
 def _spelled_one_way(key: ProfileKey) -> tuple[Any, ...]:

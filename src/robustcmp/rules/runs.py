@@ -34,6 +34,7 @@ class Run(NamedTuple):
     device_noise: float | None = None  # between runs; None where the run gives no hint
     host_noise: float = 0.0
     ordered: Floats | None = None
+    is_steady: bool = False  # no drift or wait: at most the mix of its modes hints at the host
 
 
 def is_time(value: float | None) -> TypeGuard[float]:
@@ -47,7 +48,8 @@ def basis_of(measurement: Measurement) -> Basis | None:
     if summary is None or summary.size == 0 or measurement.state.skip_reason is not None:
         return None
     times = measurement.times
-    if (summary.size or 0) >= FEWEST_SAMPLES:
+    # Where the count is lost, NVBench's stating a deviation at all implies enough samples.
+    if (summary.size or (FEWEST_SAMPLES if times is None else len(times))) >= FEWEST_SAMPLES:
         # The reader has checked the samples against the stated minimum.
         least = times.min() if times is not None and summary.minimum is None else summary.minimum
         if times is not None and is_time(least) and is_time(summary.mean):
@@ -77,7 +79,7 @@ def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
     assert summary is not None and summary.mean is not None
     if basis is Basis.BARE_MEAN:
         return Run(measurement, summary.mean, stand_in_replicates(0))
-    size = summary.size or FEWEST_SAMPLES
+    size = max(summary.size or (0 if times is None else len(times)), FEWEST_SAMPLES)
     if basis is Basis.SAMPLES and times is not None:
         ordered = times.copy()
         ordered.sort()
@@ -89,8 +91,8 @@ def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
         shifts, moves = stand_in_replicates(error / centre), noise.movement_from_spread(deviation)
     # A bootstrap of few samples is too narrow, much as a normal interval is beside Student's.
     error = math.sqrt(shifts.dot(shifts) / len(shifts) * (size + 1) / (size - 4))
-    device, host = _noises(measurement, centre, moves)
-    return Run(measurement, centre, shifts, error, device / centre, host / centre, ordered)
+    device, host, steady = _noises(measurement, centre, moves)
+    return Run(measurement, centre, shifts, error, device / centre, host / centre, ordered, steady)
 
 
 def _from_summary(measurement: Measurement, basis: Basis, size: int) -> tuple[float, float, float]:
@@ -105,20 +107,23 @@ def _from_summary(measurement: Measurement, basis: Basis, size: int) -> tuple[fl
     return summary.mean, deviation / math.sqrt(size), deviation
 
 
-def _noises(measurement: Measurement, centre: float, moves: noise.Movement) -> tuple[float, float]:
-    """The device's and the host's part of the noise between runs."""
+def _noises(
+    measurement: Measurement, centre: float, moves: noise.Movement
+) -> tuple[float, float, bool]:
+    """The device's and the host's part of the noise between runs, and whether it is steady."""
     if measurement.state.device is None:
-        return 0.0, noise.cpu_noise(centre, moves)
+        return 0.0, noise.cpu_noise(centre, moves), False
     overheads = measurement.state.overhead, measurement.usual_overhead
     device = noise.device_noise(centre, moves.wander, noise.extra_overhead(*overheads))
     is_wide = moves.wander > noise.HOST_WANDER / 2 and not moves.is_even
     if is_wide and (frequencies := measurement.frequencies) is not None and frequencies.all():
         at_one_clock = measurement.times * (frequencies / frequencies.mean())
         moves = min(moves, noise.movement(at_one_clock, np.sort(at_one_clock)))
-    host = noise.host_noise(centre, moves, is_certain=noise.synchronises(*overheads))
+    waits = noise.synchronises(*overheads)
+    host = noise.host_noise(centre, moves, is_certain=waits)
     if measurement.timing == "cpu":  # the host's overhead comes on top of the GPU's time
         host = math.hypot(host, noise.CPU_NOISE * (measurement.state.overhead or centre))
-    return device, host
+    return device, host, not (waits or moves.drift or measurement.timing == "cpu")
 
 
 def _quartiles(summary: Summary) -> tuple[float, float, float] | None:

@@ -4,12 +4,14 @@ Times are seconds. A noise is one standard deviation of the centre.
 """
 
 import math
+from collections.abc import Sequence
 from operator import sub
 from typing import NamedTuple
 
 import numpy as np
 
 from robustcmp.model import Floats
+from robustcmp.stats.shape import deciles
 
 LAUNCH_NOISE = 0.06e-6  # of one kernel, whatever its length
 NOISE_PER_OVERHEAD = 0.017  # each further launch adds both host overhead and a gap that varies
@@ -22,6 +24,9 @@ HOST_NOISE = 5.5e-6  # where the host takes part in a GPU time
 HOST_NOISE_CAP = 0.25  # of the time
 HOST_WANDER = 0.5e-6  # a kernel that wanders more than this does so evenly
 NOISE_PER_DRIFT = 3.0  # a run sees only some of the speeds that the host moves between
+UNSEEN_DRIFT = 0.75  # of the wander, where there are too few samples to tell
+MODE_NOISE = 0.4e-6  # the host moves a transfer's samples between modes, but the modes hardly
+MODE_SHIFT = 2e-6  # so a shift of every decile by this much is not the host's
 CPU_NOISE = 0.1  # of the time at least, where the host does all the work
 SYNCHRONISING_OVERHEAD = 0.75  # of one launch's: below it, the host's wait is inside the time
 
@@ -55,15 +60,15 @@ def movement(series: Floats, ordered: Floats) -> Movement:
         return Movement(math.sqrt(variance), math.sqrt(variance - by_chance), False)
     if variance < (HOST_WANDER / 2) ** 2:  # too narrow for its shape to matter
         return Movement(math.sqrt(variance), 0.0, True)
-    deciles = [ordered.item(rank * len(ordered) // 20) for rank in range(1, 20, 2)]
-    is_even = max(map(sub, deciles[1:], deciles)) <= _UNEVEN_GAP * (deciles[-1] - deciles[0])
+    levels = deciles(ordered)
+    is_even = max(map(sub, levels[1:], levels)) <= _UNEVEN_GAP * (levels[-1] - levels[0])
     return Movement(math.sqrt(variance), 0.0, is_even)
 
 
 def movement_from_spread(deviation: float) -> Movement:
-    """With no order to look at, assume that a wide spread is the host's."""
+    """With no order to look at, a wide spread may be the host's, and in part a drift."""
     wander = deviation / math.sqrt(_BLOCK)
-    return Movement(wander, wander, False)
+    return Movement(wander, UNSEEN_DRIFT * wander, False)
 
 
 def device_noise(centre: float, wander: float, extra_overhead: float) -> float:
@@ -93,7 +98,18 @@ def host_noise(centre: float, moves: Movement, *, is_certain: bool = False) -> f
     else:
         odds = min(moves.wander / HOST_WANDER, 10) ** 8  # a soft threshold
         share = odds / (1 + odds)
-    return share * max(min(HOST_NOISE, HOST_NOISE_CAP * centre), NOISE_PER_DRIFT * moves.drift)
+    return share * min(max(HOST_NOISE, NOISE_PER_DRIFT * moves.drift), HOST_NOISE_CAP * centre)
+
+
+def noise_beside_shift(difference: float, shifts: Sequence[float]) -> float:
+    """The most host noise that two steady, uneven distributions leave room for.
+
+    `shifts` are those of their deciles. What all of them share is not the host's doing.
+    """
+    shared = min(shift * math.copysign(1, difference) for shift in shifts)
+    if shared < MODE_SHIFT:
+        return math.inf
+    return math.hypot(MODE_NOISE, (abs(difference) - shared) / 3)
 
 
 def cpu_noise(centre: float, moves: Movement) -> float:
