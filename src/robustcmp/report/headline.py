@@ -8,6 +8,8 @@ from robustcmp.report.core import Report
 from robustcmp.report.text import shorten
 from robustcmp.rows import Row, Status
 
+_NOTABLE_CLOCK_CHANGE = 0.1
+
 
 def headline(report: Report) -> str:
     by_status = {status: [r for r in report.rows if r.status is status] for status in Status}
@@ -57,7 +59,9 @@ def _answer(report: Report, by_status: dict[Status, list[Row]]) -> str:
 
 def _stands_out(row: Row) -> bool:
     """Whether an undecided row moved too far to pass over."""
-    return row.reason == "clock_changed" or units.is_large(_change(row))
+    if row.reason == "clock_changed":  # the change is real, whatever its cause
+        return abs(_change(row)) > _NOTABLE_CLOCK_CHANGE
+    return units.is_large(_change(row))
 
 
 def _change(row: Row) -> float:
