@@ -160,11 +160,8 @@ def test_a_limit_stops_the_run_and_resume_goes_on(command, slower, limit, cause,
 
 def test_the_budget_ends_a_program_that_overruns_it(command, slower, monkeypatch):
     command(*slower, "--max-rounds", "1", "--", *COPIES)
-    manifest = json.loads(Path("out/manifest.json").read_text())
-    manifest["rounds"][0]["seconds"] = {"ref": 0.01, "cmp": 0.01}  # so that round 2 seems to fit
-    Path("out/manifest.json").write_text(json.dumps(manifest))
     monkeypatch.setenv("REPLAY_FAULT", "2:hang")
-    limits = ["--max-rounds", "2", "--budget", "100ms"]
+    limits = ["--max-rounds", "2", "--budget", "1ms"]
     status, _, err = command(*slower, "--resume", *limits, "--", *COPIES)
     assert (status, "when the budget was spent" in err) == (0, True)
     assert Path("out/round-02/cmp.log").exists()
@@ -210,7 +207,7 @@ def test_states_that_the_noise_profile_lacks_are_named(command, slower, examples
     runs = examples / "ref/run.json", examples / "cmp/run.json"
     assert command("calibrate", *runs, "-o", "noise.json").status == 0
     err = command(*slower, "--noise", "noise.json", "--max-rounds", "1", "--", *COPIES).err
-    assert "warning: replay.json: the noise profile lacks 2 states, such as copy" in err
+    assert "profile lacks 1 state, such as copy Device=0 Elements{io}=2^20;" in err
 
 
 def test_a_hung_program_is_ended_with_its_children(replay):
@@ -279,12 +276,26 @@ def test_a_mistyped_command_can_be_mended_in_the_same_folder(command, slower):
     assert command(*slower, "--", *COPIES).status == 0
 
 
+@pytest.mark.parametrize("typo", ["-b cpoy", "-a Elements{io}=3", "--reference-devices 7"])
+def test_a_mistyped_option_is_not_kept_in_the_folder(command, slower, typo):
+    def attempt(*options):
+        return command(*slower, "--resume", "--max-rounds", "1", *options, "--", *COPIES).status
+
+    assert attempt(*typo.split()) == 1
+    assert len(statuses()) == 2
+    assert attempt("-a", "Elements{io}=2^26") == 0
+    assert attempt(*typo.split()) == 1
+    assert statuses() == [("SLOW", 1)]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         ("--ref-command a", 2, "give --ref-command and --cmp-command"),
         ("--command a --build make", 2, "--build needs --git"),
         ("--command a -o out/manifest.json", 2, "would overwrite the run"),
+        ("--command a -o out/x/../manifest.json", 2, "would overwrite the run"),
+        ("--command a --html out/round-01/ref.log", 2, "would overwrite the run"),
         ("--command a --budget 10", 2, "a time with its unit"),
         ("--command a --max-rounds 51", 1, "1 to 50"),
         ("--command a --rule nvbench", 1, "robustcmp run"),
@@ -345,7 +356,25 @@ def test_git_builds_each_revision_apart_from_the_checkout(command, checkout, tmp
     assert "cannot be resumed, as it measured the commits" in err
 
 
+def test_git_warns_of_a_program_that_is_the_checkouts_own(checkout, tmp_path, replay):
+    program = Path("../bench.sh").resolve()
+    program.write_text(f'#!/bin/sh\nexec {replay()} "$@"\n')
+    program.chmod(0o755)
+    report = robustcmp.run(program, arguments=COPIES, git=("HEAD~", "HEAD"), out=tmp_path / "out")
+    assert report.warnings[0].startswith(f"{program} is your checkout's file")
+
+
+def test_resuming_a_finished_run_removes_the_worktrees_that_a_kill_left(checkout, tmp_path):
+    options = {"arguments": COPIES, "git": ("HEAD~", "HEAD"), "out": tmp_path / "out"}
+    report = robustcmp.run("sh source", **options)
+    git("worktree", "add", "-q", "--detach", tmp_path / "out/worktree-ref")
+    assert robustcmp.run("sh source", resume=True, **options) == report
+    assert not list(tmp_path.glob("out/worktree-*"))
+
+
 def test_git_faults_are_named(checkout, tmp_path):
+    with pytest.raises(RobustcmpError, match="holds only what git tracks and --build makes"):
+        robustcmp.run("build/bench", git=("HEAD~", "HEAD"), out=tmp_path / "out")
     with pytest.raises(RobustcmpError, match="git knows no commit 'mian'"):
         robustcmp.run("a", git=("mian", "HEAD"), out=tmp_path / "out")
     with pytest.raises(RobustcmpError, match=r"(?s)ref build failed with status 2.*no compiler"):
@@ -369,6 +398,7 @@ def test_a_stored_folder_of_version_1_opens():
         ({"rounds": [{}]}, "is damaged"),
         ({"max_rounds": 0}, "is damaged"),
         ({"filters": None}, "is damaged"),
+        ({"recipe": {"commands": None}}, "is damaged"),
     ],
 )
 def test_a_folder_that_cannot_be_judged_says_why(change, message):

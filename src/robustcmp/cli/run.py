@@ -9,7 +9,7 @@ from robustcmp.cli.console import BAD_INPUT, new_parser, notice
 from robustcmp.cli.options import add_judging_options, request_from
 from robustcmp.cli.output import add_output_options, check_outputs, deliver, wants_sketches
 from robustcmp.report.text import plain
-from robustcmp.runfolder import MANIFEST
+from robustcmp.runner.folder import is_kept_by_run
 from robustcmp.runner.loop import settle
 from robustcmp.runner.plan import HANG_AFTER, MAX_ROUNDS, Plan
 from robustcmp.runner.process import ProgramError
@@ -97,11 +97,9 @@ def _plan(parser: ArgumentParser, args: Namespace, passed_on: list[str]) -> Plan
         parser.error("--command has no effect beside both --ref-command and --cmp-command")
     if args.build is not None and not args.git:
         parser.error("--build needs --git")
-    if args.output and args.output.absolute() in (
-        args.out.absolute(),
-        args.out.absolute() / MANIFEST,
-    ):
-        parser.error("--output would overwrite the run")
+    for path in filter(None, (args.output, args.html, args.plot_output)):
+        if is_kept_by_run(args.out, path):
+            parser.error(f"{plain(str(path))} would overwrite the run")
     return Plan(
         ref_command=ref,
         cmp_command=cmp,

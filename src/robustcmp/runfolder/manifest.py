@@ -99,7 +99,7 @@ class Manifest:
         try:
             manifest = cls(
                 folder=folder,
-                recipe=Recipe(**document["recipe"]),
+                recipe=_read_recipe(document["recipe"]),
                 request=_read_request(folder, document),
                 max_rounds=int(document["max_rounds"]),
                 file=str(document["file"]),
@@ -114,11 +114,21 @@ class Manifest:
         return manifest
 
 
-def _read_round(entry: Any) -> Round:
+def _read_commands(entry: Any) -> dict[str, list[str]]:
     commands = {side: list(map(str, words)) for side, words in entry["commands"].items()}
     if commands.keys() != set(SIDES):
-        raise ValueError("a round needs both sides")
-    return Round(commands, {side: float(spent) for side, spent in entry["seconds"].items()})
+        raise ValueError("each side needs a command")
+    return commands
+
+
+def _read_recipe(entry: Any) -> Recipe:
+    commits = {side: str(entry["commits"][side]) for side in SIDES} if entry["commits"] else None
+    return Recipe(_read_commands(entry), commits, entry["build"], dict(entry["programs"]))
+
+
+def _read_round(entry: Any) -> Round:
+    seconds = {side: float(spent) for side, spent in entry["seconds"].items()}
+    return Round(_read_commands(entry), seconds)
 
 
 def _read_request(folder: Path, document: Any) -> Request:

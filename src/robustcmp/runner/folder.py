@@ -4,20 +4,21 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatch
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.pipeline import Request
-from robustcmp.runfolder import is_run_folder
+from robustcmp.runfolder import MANIFEST, is_run_folder
 from robustcmp.runfolder.manifest import SIDES, Manifest, Recipe
-from robustcmp.runner import worktrees
-from robustcmp.runner.plan import MAX_ROUNDS, Plan
+from robustcmp.runner.plan import MAX_ROUNDS, Plan, doubts
 
-_IN_THE_WAY = ("*.json", "round-*", "worktree-*", "build-*.log")
+_KEPT = (MANIFEST, "noise-*.json", "round-*", "worktree-*", "build-*.log")
 
 
 @contextmanager
 def claim(plan: Plan, request: Request) -> Iterator[Manifest]:
+    """The manifest, not yet saved, while no other run can take the folder."""
     import fcntl  # Windows has none, and should get as far as being told so
 
     recipe, folder = plan.recipe(), plan.out
@@ -33,14 +34,19 @@ def claim(plan: Plan, request: Request) -> Iterator[Manifest]:
             manifest.request = manifest.complete(request)
             manifest.is_out_of_time = False
         else:
-            manifest = Manifest(folder, recipe, request, MAX_ROUNDS)
-            if recipe.commits and worktrees.has_uncommitted_changes():
-                manifest.warnings.append("uncommitted changes in the checkout are not measured")
+            manifest = Manifest(folder, recipe, request, MAX_ROUNDS, warnings=[*doubts(recipe)])
         manifest.max_rounds = int(plan.max_rounds or manifest.max_rounds)
-        manifest.save()
         yield manifest
     finally:
         os.close(lock)
+
+
+def is_kept_by_run(folder: Path, path: Path) -> bool:
+    """Whether `path` is the folder itself, or something that a run writes there."""
+    root, target = (Path(os.path.realpath(one)) for one in (folder, path))
+    if not target.is_relative_to(root):
+        return False
+    return target == root or any(fnmatch(target.relative_to(root).parts[0], one) for one in _KEPT)
 
 
 def set_aside(result: Path) -> None:
@@ -57,7 +63,7 @@ def set_aside(result: Path) -> None:
 def _earlier_run(plan: Plan, recipe: Recipe) -> Manifest | None:
     folder = plan.out
     if not is_run_folder(folder):
-        for pattern in _IN_THE_WAY:
+        for pattern in "*.json", *_KEPT:
             if path := next(folder.glob(pattern), None):
                 raise RobustcmpError(
                     f"{folder}: holds {path.name}, but no run; choose a new folder"

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -28,14 +29,14 @@ def settle(plan: Plan, request: Request, announce: Announce = lambda line: None)
     request.settings.require_bootstrap("robustcmp run")
     try:
         with claim(plan, request) as manifest, ExitStack() as cleanup:
-            return _Session(plan, manifest, announce, cleanup).finish()
+            return _Loop(plan, manifest, announce, cleanup).finish()
     except BrokenPipeError:
         raise
     except OSError as error:
         raise RobustcmpError(f"{error.filename or plan.out}: {error.strerror}") from None
 
 
-class _Session:
+class _Loop:
     def __init__(
         self, plan: Plan, manifest: Manifest, announce: Announce, cleanup: ExitStack
     ) -> None:
@@ -44,28 +45,51 @@ class _Session:
         self._announce = announce
         self._cleanup = cleanup
         self._ledger = Ledger(manifest, manifest.request)
-        self._spent = 0.0  # on measuring, since this session began
+        self._spent = 0.0  # on measuring, since the start or the latest --resume
 
     def finish(self) -> Report:
         manifest, ledger = self._manifest, self._ledger
-        ledger.catch_up()
+        self._judge()
+        manifest.save()  # only now, so that a mistyped option does not replace those that work
+        for side in manifest.recipe.commits or ():
+            self._cleanup.callback(worktrees.remove, self._tree(side))  # also what a kill left
         try:
             while ledger.rounds < manifest.max_rounds and (
                 not ledger.rounds or ledger.open_points()
             ):
                 self._play(ledger.rounds + 1)
-                ledger.catch_up()
+                self._judge_new_round()
         except OutOfTimeError:
             manifest.is_out_of_time = True
             manifest.save()
-        return make_report(ledger.findings(), manifest.request)
+        return self._report()
+
+    def _report(self) -> Report:
+        return make_report(self._ledger.findings(), self._manifest.request)
+
+    def _judge(self) -> None:
+        self._ledger.catch_up()
+        if self._ledger.rounds and not self._ledger.size:
+            self._report()  # which raises, and says why there is no row
+
+    def _judge_new_round(self) -> None:
+        try:
+            self._judge()
+        except RobustcmpError:
+            if self._ledger.rounds == 1:
+                # Filters, devices or a profile that do not fit would be taken up by each --resume.
+                settings = replace(self._manifest.request.settings, noise_profile=None)
+                self._manifest.request = Request(settings=settings)
+                self._manifest.save()
+            raise
 
     def _play(self, number: int) -> None:
         rounds = self._manifest.rounds
         if len(rounds) >= number and not rounds[number - 1].seconds:
             del rounds[number - 1 :]  # never begun, so it is planned for the rows open now
         if len(rounds) < number:
-            if number > 1 and self._forecast() > self._budget_left():
+            # The first round of a --resume is always tried, or the same command might never go on.
+            if self._spent and self._forecast() > self._budget_left():
                 raise OutOfTimeError
             rounds.append(self._new_round(number))
         current = rounds[number - 1]
@@ -122,16 +146,18 @@ class _Session:
     @cached_property
     def _workplaces(self) -> dict[str, Path | None]:
         """Where each side runs. Both are built before either is timed."""
-        recipe, out = self._manifest.recipe, self._manifest.folder
+        recipe = self._manifest.recipe
         places: dict[str, Path | None] = dict.fromkeys(SIDES)
         for side, commit in (recipe.commits or {}).items():
-            tree = worktrees.checked_out(commit, out / f"worktree-{side}")
-            places[side] = folder = self._cleanup.enter_context(tree)
+            places[side] = folder = worktrees.check_out(commit, self._tree(side))
             if recipe.build:
                 self._announce(f"building {side}, commit {commit[:12]}")
-                log = out / f"build-{side}.log"
+                log = self._manifest.folder / f"build-{side}.log"
                 worktrees.build(f"the {side} build", recipe.build, folder, log)
         return places
+
+    def _tree(self, side: str) -> Path:
+        return self._manifest.folder.absolute() / f"worktree-{side}"
 
     def _budget_left(self) -> float:
         return (self._plan.budget or math.inf) - self._spent

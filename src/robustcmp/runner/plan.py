@@ -92,6 +92,20 @@ def _programs(words: Sequence[str]) -> Iterator[str]:
             yield word
 
 
+def doubts(recipe: Recipe) -> Iterator[str]:
+    """Where revisions would not measure what the user probably means."""
+    if not recipe.commits:
+        return
+    for path in dict.fromkeys(_programs([*recipe.commands["ref"], *recipe.commands["cmp"]])):
+        if Path(path).is_absolute() and worktrees.is_in_checkout(path):
+            yield (
+                f"{path} is your checkout's file, the same for both revisions; "
+                "name it by a relative path to run each revision's own"
+            )
+    if worktrees.has_uncommitted_changes():
+        yield "uncommitted changes in the checkout are not measured"
+
+
 def changed_programs(recipe: Recipe) -> Iterator[str]:
     for path, digest in recipe.programs.items():
         if not Path(path).is_file() or _digest(path) != digest:

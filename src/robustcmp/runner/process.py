@@ -129,6 +129,8 @@ def _why(job: Job, error: Exception) -> str:
         return f"{cause}; no shell reads it, so expand ~ and $ and write `env NAME=VALUE program`"
     if "/" not in program and Path(job.folder or ".", program).is_file():
         return f"{cause}; write ./{program} for the one in this folder"
+    if job.folder and isinstance(error, FileNotFoundError):
+        return f"{cause}; a revision's worktree holds only what git tracks and --build makes"
     return cause
 
 

@@ -3,8 +3,6 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
@@ -32,26 +30,27 @@ def has_uncommitted_changes() -> bool:
     return bool(_git("--no-optional-locks", "status", "--porcelain", "-uno", check=False))
 
 
-@contextmanager
-def checked_out(commit: str, tree: Path) -> Iterator[Path]:
-    """Yields the worktree's counterpart of the current folder."""
-    tree = tree.absolute()
+def is_in_checkout(path: str) -> bool:
+    """Links are followed, so the Python of an environment in the checkout lies outside it."""
+    top = _git("rev-parse", "--show-toplevel", check=False)
+    return bool(top) and Path(path).resolve().is_relative_to(top)
+
+
+def check_out(commit: str, tree: Path) -> Path:
+    """Make a worktree, and return its counterpart of the current folder."""
     prefix = _git("rev-parse", "--show-prefix")
-    _remove(tree)  # what a killed run left
-    try:
-        _git("-c", "core.hooksPath=/dev/null", "worktree", "add", "--detach", str(tree), commit)
-        if not (tree / prefix).is_dir():
-            raise RobustcmpError(f"commit {commit[:12]} has no folder {prefix}")
-        yield tree / prefix
-    finally:
-        _remove(tree)
+    remove(tree)  # what a killed run left
+    _git("-c", "core.hooksPath=/dev/null", "worktree", "add", "--detach", str(tree), commit)
+    if not (tree / prefix).is_dir():
+        raise RobustcmpError(f"commit {commit[:12]} has no folder {prefix}")
+    return tree / prefix
 
 
 def build(title: str, script: str, folder: Path, log: Path) -> None:
     execute(Job(title, ["/bin/sh", "-c", script], log, folder, environment()))
 
 
-def _remove(tree: Path) -> None:
+def remove(tree: Path) -> None:
     shutil.rmtree(tree, ignore_errors=True)
     # Twice, for a worktree that a kill left locked. `prune` would reach the user's own too.
     _git("worktree", "remove", "--force", "--force", str(tree), check=False)
