@@ -220,3 +220,8 @@ def test_other_files_are_named_for_what_they_are(command, examples, tmp_path):
 def test_load_report_wants_paths(arguments):
     with pytest.raises(RobustcmpError, match="path of each saved report"):
         load_report(*arguments)
+
+
+def test_a_folder_is_no_report(command, examples):
+    status, _, err = command("report", examples / "ref")
+    assert (status, "is a folder; name the saved reports in it" in err) == (1, True)

@@ -1,8 +1,10 @@
-"""What the page, the plots and the notebook table call a row, and which rows they put first."""
+"""The words and the order of rows that GitHub's text, the page, plots and notebooks share."""
 
 from collections.abc import Callable, Iterable, Sequence
 from math import log
 
+from robustcmp import units
+from robustcmp.report.core import Report
 from robustcmp.report.markdown import devices_of
 from robustcmp.report.text import plain
 from robustcmp.rows import Row, Status
@@ -23,6 +25,15 @@ def urgency(row: Row) -> tuple[int, float]:
     """A sort key: regressions worst first, then improvements best first, and so on."""
     size = abs(log(row.cmp_time) - log(row.ref_time)) if row.ref_time and row.cmp_time else 0
     return _RANKS[row.status], -size
+
+
+def leading_status(report: Report) -> Status:
+    """The status whose colour stands for the whole report."""
+    counts = report.counts
+    if report.errors and not counts[Status.SLOW]:
+        return Status.UNKNOWN
+    telling = Status.SLOW, Status.FAST, Status.SAME, Status.AMBG
+    return next((status for status in telling if counts[status]), Status.UNKNOWN)
 
 
 def axes_caption(row: Row, without: str | None = None) -> str:
@@ -51,6 +62,13 @@ def place_captions(rows: Sequence[Row]) -> Callable[[Row], str]:
 
 def joined(parts: Iterable[str | None]) -> str:
     return " · ".join(filter(None, parts))
+
+
+def margin_caption(settings: Settings) -> str | None:
+    if settings.rule != "bootstrap":
+        return None
+    time = f" or {units.prefixed(settings.margin_time, 's')}" if settings.margin_time else ""
+    return f"margin {units.percent(settings.margin, 'g')}{time}"
 
 
 def interval_caption(settings: Settings) -> str:

@@ -54,6 +54,11 @@ def _open(path: Path) -> Report:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on overlong names)
+        raise RobustcmpError(
+            f"{path}: is a folder; name the saved reports in it, "
+            "or judge results or a run with `robustcmp compare`"
+        )
     if path.suffix.lower() == ".csv":
         raise RobustcmpError(f"{path}: CSV holds only a part of a report; save JSON or Parquet")
     if path.suffix.lower() == ".parquet":

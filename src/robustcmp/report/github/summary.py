@@ -6,7 +6,14 @@ from urllib.parse import quote
 
 from robustcmp import units
 from robustcmp._version import __version__
-from robustcmp.report.captions import axes_caption, interval_caption, joined, urgency
+from robustcmp.report.captions import (
+    axes_caption,
+    interval_caption,
+    joined,
+    leading_status,
+    margin_caption,
+    urgency,
+)
 from robustcmp.report.cells import DISPLAYS, EMOJI, Column, columns_of, status_cell
 from robustcmp.report.core import Report
 from robustcmp.report.github.fitting import Section, fit, size_of
@@ -34,7 +41,7 @@ def summary(report: Report, display: str, threshold: float, limit: int) -> str:
     display = "intervals" if display == "legacy" else display
     rows = [row for row in report.rows if is_shown(row, display, threshold)]
     title = f"## {_prose(report.label)}\n\n" if report.label else ""
-    answer = f"{title}{_emblem(report)} **{_prose(report.headline, 1000)}**\n\n"
+    answer = f"{title}{EMOJI[leading_status(report)]} **{_prose(report.headline, 1000)}**\n\n"
     lead = answer
     if hidden := len(report.rows) - len(rows):
         least = units.percent(threshold, "g")
@@ -46,23 +53,11 @@ def summary(report: Report, display: str, threshold: float, limit: int) -> str:
     return answer if size_of(answer) <= limit else ""
 
 
-def _emblem(report: Report) -> str:
-    counts = report.counts
-    if report.errors and not counts[Status.SLOW]:
-        return EMOJI[Status.UNKNOWN]
-    order = Status.SLOW, Status.FAST, Status.SAME, Status.AMBG
-    return EMOJI[next((status for status in order if counts[status]), Status.UNKNOWN)]
-
-
 def _footer(report: Report) -> str:
     settings = report.settings
     facts = [f"robustcmp {__version__}", f"{settings.rule} rule", f"{settings.timing} timing"]
-    if settings.rule == "bootstrap":
-        time = units.prefixed(settings.margin_time, "s") if settings.margin_time else "0 s"
-        facts += [
-            f"margin {units.percent(settings.margin, 'g')} or {time}",
-            interval_caption(settings),
-        ]
+    if margin := margin_caption(settings):
+        facts += [margin, interval_caption(settings)]
     if settings.across:
         facts.append(f"across {settings.across}")
     if len(devices := {devices_of(row) for row in report.rows}) == 1:

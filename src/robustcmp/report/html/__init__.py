@@ -9,7 +9,14 @@ from string import Template
 
 from robustcmp import units
 from robustcmp._version import __version__
-from robustcmp.report.captions import SYMBOLS, interval_caption, joined, only_gpu
+from robustcmp.report.captions import (
+    SYMBOLS,
+    interval_caption,
+    joined,
+    leading_status,
+    margin_caption,
+    only_gpu,
+)
 from robustcmp.report.core import Report
 from robustcmp.report.html.data import page_data
 from robustcmp.report.markdown import SIDE_NAMES, has_several_files
@@ -38,7 +45,7 @@ def page(report: Report, *, dark: bool = False) -> str:
         script_hash=_digest(script),
         data=data.replace("<", r"\u003c"),  # or a name could end the element
         theme="dark" if dark else "system",
-        tone=_tone(report).name,
+        tone=leading_status(report).name,
         answer=_text(answer),
         tally=_text(tally),
         setting=_text(_setting(report)),
@@ -60,25 +67,14 @@ def _text(text: str) -> str:
     return escape(plain(text))
 
 
-def _tone(report: Report) -> Status:
-    counts = report.counts
-    if report.errors and not counts[Status.SLOW]:
-        return Status.UNKNOWN
-    telling = (Status.SLOW, Status.FAST, Status.SAME, Status.AMBG)
-    return next((status for status in telling if counts[status]), Status.UNKNOWN)
-
-
 def _setting(report: Report) -> str:
     settings = report.settings
-    margin = f"margin {100 * settings.margin:g}%"
-    if settings.margin_time:
-        margin += f" or {units.prefixed(settings.margin_time, 's')}"
     return joined([
         report.label,
         only_gpu(report.rows),
         settings.across and f"across {settings.across}",
         f"{settings.timing} timing" if settings.timing != "gpu" else None,
-        margin if settings.rule == "bootstrap" else None,
+        margin_caption(settings),
         interval_caption(settings),
         settings.noise_profile and "calibrated noise",
     ])  # fmt: skip
