@@ -112,3 +112,27 @@ def test_an_unwritable_script_is_refused_before_the_inputs_are_read(command, ref
     status, out, err = command("compare", "a.json", "b.json", "--bulk-debug-python", ref / "x.py")
     assert (status, out) == (1, "")
     assert "x.py: cannot be written" in err
+
+
+def test_a_benchmark_that_threw_is_warned_of(command, tmp_path):
+    ref = write_result(tmp_path / "ref.json", State(axes={"N": 1}), State(axes={"N": 2}))
+    threw = State(axes={"N": 2}, skip="Unexpected error: wrong sum")
+    outcome = command(
+        "compare", ref, write_result(tmp_path / "cmp.json", State(axes={"N": 1}), threw)
+    )
+    assert outcome.status == 0
+    assert "1 state threw an error, such as bench Device=0 N=2: wrong sum" in outcome.err
+
+
+def test_another_tool_s_manifest_makes_no_run_folder(command, tmp_path):
+    for side in ("ref", "cmp"):
+        write_result(tmp_path / side / "run.json", State())
+        (tmp_path / side / "manifest.json").write_text('{"commit": "abc"}')
+    assert command("compare", tmp_path / "ref", tmp_path / "cmp").status == 0
+
+
+def test_a_run_folder_is_no_side_and_a_saved_table_no_result(command, examples):
+    stored = examples.parent / "tests/stored"
+    assert "holds both sides" in command("compare", stored / "run-1", stored / "run-1").err
+    table = stored / "report-v1.parquet"
+    assert "`robustcmp report` opens" in command("compare", table, table).err

@@ -18,7 +18,7 @@ from robustcmp.pairing.states import Across
 from robustcmp.pipeline import Findings, Progress, Request, compare_group
 from robustcmp.report.core import Report
 from robustcmp.rows import Unmatched
-from robustcmp.runfolder import judge_folder
+from robustcmp.runfolder import holds_rounds, judge_folder
 
 _GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
 
@@ -136,6 +136,10 @@ def run_request(
         return make_report(*judge_folder(ref[0], request))
     if bool(cmp) == bool(across):
         raise RobustcmpError("give two sides to compare, or one side and an axis to compare across")
+    if folder := next(filter(holds_rounds, [*ref, *cmp]), None):
+        raise RobustcmpError(
+            f"{folder}: holds both sides of a `robustcmp run`; give it alone, or name its results"
+        )
     if len(ref) > 1 or len(cmp) > 1:
         request.settings.require_bootstrap("judging repeated runs")
     total = Findings()

@@ -10,6 +10,7 @@ from typing import Any
 from robustcmp.errors import RobustcmpError
 
 MAX_JSON_BYTES = 2 << 30
+_PARQUET = "is Parquet, not JSON; `robustcmp report` opens a report saved that way"
 
 
 def load_json(path: Path) -> Any:
@@ -32,7 +33,8 @@ def load_json(path: Path) -> Any:
     except MemoryError:
         cause = "does not fit in memory"
     except ValueError as error:
-        cause = f"is not JSON text: {error}"
+        is_table = isinstance(error, UnicodeDecodeError) and error.object.startswith(b"PAR1")
+        cause = _PARQUET if is_table else f"is not JSON text: {error}"
     raise RobustcmpError(f"{path}: {cause}")
 
 

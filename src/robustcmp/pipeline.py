@@ -143,6 +143,7 @@ def _compare(
     if request.settings.across:
         ref, cmp = Across.parse(request.settings.across).split(ref)
     pairs = pair_states(group.name, ref, cmp, request, findings)
+    findings.warnings += checks.thrown_warnings(pairs)
     if request.settings.rule == "bootstrap":
         findings.warnings += checks.sample_warnings(pairs, request.settings.timing)
     sampler = Sampler(request.settings.timing, reads_sidecars=request.settings.rule != LEGACY_RULE)

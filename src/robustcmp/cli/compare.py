@@ -1,10 +1,17 @@
 """`robustcmp compare`, which is also `nvbench-compare-robust`."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.cli.console import new_parser, progress_bar, write_out
-from robustcmp.cli.options import add_judging_options, config_from, request_from
+from robustcmp.cli.options import (
+    add_jobs_option,
+    add_judging_options,
+    config_from,
+    default_jobs,
+    request_from,
+)
 from robustcmp.cli.output import add_output_options, check_outputs, deliver, wants_sketches
 from robustcmp.comparison import run_request
 from robustcmp.files import write_whole
@@ -43,6 +50,7 @@ def build_parser(program: str) -> ArgumentParser:
         help="compare two values of an axis within one result; several inputs are repeated runs",
     )
     add_judging_options(parser)
+    add_jobs_option(parser)
     add_output_options(parser)
     group = parser.add_argument_group("looking closer")
     group.add_argument(
@@ -64,6 +72,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     ref, cmp = _sides(parser, args)
     sketches = wants_sketches(args) or args.bulk_debug_python is not None
     request = request_from(args, across=args.across, sketches=sketches)
+    request = replace(request, jobs=args.jobs or default_jobs())
     if "confirmed-slow" in args.fail_on:
         request.settings.require_bootstrap("--fail-on confirmed-slow")
     check_outputs(parser, args)

@@ -100,7 +100,10 @@ def add_judging_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--noise", type=Path, metavar="FILE", help="a profile from `robustcmp calibrate`"
     )
-    group.add_argument(
+
+
+def add_jobs_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
         "-j",
         "--jobs",
         type=values.positive_whole,
@@ -139,5 +142,4 @@ def request_from(args: Namespace, *, across: str | None = None, sketches: bool =
         selection=selection_from(args),
         devices=DevicePlan(args.reference_devices, args.compare_devices, args.ignore_devices),
         sketches=sketches,
-        jobs=args.jobs or default_jobs(),
     )

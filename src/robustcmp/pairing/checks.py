@@ -1,10 +1,13 @@
 """Whether runs can fairly be compared."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
+from robustcmp import units
 from robustcmp.errors import RobustcmpError
 from robustcmp.model import Result
 from robustcmp.nvbench import lacks_samples
+from robustcmp.nvbench.thrown import thrown_errors
 from robustcmp.pairing.devices import DevicePlan, differences, same_model
 from robustcmp.pairing.states import Pair
 
@@ -73,3 +76,14 @@ def revision_warnings(runs: Iterable[Result]) -> Iterator[str]:
             f"the results come from different NVBench revisions (git_sha {', '.join(revisions)}), "
             "which may time the same code differently"
         )
+
+
+def thrown_warnings(pairs: Iterable[Pair]) -> Iterator[str]:
+    """A benchmark that fails is only a skipped row, which is easy to overlook."""
+    recordings = (recorded for pair in pairs for recorded in (*pair.ref, *pair.cmp))
+    errors: dict[Path, list[str]] = {}
+    for run, one in recordings:
+        for state, error in thrown_errors([one]):
+            errors.setdefault(run.path, []).append(f"{state.title}: {error}")
+    for path, found in errors.items():
+        yield f"{path}: {units.count(len(found), 'state')} threw an error, such as {found[0]}"

@@ -1,5 +1,6 @@
 """The folder that `robustcmp run` keeps, and the verdicts that follow from it."""
 
+import os
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
@@ -9,7 +10,12 @@ MANIFEST = "manifest.json"
 
 
 def is_run_folder(path: Path) -> bool:
-    return (path / MANIFEST).exists()
+    return os.path.exists(path / MANIFEST)  # noqa: PTH110 (Path.exists raises on overlong names)
+
+
+def holds_rounds(path: Path) -> bool:
+    """Stricter than `is_run_folder`, as any folder of results may have a manifest of its own."""
+    return is_run_folder(path) and any(path.glob("round-*/cmp.json"))
 
 
 def judge_folder(folder: Path, request: Request) -> tuple[Findings, Request]:
