@@ -2,7 +2,7 @@
 
     python speed.py ../.venv-parity/bin/nvbench-compare-robust        (scripts/test installs it)
 
-Needs Linux and about 2 GB of temporary space. Exits 1 if a target is missed.
+Needs Linux and about 4 GB of temporary space. Exits 1 if a target is missed.
 """
 
 import json
@@ -39,6 +39,7 @@ def cost_of(command: list[str]) -> Cost:
 
 def race(commands: dict[str, list[str]], repeats: int) -> dict[str, Cost]:
     """Medians over repeats that take turns, so that a busy moment falls on all alike."""
+    os.sync()  # or writing the inputs out would slow the first
     rounds = [{name: cost_of(line) for name, line in commands.items()} for _ in range(repeats)]
     costs = {
         name: Cost(median(r[name].seconds for r in rounds), max(r[name].memory for r in rounds))
@@ -92,10 +93,10 @@ def main(incumbent: str) -> int:
                 "200 files, --jobs 1": [*OURS, *many, "--jobs", "1"],
                 "200 files, incumbent": [incumbent, *many],
                 "ten times the samples": OURS + build(root, "long", FILES, copies=10),
+                "ten times the files": OURS + build(root, "more", 10 * FILES),
             },
             REPEATS,
         )
-        costs |= race({"ten times the files": OURS + build(root, "more", 10 * FILES)}, 1)
     seconds = {name: cost.seconds for name, cost in costs.items()}
     checks = [
         ("one pair / incumbent", seconds["one pair"] / seconds["one pair, incumbent"], 1),

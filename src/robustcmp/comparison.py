@@ -216,7 +216,7 @@ def _compare_groups(
     # Ctrl-C reaches the whole process group; only this process should act on it.
     pool = ProcessPoolExecutor(jobs, None, signal.signal, (signal.SIGINT, signal.SIG_IGN))
     try:
-        for findings in pool.map(partial(compare_group, request=request), groups):
+        for findings in pool.map(partial(compare_group, request=request), groups, chunksize=2):
             if within:
                 within(1)
             yield findings

@@ -3,8 +3,10 @@
 import argparse
 import gc
 import importlib
+import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from robustcmp.cli.console import (
@@ -62,11 +64,24 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _run(command: str, program: str, arguments: list[str]) -> int:
-    with collector_paused():
+    with collector_paused(), _one_blas_thread():
         module = importlib.import_module(f"robustcmp.cli.{command}")
         gc.freeze()  # modules stay for good, so no collection need search them, even at exit
     status: int = module.run(module.build_parser(program), arguments)
     return status
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """numpy's idle threads would spin beside the workers. It reads this once, as it loads."""
+    name = "OPENBLAS_NUM_THREADS"
+    is_ours = name not in os.environ
+    os.environ.setdefault(name, "1")
+    try:
+        yield
+    finally:
+        if is_ours:  # benchmark programs must not inherit it
+            del os.environ[name]
 
 
 def _guarded(command: Callable[[list[str]], int], argv: Sequence[str] | None) -> int:
