@@ -5,6 +5,7 @@
 Needs Linux and about 4 GB of temporary space. Exits 1 if a target is missed.
 """
 
+import compileall
 import json
 import os
 import subprocess
@@ -17,9 +18,10 @@ from typing import NamedTuple
 import numpy as np
 from common import unpacked
 
+import robustcmp
+
 OURS = [str(Path(sys.executable).with_name("robustcmp")), "compare"]
 FILES = 200
-REPEATS = 5
 MIB = 1 << 20
 
 
@@ -46,7 +48,9 @@ def race(commands: dict[str, list[str]], repeats: int) -> dict[str, Cost]:
         for name in commands
     }
     for name, cost in costs.items():
-        print(f"{name:36} {cost.seconds:7.2f} s {cost.memory / MIB:5.0f} MiB", flush=True)
+        times = [r[name].seconds for r in rounds]
+        extremes = f"({min(times):.2f} to {max(times):.2f} s)"
+        print(f"{name:36} {cost.seconds:7.2f} s {cost.memory / MIB:5.0f} MiB  {extremes}")
     return costs
 
 
@@ -83,6 +87,8 @@ def build(root: Path, name: str, files: int, copies: int = 1) -> list[str]:
 
 
 def main(incumbent: str) -> int:
+    # pip compiled the incumbent, but does not compile an editable install.
+    compileall.compile_dir(Path(robustcmp.__file__).parent, quiet=1)
     with unpacked() as root:
         many = build(root, "many", FILES)
         pair = [f"{folder}/0.json" for folder in many]
@@ -92,10 +98,16 @@ def main(incumbent: str) -> int:
                 "200 files": OURS + many,
                 "200 files, --jobs 1": [*OURS, *many, "--jobs", "1"],
                 "200 files, incumbent": [incumbent, *many],
+            },
+            21,
+        )
+        costs |= race(
+            {
+                "200 files again": OURS + many,
                 "ten times the samples": OURS + build(root, "long", FILES, copies=10),
                 "ten times the files": OURS + build(root, "more", 10 * FILES),
             },
-            REPEATS,
+            5,
         )
     seconds = {name: cost.seconds for name, cost in costs.items()}
     checks = [
@@ -103,7 +115,7 @@ def main(incumbent: str) -> int:
         ("200 files / incumbent", seconds["200 files"] / seconds["200 files, incumbent"], 0.5),
     ]
     for name in ("ten times the files", "ten times the samples"):
-        checks.append((f"{name} / 200 files", seconds[name] / seconds["200 files"], 12))
+        checks.append((f"{name} / 200 files", seconds[name] / seconds["200 files again"], 12))
         checks.append((f"{name}, MiB", costs[name].memory / MIB, 300))
     for title, figure, limit in checks:
         print(f"{title:36} {figure:7.2f}  target <= {limit} {'MISSED' if figure > limit else ''}")
