@@ -73,7 +73,7 @@ def without_sidecars(cases: list[score.Case], root: Path) -> None:
     """Removes the sidecars under `root`."""
     for folder in list(root.rglob("*-bin")):
         shutil.rmtree(folder)
-    counts = score.tally(narrowed(cases, {key[0] for c in cases for key in c.truth}), verdicts)
+    counts = score.tally(narrowed(cases), verdicts)
     print(four_figures("quartiles only", counts["unchanged"], counts["changed"]))
 
 

@@ -28,8 +28,8 @@ def verdicts(ref: list[Path], cmp: list[Path], **options: Any) -> dict[score.Key
     }
 
 
-def narrowed(cases: list[score.Case], benchmarks: set[str]) -> list[score.Case]:
-    """The one-run cases, with only the unchanged and changed rows of these benchmarks."""
+def narrowed(cases: list[score.Case], benchmarks: set[str] | None = None) -> list[score.Case]:
+    """The one-run cases, with only the unchanged and changed rows of these benchmarks, or all."""
     kept = [
         score.Case(
             case.ref,
@@ -37,7 +37,8 @@ def narrowed(cases: list[score.Case], benchmarks: set[str]) -> list[score.Case]:
             {
                 key: truth
                 for key, truth in case.truth.items()
-                if key[0] in benchmarks and truth[0] in ("unchanged", "changed")
+                if (benchmarks is None or key[0] in benchmarks)
+                and truth[0] in ("unchanged", "changed")
             },
         )
         for case in cases

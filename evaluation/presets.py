@@ -6,12 +6,12 @@ python presets.py
 from functools import partial
 
 import score
-from common import four_figures, unpacked, verdicts
+from common import four_figures, narrowed, unpacked, verdicts
 
 
 def main() -> None:
     with unpacked() as root:
-        cases = list(score.whole_file_cases(root))
+        cases = narrowed(list(score.whole_file_cases(root)))
         for preset in "strict", "default", "permissive":
             counts = score.tally(cases, partial(verdicts, preset=preset))
             print(four_figures(preset, counts["unchanged"], counts["changed"]))

@@ -43,14 +43,12 @@ def race(commands: dict[str, list[str]], repeats: int) -> dict[str, Cost]:
     """Medians over repeats that take turns, so that a busy moment falls on all alike."""
     os.sync()  # or writing the inputs out would slow the first
     rounds = [{name: cost_of(line) for name, line in commands.items()} for _ in range(repeats)]
-    costs = {
-        name: Cost(median(r[name].seconds for r in rounds), max(r[name].memory for r in rounds))
-        for name in commands
-    }
-    for name, cost in costs.items():
+    costs = {}
+    for name in commands:
         times = [r[name].seconds for r in rounds]
-        extremes = f"({min(times):.2f} to {max(times):.2f} s)"
-        print(f"{name:36} {cost.seconds:7.2f} s {cost.memory / MIB:5.0f} MiB  {extremes}")
+        cost = costs[name] = Cost(median(times), max(r[name].memory for r in rounds))
+        figures = f"{cost.seconds:7.2f} s {cost.memory / MIB:5.0f} MiB"
+        print(f"{name:36} {figures}  ({min(times):.2f} to {max(times):.2f} s)", flush=True)
     return costs
 
 
