@@ -1,4 +1,9 @@
-# Provides nvbench::main from an installed NVBench, else from the cuda-bench wheel.
+# Provides nvbench::main: a parent project's, else an installed NVBench's, else the cuda-bench wheel's.
+
+if(TARGET nvbench::main)
+  message(STATUS "Using the parent project's NVBench")
+  return()
+endif()
 
 # libnvbench needs the driver's NVML. With neither a driver nor the toolkit's stub, its symbols
 # stay undefined until the program starts on a machine that has one.
