@@ -4,7 +4,18 @@ project(robustcmp_benchmarks LANGUAGES CXX)
 
 include(cmake/Cuda.cmake)
 include(cmake/NVBench.cmake)
-find_package(RAJA CONFIG QUIET)
+
+# A parent project or an older build folder may have enabled CUDA without naming a host compiler,
+# and RAJA's package would then stop the whole configuration.
+if(CMAKE_CUDA_HOST_COMPILER)
+  block(SCOPE_FOR POLICIES)
+    cmake_policy(VERSION 3.26) # RAJA's package loads FindCUDA, which later policies remove.
+    set(CUDA_TOOLKIT_ROOT_DIR "${CUDAToolkit_LIBRARY_ROOT}" CACHE PATH "The toolkit for FindCUDA")
+    find_package(RAJA CONFIG QUIET)
+  endblock()
+else()
+  message(STATUS "RAJA needs CMAKE_CUDA_HOST_COMPILER set before CUDA is first enabled")
+endif()
 
 function(add_benchmark name source)
   add_executable(${name} cpp/nvbench_benches/${source})

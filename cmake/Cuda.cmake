@@ -1,6 +1,9 @@
 # Enables CUDA, for the GPUs of this machine unless the caller names architectures.
 include(CheckLanguage)
-check_language(CUDA)
+# The check overwrites CMAKE_CUDA_HOST_COMPILER, so the block keeps the caller's choice from it.
+block(SCOPE_FOR VARIABLES)
+  check_language(CUDA)
+endblock()
 if(NOT CMAKE_CUDA_COMPILER)
   unset(CMAKE_CUDA_COMPILER CACHE) # look again once the toolkit is installed
   message(FATAL_ERROR
@@ -15,6 +18,11 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     message(STATUS "No GPU found: building for nvcc's default architecture. "
                    "Set CUDAARCHS (90 for an H100) to tune the code for another machine.")
   endif()
+endif()
+
+# RAJA's package requires that the host compiler was named before CUDA was enabled.
+if(NOT CMAKE_CUDA_COMPILER_LOADED AND NOT CMAKE_CUDA_HOST_COMPILER)
+  set(CMAKE_CUDA_HOST_COMPILER "${CMAKE_CXX_COMPILER}")
 endif()
 
 enable_language(CUDA)
