@@ -17,9 +17,10 @@ import score
 from common import four_figures, narrowed, unpacked, verdicts
 from scipy.optimize import minimize
 
-from robustcmp.nvbench import measure, read_result
-from robustcmp.rules.runs import Basis, reduce_run
-from robustcmp.stats import noise
+from robustcmp.engine.sampling import measure
+from robustcmp.noise import model as noise
+from robustcmp.noise.runs import Basis, reduce_run
+from robustcmp.readers.registry import read_result
 
 DEVICE = ("LAUNCH_NOISE", "NOISE_PER_OVERHEAD", "CLOCK_NOISE")
 HOST = ("HOST_NOISE", "HOST_NOISE_CAP", "NOISE_PER_DRIFT", "CPU_NOISE")

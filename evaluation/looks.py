@@ -12,9 +12,9 @@ from unittest import mock
 
 import numpy as np
 
-from robustcmp.model import Measurement, State, Summary
+from robustcmp.model.measurements import Measurement, State, Summary
+from robustcmp.model.settings import Settings
 from robustcmp.rules import rounds
-from robustcmp.settings import Settings
 from robustcmp.stats.estimate import Spread
 
 ROUNDS = 20

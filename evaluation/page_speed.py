@@ -15,9 +15,9 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from robustcmp import Report
-from robustcmp.comparison import run_request
-from robustcmp.pipeline import Request
-from robustcmp.report.html import page
+from robustcmp.engine.comparison import run_request
+from robustcmp.render.html import page
+from robustcmp.rules.request import Request
 
 ROWS = 10_000
 REPEATS = 7

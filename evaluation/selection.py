@@ -17,8 +17,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from robustcmp.nvbench import read_result
-from robustcmp.nvbench.commandline import Invocation, point_of, with_result
+from robustcmp.readers.nvbench.commandline import Invocation, with_result
+from robustcmp.readers.registry import read_result
 
 
 def run(command):
@@ -30,7 +30,7 @@ def run(command):
 
 def check(command, tries):
     states, invocation, document = run(command)
-    everything = Counter(map(point_of, states))
+    everything = Counter(state.coordinates for state in states)
     draw = random.Random(0)
     sizes = [max(1, len(everything) // part) for part in (2, 4, len(everything))]
     choices = [set(draw.sample(list(everything), sizes[n % len(sizes)])) for n in range(tries)]
@@ -40,7 +40,7 @@ def check(command, tries):
     wanted = missing = extra = 0
     for chosen, found in zip(choices, outcomes, strict=True):
         expected = Counter({point: everything[point] for point in chosen})
-        ran = Counter(map(point_of, found))
+        ran = Counter(state.coordinates for state in found)
         wanted += expected.total()
         missing += (expected - ran).total()
         extra += (ran - expected).total()

@@ -9,7 +9,8 @@ from builders import State, samples, write_result
 from cmarkgfm.cmark import Options
 
 from robustcmp import Report, Status, compare_samples
-from robustcmp.rows import FrozenDict, Unmatched
+from robustcmp.model.rows import Unmatched
+from robustcmp.support.frozen import FrozenDict
 
 HOSTILE = [
     "a|b",

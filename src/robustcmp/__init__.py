@@ -22,26 +22,26 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from robustcmp.calibration import calibrate
-    from robustcmp.comparison import compare
+    from robustcmp.api.calibrate import calibrate
+    from robustcmp.api.compare import compare
+    from robustcmp.api.compare_samples import compare_samples
+    from robustcmp.api.load_report import load_report
+    from robustcmp.api.report import Report
+    from robustcmp.api.run import run
     from robustcmp.errors import RobustcmpError
-    from robustcmp.report.core import Report
-    from robustcmp.report.saved import load_report
-    from robustcmp.rows import Row, Status
-    from robustcmp.runner import run
-    from robustcmp.samples import compare_samples
+    from robustcmp.model.rows import Row, Status
 else:
     # Loaded on first use, so that the command can handle Ctrl-C and --help before numpy loads.
     _HOMES = {
-        "Report": "report.core",
+        "Report": "api.report",
         "RobustcmpError": "errors",
-        "Row": "rows",
-        "Status": "rows",
-        "calibrate": "calibration",
-        "compare": "comparison",
-        "compare_samples": "samples",
-        "load_report": "report.saved",
-        "run": "runner",
+        "Row": "model.rows",
+        "Status": "model.rows",
+        "calibrate": "api.calibrate",
+        "compare": "api.compare",
+        "compare_samples": "api.compare_samples",
+        "load_report": "api.load_report",
+        "run": "api.run",
     }
 
     def __getattr__(name: str) -> object:

@@ -7,3 +7,7 @@ class RobustcmpError(Exception):
 
 class NotAResultError(RobustcmpError):
     """Sound JSON that was never a benchmark result, such as may lie in a results folder."""
+
+
+class UnusableSamplesError(RobustcmpError):
+    """Samples that cannot be trusted. The message completes a sentence about their file."""

@@ -54,9 +54,11 @@ def _class_facts(name, kind, seen):
         return
     yield from _parameter_facts(name, kind)
     for attribute in sorted({*dir(kind), *(field.name for field in dataclasses.fields(kind))}):
-        if not attribute.startswith("_"):
+        method = getattr(kind, attribute, None)
+        # The classes that a report merely holds are data: only their attributes are public.
+        if not attribute.startswith("_") and (name in robustcmp.__all__ or not callable(method)):
             yield f"attribute {name}.{attribute}"
-            if inspect.isfunction(method := getattr(kind, attribute, None)):
+            if inspect.isfunction(method):
                 yield from _parameter_facts(f"{name}.{attribute}", method)
     for field in dataclasses.fields(kind):
         for inner in (field.type, *typing.get_args(field.type)):

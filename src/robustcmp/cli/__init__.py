@@ -18,7 +18,7 @@ from robustcmp.cli.console import (
     notice,
 )
 from robustcmp.errors import RobustcmpError
-from robustcmp.memory import collector_paused
+from robustcmp.support.garbage import collector_paused
 
 _COMMANDS = {
     "compare": "label each state of two results FAST, SLOW, SAME or AMBG",
@@ -65,7 +65,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _run(command: str, program: str, arguments: list[str]) -> int:
     with collector_paused(), _one_blas_thread():
-        module = importlib.import_module(f"robustcmp.cli.{command}")
+        module = importlib.import_module(f"robustcmp.cli.commands.{command}")
         gc.freeze()  # modules stay for good, so no collection need search them, even at exit
     status: int = module.run(module.build_parser(program), arguments)
     return status

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from robustcmp.cli.console import notice
+from robustcmp.conclusions.outcome import Outcome
 from robustcmp.errors import RobustcmpError
-from robustcmp.report.core import Report
 
 
 def summary_path() -> Path:
@@ -18,8 +18,8 @@ def summary_path() -> Path:
     return Path(name)
 
 
-def append_summary(report: Report, display: str, threshold: float) -> None:
-    from robustcmp.report.github.summary import SUMMARY_LIMIT, summary
+def append_summary(report: Outcome, display: str, threshold: float) -> None:
+    from robustcmp.render.github.summary import SUMMARY_LIMIT, summary
 
     path = summary_path()
     used = path.stat().st_size if path.exists() else 0
@@ -30,17 +30,17 @@ def append_summary(report: Report, display: str, threshold: float) -> None:
         notice("warning", f"{path}: the step summary is full, so nothing was added to it")
 
 
-def annotate(report: Report, level: str) -> None:
+def annotate(report: Outcome, level: str) -> None:
     """The runner reads standard error too, which leaves standard output to the report."""
     if os.environ.get("GITHUB_ACTIONS") == "true" and sys.stderr:
-        from robustcmp.report.github.commands import annotations
+        from robustcmp.render.github.commands import annotations
 
         print(annotations(report, level), end="", file=sys.stderr)
 
 
-def set_step_outputs(report: Report) -> None:
+def set_step_outputs(report: Outcome) -> None:
     if name := os.environ.get("GITHUB_OUTPUT"):
-        from robustcmp.report.github.commands import step_outputs
+        from robustcmp.render.github.commands import step_outputs
 
         try:
             _append(Path(name), step_outputs(report))

@@ -6,9 +6,9 @@ from itertools import combinations
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.files import load_document
-from robustcmp.nvbench import is_sidecar_folder
-from robustcmp.report.document import FORMAT, VERSION
+from robustcmp.readers.registry import holds_sidecars
+from robustcmp.stored.report import FORMAT, VERSION
+from robustcmp.support.files import load_document
 
 
 def refuse_overlaps(outputs: Mapping[str, Path], inputs: Sequence[Path]) -> None:
@@ -35,7 +35,7 @@ def _is_same(first: Path, second: Path) -> bool:
 
 def _is_input(path: Path, inputs: Sequence[Path]) -> bool:
     """An earlier report in a folder of results is none, and may be replaced."""
-    if path.suffix == ".bin" and is_sidecar_folder(path.parent.name):
+    if path.suffix == ".bin" and holds_sidecars(path.parent.name):
         return True
     if any(_is_same(path, other) for other in inputs):
         return True

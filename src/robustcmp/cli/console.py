@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from robustcmp._version import __version__
 from robustcmp.errors import RobustcmpError
-from robustcmp.report.text import plain
+from robustcmp.support.escaping import plain
 
 if TYPE_CHECKING:  # numpy must load later, where Ctrl-C is caught
-    from robustcmp.pipeline import Progress
+    from robustcmp.engine.groups import Progress
 
 BAD_INPUT = 1
 GATE_TRIPPED = 3

@@ -1,18 +1,16 @@
 """The options that say what to compare and how to judge it."""
 
 import os
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, _ArgumentGroup
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from robustcmp.cli import values
-from robustcmp.config import PRESETS, Config, resolve
-from robustcmp.pairing.devices import DevicePlan
-from robustcmp.pairing.filters import Selection
-from robustcmp.pipeline import Request
-from robustcmp.settings import BOOTSTRAP_SETTINGS, RULES, TIMINGS, Settings, require_choice
-
-_RULE_VARIABLE = "ROBUSTCMP_RULE"
+from robustcmp.api.request import make_request
+from robustcmp.model.options import Option
+from robustcmp.rules.request import Request
+from robustcmp.stored.config import OPTIONS, RULE, RULE_VARIABLE
+from robustcmp.support import quantities
 
 
 def add_filter_options(parser: ArgumentParser) -> None:
@@ -37,12 +35,7 @@ def add_filter_options(parser: ArgumentParser) -> None:
         help="keep states with N=V, N=[A,B], N=2^20 or N[pow2]=20; narrows the latest -b, "
         "or every benchmark before any -b",
     )
-    group.add_argument(
-        "--timing",
-        choices=TIMINGS,
-        help="which time to use (default: gpu, the cold GPU time; "
-        "a CPU-only benchmark uses its CPU time)",
-    )
+    _add_flag(group, OPTIONS["timing"])
 
 
 def add_judging_options(parser: ArgumentParser) -> None:
@@ -52,68 +45,44 @@ def add_judging_options(parser: ArgumentParser) -> None:
     for side in ("reference", "compare"):
         group.add_argument(
             f"--{side}-devices",
-            type=values.device_ids,
+            type=quantities.device_ids,
             metavar="IDS",
             help=f"the {side} side's device ids, paired by position, as 0,1 (default: all)",
         )
     group = parser.add_argument_group("judging")
-    default = Settings()
-    group.add_argument(
-        "--rule",
-        choices=RULES,
-        help=f"nvbench gives the verdicts of NVBench's own tool (default: ${_RULE_VARIABLE}, "
-        f"else {default.rule})",
-    )
-    group.add_argument(
-        "--preset",
-        choices=PRESETS,
-        help="how much evidence a verdict takes: strict asks for more, permissive for less",
-    )
     group.add_argument(
         "--config", type=Path, metavar="FILE", help="settings in TOML; options override them"
     )
-    group.add_argument(
-        "--margin",
-        type=values.margin,
-        metavar="PERCENT",
-        help=f"the least change that matters (default: {default.margin:.0%}%)",
-    )
-    group.add_argument(
-        "--margin-time",
-        type=values.duration,
-        metavar="TIME",
-        help=f"the same as a time; the larger counts (default: {default.margin_time * 1e6:g}us)",
-    )
-    group.add_argument(
-        "--confidence",
-        type=values.confidence,
-        metavar="LEVEL",
-        help=f"of the interval behind FAST and SLOW (default: {default.confidence:.0%}%)",
-    )
-    group.add_argument(
-        "--same-confidence",
-        type=values.confidence,
-        metavar="LEVEL",
-        help=f"that SAME is within the margin, one-sided (default: {default.same_confidence:.0%}%)",
-    )
-    group.add_argument("--seed", type=values.whole, help="of the bootstrap (default: 0)")
-    group.add_argument(
-        "--noise", type=Path, metavar="FILE", help="a profile from `robustcmp calibrate`"
-    )
+    for option in OPTIONS.values():
+        if option.help and option.name != "timing":
+            _add_flag(group, option)
+
+
+def _add_flag(group: _ArgumentGroup, option: Option) -> None:
+    """A flag that was not given is None, so that a configuration can set its option."""
+    flag, domain = f"--{option.name.replace('_', '-')}", option.domain
+    text = (option.help or "").replace("%", "%%")
+    if domain.parse is None:
+        group.add_argument(flag, action="store_true", default=None, help=text)
+    else:
+        group.add_argument(
+            flag, type=domain.parse, choices=domain.choices, metavar=domain.metavar, help=text
+        )
 
 
 def add_jobs_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-j",
         "--jobs",
-        type=values.positive_whole,
+        type=quantities.positive_whole,
         metavar="N",
         help="processes for large folders; the report does not depend on it "
         "(default: one a core, at most 8)",
     )
 
 
-def selection_from(args: Namespace) -> Selection:
+def filters_from(args: Namespace) -> dict[str, Any]:
+    """The -b and -a options, as the library's keywords."""
     common: list[str] = []
     scopes: list[tuple[str, list[str]]] = []
     for kind, text in args.filters or ():
@@ -121,25 +90,29 @@ def selection_from(args: Namespace) -> Selection:
             scopes.append((text, []))
         else:
             (scopes[-1][1] if scopes else common).append(text)
-    return Selection.parse(scopes, common)
+    return {"benchmarks": scopes, "axes": common}
 
 
-def config_from(args: Namespace) -> Config:
+def keywords_from(args: Namespace) -> dict[str, Any]:
+    """A command's options, as the library's keywords."""
     rule = args.rule
-    if rule is None and (rule := os.environ.get(_RULE_VARIABLE, "").strip() or None):
-        require_choice(_RULE_VARIABLE, rule, RULES)
-    given = {name: getattr(args, name) for name in ("preset", "timing", *BOOTSTRAP_SETTINGS)}
-    return resolve(args.config, rule=rule, profile=args.noise, **given)
+    if rule is None and (rule := os.environ.get(RULE_VARIABLE, "").strip() or None):
+        RULE.domain.checked(RULE_VARIABLE, rule)
+    return (
+        vars(args)
+        | filters_from(args)
+        | {
+            "rule": rule,
+            "ref_devices": args.reference_devices,
+            "cmp_devices": args.compare_devices,
+            "jobs": getattr(args, "jobs", 1) or default_jobs(),
+        }
+    )
 
 
 def default_jobs() -> int:
     return min(os.cpu_count() or 1, 8)
 
 
-def request_from(args: Namespace, *, across: str | None = None, sketches: bool = False) -> Request:
-    return replace(
-        Request.configured(config_from(args), across),
-        selection=selection_from(args),
-        devices=DevicePlan(args.reference_devices, args.compare_devices, args.ignore_devices),
-        sketches=sketches,
-    )
+def request_from(args: Namespace, *, sketches: bool = False) -> Request:
+    return replace(make_request(keywords_from(args)), sketches=sketches)

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from robustcmp import units
-from robustcmp.cli import actions, values
+from robustcmp.cli import actions
 from robustcmp.cli.console import BAD_INPUT, GATE_TRIPPED, notice, wants_color, write_out
 from robustcmp.cli.pictures import add_picture_options, check_pictures, draw_pictures
 from robustcmp.cli.pictures import wants_sketches as wants_sketches
+from robustcmp.conclusions.gates import GATES, tripped
+from robustcmp.conclusions.outcome import Outcome
 from robustcmp.errors import RobustcmpError
-from robustcmp.files import require_writable, write_whole
-from robustcmp.report.cells import DISPLAYS
-from robustcmp.report.core import Report
-from robustcmp.report.gates import GATES, tripped
-from robustcmp.report.markdown import render
-from robustcmp.report.text import plain
+from robustcmp.render.markdown.displays import DEFAULT_DISPLAY, DISPLAYS
+from robustcmp.render.markdown.layout import render
+from robustcmp.support import quantities, units
+from robustcmp.support.escaping import plain
+from robustcmp.support.files import require_writable, write_whole
 
 _DATA_FORMATS = ("json", "csv", "parquet")
 _FILE_OPTIONS = {"output": "--output", "html": "--html", "plot_output": "--plot-output"}
@@ -25,11 +25,14 @@ _FILE_OPTIONS = {"output": "--output", "html": "--html", "plot_output": "--plot-
 def add_output_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument(
-        "--display", choices=DISPLAYS, default="intervals", help="the table (default: intervals)"
+        "--display",
+        choices=DISPLAYS,
+        default=DEFAULT_DISPLAY.name,
+        help="the table (default: %(default)s)",
     )
     group.add_argument(
         "--threshold-diff",
-        type=values.percent,
+        type=quantities.percent,
         default=0.0,
         metavar="PERCENT",
         help="hide rows that changed by less; counts and gates stay",
@@ -100,7 +103,7 @@ def _inputs(args: Namespace) -> list[Path]:
     return [item for items in lists for item in items if isinstance(item, Path)]
 
 
-def deliver(report: Report, args: Namespace) -> int:
+def deliver(report: Outcome, args: Namespace) -> int:
     """Write every output, and only then let errors and gates set the exit status."""
     _distinct_outputs(args)  # once more, as `run` has made its results since
     if args.label:
@@ -138,18 +141,18 @@ def _attempt(step: Callable[[], None]) -> Exception | None:
     return None
 
 
-def _tell_problems(report: Report) -> None:
+def _tell_problems(report: Outcome) -> None:
     for warning in report.warnings:
         notice("warning", warning)
     for error in report.errors:
         notice("error", error)
 
 
-def _write_report(report: Report, args: Namespace) -> None:
+def _write_report(report: Outcome, args: Namespace) -> None:
     suffix = args.output.suffix[1:].lower() if args.output else None
     kind = args.format or (suffix if suffix in _DATA_FORMATS else "markdown")
     if kind == "parquet":
-        from robustcmp.report.parquet import to_parquet
+        from robustcmp.stored.parquet import to_parquet
 
         write_whole(args.output, to_parquet(report))
     elif args.output:
@@ -161,15 +164,17 @@ def _write_report(report: Report, args: Namespace) -> None:
         notice("warning", f"CSV leaves out {states} on one side only; JSON and Parquet keep them")
 
 
-def _text(report: Report, kind: str, args: Namespace) -> Iterable[str]:
+def _text(report: Outcome, kind: str, args: Namespace) -> Iterable[str]:
     if kind == "json":
-        return [report.to_json()]
+        from robustcmp.stored.report import to_json
+
+        return [to_json(report)]
     if kind == "csv":
-        from robustcmp.report.dataset import to_csv
+        from robustcmp.stored.table import to_csv
 
         return [to_csv(report)]
     if kind == "comment":
-        from robustcmp.report.github.summary import comment
+        from robustcmp.render.github.summary import comment
 
         return [comment(report, args.display, args.threshold_diff)]
     color = not args.output and wants_color(args.no_color)

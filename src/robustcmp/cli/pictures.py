@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from robustcmp.cli.console import notice, write_out
-from robustcmp.files import write_whole
-from robustcmp.report.core import Report
-from robustcmp.report.text import plain
+from robustcmp.conclusions.outcome import Outcome
+from robustcmp.support.escaping import plain
+from robustcmp.support.files import write_whole
 
 if TYPE_CHECKING:
-    from robustcmp.report.plots import PlotPlan
+    from robustcmp.render.plots import PlotPlan
 
 
 def add_picture_options(parser: ArgumentParser) -> None:
@@ -57,27 +57,27 @@ def wants_sketches(args: Namespace) -> bool:
     return args.html is not None
 
 
-def draw_pictures(report: Report, args: Namespace) -> None:
+def draw_pictures(report: Outcome, args: Namespace) -> None:
     """Call this after the other outputs: a window waits, and a state without the axis raises."""
     if args.html:
-        from robustcmp.report.html import page
+        from robustcmp.render.html import page
 
         write_whole(args.html, page(report, dark=args.dark))
     if args.plot or args.plot_along:
-        from robustcmp.report.captions import interval_caption
+        from robustcmp.render.captions import interval_caption
 
         interval, plan = interval_caption(report.settings), _plan_from(args)
         plan.draw(report, interval, dark=args.dark, threshold=args.threshold_diff, tell=notice)
 
 
 def draw_legacy_plots(
-    report: Report, *, plot: bool, along: str | None, dark: bool, threshold: float
+    report: Outcome, *, plot: bool, along: str | None, dark: bool, threshold: float
 ) -> None:
     """The legacy command's plots, of the means. `threshold` is a fraction."""
     if plot or along:
         _import_matplotlib()
-        from robustcmp.report.plots import PlotPlan
-        from robustcmp.report.plots.legacy import CAPTION, as_legacy
+        from robustcmp.render.plots import PlotPlan
+        from robustcmp.render.plots.legacy import CAPTION, as_legacy
 
         plan = PlotPlan(plot, None, along, None)
         plan.draw(as_legacy(report), CAPTION, dark=dark, threshold=threshold, tell=_tell_as_legacy)
@@ -85,7 +85,7 @@ def draw_legacy_plots(
 
 def _plan_from(args: Namespace) -> "PlotPlan":
     _import_matplotlib()
-    from robustcmp.report.plots import PlotPlan
+    from robustcmp.render.plots import PlotPlan
 
     given = vars(args)  # not every command chooses devices
     devices = given.get("reference_devices") or (), given.get("compare_devices") or ()

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from robustcmp import units
 from robustcmp.errors import RobustcmpError
-from robustcmp.model import Result
-from robustcmp.nvbench import lacks_samples
-from robustcmp.nvbench.thrown import thrown_errors
+from robustcmp.model.measurements import Result
 from robustcmp.pairing.devices import DevicePlan, differences, same_model
 from robustcmp.pairing.states import Pair
+from robustcmp.support import units
 
 
 def distinct_runs(runs: Sequence[Result]) -> tuple[list[Result], list[str]]:
@@ -30,10 +28,16 @@ def distinct_runs(runs: Sequence[Result]) -> tuple[list[Result], list[str]]:
 
 def sample_warnings(pairs: Iterable[Pair], timing: str) -> Iterator[str]:
     """Say that samples were never recorded. It names no file, so a report says it once."""
-    if any(lacks_samples(state, timing) for pair in pairs for _, state in (*pair.ref, *pair.cmp)):
+    hints = (
+        run.sampling_hint
+        for pair in pairs
+        for run, state in (*pair.ref, *pair.cmp)
+        if state.times is None and state.sampled_summary(timing)
+    )
+    for hint in filter(None, dict.fromkeys(hints)):
         yield (
             "states recorded without sidecars are judged from their summaries; "
-            "record with --jsonbin for firmer verdicts"
+            f"{hint} for firmer verdicts"
         )
 
 
@@ -70,20 +74,24 @@ def device_warnings(pairs: Iterable[Pair], plan: DevicePlan) -> Iterator[str]:
 
 
 def revision_warnings(runs: Iterable[Result]) -> Iterator[str]:
-    revisions = dict.fromkeys(run.nvbench_revision[:12] for run in runs if run.nvbench_revision)
-    if len(revisions) > 1:
-        yield (
-            f"the results come from different NVBench revisions (git_sha {', '.join(revisions)}), "
-            "which may time the same code differently"
-        )
+    revisions: dict[str, dict[str, None]] = {}
+    for run in runs:
+        if run.tool_revision:
+            revisions.setdefault(run.tool, {})[run.tool_revision[:12]] = None
+    for tool, found in revisions.items():
+        if len(found) > 1:
+            yield (
+                f"the results come from different {tool} revisions (git_sha {', '.join(found)}), "
+                "which may time the same code differently"
+            )
 
 
 def thrown_warnings(pairs: Iterable[Pair]) -> Iterator[str]:
     """A benchmark that fails is only a skipped row, which is easy to overlook."""
     recordings = (recorded for pair in pairs for recorded in (*pair.ref, *pair.cmp))
     errors: dict[Path, list[str]] = {}
-    for run, one in recordings:
-        for state, error in thrown_errors([one]):
-            errors.setdefault(run.path, []).append(f"{state.title}: {error}")
+    for run, state in recordings:
+        if state.error is not None:
+            errors.setdefault(run.path, []).append(f"{state.title}: {state.error}")
     for path, found in errors.items():
         yield f"{path}: {units.count(len(found), 'state')} threw an error, such as {found[0]}"

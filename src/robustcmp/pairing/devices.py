@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model import Device
+from robustcmp.model.measurements import Device
 
 # Unlike memory size or the PTX version, these never differ between two cards of one model.
 MODEL_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_bus_width", "l2_cache_size")

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model import AxisValue
+from robustcmp.model.measurements import AxisValue
 
 Benchmarks: TypeAlias = str | Sequence[str | tuple[str, Sequence[str]]]
 Catalogue: TypeAlias = set[tuple[str, AxisValue | None]]  # benchmark names and their axis values

@@ -1,16 +1,12 @@
 """From the paths that were given to groups of result files to compare."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.nvbench import is_sidecar_folder
-
-PathLike: TypeAlias = str | os.PathLike[str]
-Runs: TypeAlias = PathLike | Sequence[PathLike]
+from robustcmp.readers.registry import holds_sidecars
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,21 +17,6 @@ class FileGroup:
     ref: tuple[Path, ...]
     cmp: tuple[Path, ...]
     in_folder: bool
-
-
-def as_path(path: object) -> Path:
-    # An unset shell variable is an empty string, which would mean the current folder.
-    if not isinstance(path, str | os.PathLike) or path == "":
-        raise RobustcmpError(f"expected a path, not {path!r}")
-    return Path(path)
-
-
-def as_paths(runs: Runs) -> tuple[Path, ...]:
-    many = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
-    paths = tuple(map(as_path, many))
-    if not paths:
-        raise RobustcmpError("a side needs at least one result file or folder")
-    return paths
 
 
 def group_files(ref: Sequence[Path], cmp: Sequence[Path]) -> list[FileGroup]:
@@ -71,7 +52,7 @@ def _json_files(root: Path) -> set[str]:
         children[:] = [
             child
             for child in children
-            if not child.startswith(".") and not (".json" in child and is_sidecar_folder(child))
+            if not child.startswith(".") and not (".json" in child and holds_sidecars(child))
         ]
         relative = Path(folder).relative_to(root)
         names.update(

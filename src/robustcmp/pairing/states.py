@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model import AxisValue, Result, Scalar, State
+from robustcmp.model.measurements import AxisValue, Result, Scalar, State
+from robustcmp.model.reasons import Absence
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import AxisFilter
 
@@ -42,7 +43,8 @@ class Single(NamedTuple):
 
     side: str
     state: State
-    cause: str
+    lacks: Absence
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,13 +138,14 @@ def _singles(
         if key in met or not (chosen is None or key.device is None or key.device in chosen):
             continue
         if key.benchmark not in other_axes:
-            cause = "no such benchmark" if other.has_runs else "no such file"
+            lacks = Absence.BENCHMARK if other.has_runs else Absence.FILE
+            cause = f"no such {lacks}"
         elif key._replace(device=None) in other_states:
-            cause = "this state only on another device"
+            lacks, cause = Absence.DEVICE, "this state only on another device"
         elif key._replace(device=None, occurrence=0) in other_states:
-            cause = "fewer repeats of this state"
+            lacks, cause = Absence.REPEAT, "fewer repeats of this state"
         elif odd := sorted(other_axes[key.benchmark] ^ {name for name, _ in key.axes}):
-            cause = f"other axes ({', '.join(odd)} added or removed)"
+            lacks, cause = Absence.AXES, f"other axes ({', '.join(odd)} added or removed)"
         else:
-            cause = "no such state"
-        yield Single(side, recordings[0].state, f"the other side has {cause}")
+            lacks, cause = Absence.STATE, "no such state"
+        yield Single(side, recordings[0].state, lacks, f"the other side has {cause}")

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from robustcmp.model import Measurement
-from robustcmp.rows import Status
-from robustcmp.rules.evidence import mean
-from robustcmp.rules.runs import is_time
-from robustcmp.rules.verdict import Timing, Verdict
+from robustcmp.model.measurements import Measurement, is_time
+from robustcmp.model.reasons import Reason
+from robustcmp.model.rows import Status
+from robustcmp.noise.evidence import mean
+from robustcmp.rules.request import Request
+from robustcmp.rules.verdict import MeasuredPair, Timing, Verdict
 
 _REASONS = {
-    Status.SAME: ("within_noise", "The means differ by no more than the smaller noise."),
-    Status.FAST: ("faster", "The mean fell by more than the smaller noise."),
-    Status.SLOW: ("slower", "The mean rose by more than the smaller noise."),
-    Status.UNKNOWN: ("noise_unavailable", "There is no mean, or no noise to hold it against."),
+    Status.SAME: (Reason.WITHIN_NOISE, "The means differ by no more than the smaller noise."),
+    Status.FAST: (Reason.FASTER, "The mean fell by more than the smaller noise."),
+    Status.SLOW: (Reason.SLOWER, "The mean rose by more than the smaller noise."),
+    Status.UNKNOWN: (Reason.NOISE_UNAVAILABLE, "There is no mean, or no noise to hold it against."),
 }
 
 
@@ -42,8 +43,8 @@ def legacy_status(ref: Mean, cmp: Mean) -> Status:
     return Status.FAST if cmp.time < ref.time else Status.SLOW
 
 
-def judge(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Verdict:
-    means = mean_of(ref), mean_of(cmp)
+def judge(pair: MeasuredPair, request: Request) -> Verdict:
+    means = mean_of(pair.ref), mean_of(pair.cmp)
     status = legacy_status(*means)
     one, other = (Timing(mean.time, noise=mean.noise) for mean in means)
     return Verdict(status, *_REASONS[status], ref=one, cmp=other)

@@ -4,19 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from robustcmp import units
-from robustcmp.model import Measurement
-from robustcmp.rows import Status
-from robustcmp.rules.bootstrap import decide, runs_to_settle, timed_runs, unknown
-from robustcmp.rules.evidence import Evidence, log_time, mean, run_noise
-from robustcmp.rules.runs import Basis, Run, basis_of, common_basis, reduce_run
+from robustcmp.model.measurements import Measurement
+from robustcmp.model.reasons import Reason
+from robustcmp.model.rows import Status
+from robustcmp.model.settings import Settings
+from robustcmp.noise.evidence import Evidence, log_time, mean, run_noise
+from robustcmp.noise.runs import Basis, Run, basis_of, common_basis, reduce_run
+from robustcmp.rules.bootstrap.decide import decide, runs_to_settle, timed_runs, unknown
 from robustcmp.rules.verdict import Verdict
-from robustcmp.settings import Settings
 from robustcmp.stats.estimate import Estimate, Spread
 from robustcmp.stats.sequential import chance_at_look, overall_chance
+from robustcmp.support import units
 
 _ALARMS = (Status.FAST, Status.SLOW)
-_NOISE_REASONS = ("may_be_noise", "may_exceed_margin")
+_NOISE_REASONS = (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN)
 _PATIENCE = 3  # rounds before a row may be given up
 _OUT_OF_REACH = 2  # times the rounds allowed; a forecast is too rough to drop a change for less
 

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustcmp.model import Measurement
-from robustcmp.rows import FrozenDict, Origin, Row, Side, Sketch
-from robustcmp.rules.evidence import mean
+from robustcmp.model.measurements import Measurement
+from robustcmp.model.rows import Origin, Row, Side, Sketch
+from robustcmp.noise.evidence import mean
 from robustcmp.rules.legacy import Mean, legacy_status, mean_of
 from robustcmp.rules.verdict import Timing, Verdict
 from robustcmp.stats.sketch import thin
+from robustcmp.support.frozen import FrozenDict
 
 
 def make_row(
@@ -37,7 +38,7 @@ def make_row(
         timing=cmp[0].timing,
         status=verdict.status,
         legacy_status=legacy_status(ref_mean, cmp_mean),
-        reason=verdict.reason,
+        reason=verdict.reason.value,
         message=sys.intern(verdict.message),  # most rows share one of a few
         remedy=verdict.remedy,
         ref_time=ref_time,

@@ -1,9 +1,21 @@
-"""What every rule returns."""
+"""What every rule takes and returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from robustcmp.rows import Status
+from robustcmp.model.measurements import Measurement
+from robustcmp.model.reasons import Reason
+from robustcmp.model.rows import Status
+
+
+class MeasuredPair(NamedTuple):
+    """One state on both sides, with a measurement for each run."""
+
+    file: str
+    occurrence: int
+    ref: Sequence[Measurement]
+    cmp: Sequence[Measurement]
 
 
 class Timing(NamedTuple):
@@ -21,7 +33,7 @@ _UNTIMED = Timing()
 @dataclass(frozen=True, slots=True)
 class Verdict:
     status: Status
-    reason: str
+    reason: Reason
     message: str
     remedy: str | None = None
     ref: Timing = _UNTIMED

@@ -8,10 +8,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.pipeline import Request
-from robustcmp.runfolder import MANIFEST, is_run_folder
-from robustcmp.runfolder.manifest import SIDES, Manifest, Recipe
+from robustcmp.rules.request import Request
 from robustcmp.runner.plan import MAX_ROUNDS, Plan, doubts
+from robustcmp.stored.manifest import SIDES, Manifest, Recipe
+from robustcmp.stored.run_folder import MANIFEST, is_run_folder
 
 _KEPT = (MANIFEST, "noise-*.json", "round-*", "worktree-*", "build-*.log")
 

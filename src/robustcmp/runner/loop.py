@@ -8,25 +8,26 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from robustcmp import units
-from robustcmp.comparison import make_report
+from robustcmp.conclusions.outcome import Outcome
+from robustcmp.engine.comparison import make_outcome
+from robustcmp.engine.ledger import Ledger
 from robustcmp.errors import RobustcmpError
-from robustcmp.nvbench import read_result
-from robustcmp.nvbench.commandline import Invocation, with_result
-from robustcmp.pipeline import Request
-from robustcmp.report.core import Report
-from robustcmp.runfolder.ledger import Ledger
-from robustcmp.runfolder.manifest import SIDES, Manifest, Round
+from robustcmp.readers.drivers import FirstRun, driver_of
+from robustcmp.readers.registry import read_result
+from robustcmp.rules.registry import require_statistical
+from robustcmp.rules.request import Request
 from robustcmp.runner import worktrees
 from robustcmp.runner.folder import claim, set_aside
 from robustcmp.runner.plan import Plan, changed_programs
 from robustcmp.runner.process import Job, OutOfTimeError, ProgramError, execute
+from robustcmp.stored.manifest import SIDES, Manifest, Round
+from robustcmp.support import units
 
 Announce = Callable[[str], None]
 
 
-def settle(plan: Plan, request: Request, announce: Announce = lambda line: None) -> Report:
-    request.settings.require_bootstrap("robustcmp run")
+def settle(plan: Plan, request: Request, announce: Announce = lambda line: None) -> Outcome:
+    require_statistical(request.settings, "robustcmp run")
     try:
         with claim(plan, request) as manifest, ExitStack() as cleanup:
             return _Loop(plan, manifest, announce, cleanup).finish()
@@ -47,7 +48,7 @@ class _Loop:
         self._ledger = Ledger(manifest, manifest.request)
         self._spent = 0.0  # on measuring, since the start or the latest --resume
 
-    def finish(self) -> Report:
+    def finish(self) -> Outcome:
         manifest, ledger = self._manifest, self._ledger
         self._judge()
         manifest.save()  # only now, so that a mistyped option does not replace those that work
@@ -64,8 +65,8 @@ class _Loop:
             manifest.save()
         return self._report()
 
-    def _report(self) -> Report:
-        return make_report(self._ledger.findings(), self._manifest.request)
+    def _report(self) -> Outcome:
+        return make_outcome(self._ledger.outcome(), self._manifest.request)
 
     def _judge(self) -> None:
         self._ledger.catch_up()
@@ -116,9 +117,10 @@ class _Loop:
         self._announce(self._progress(number, side))
         result.parent.mkdir(exist_ok=True)
         set_aside(result)
+        driver = driver_of(command, folder)
         job = Job(
             f"the {side} command",
-            with_result(command, result.absolute()),
+            driver.with_result(command, result.absolute()),
             result.with_suffix(".log"),
             folder,
             worktrees.environment() if folder else None,
@@ -136,12 +138,18 @@ class _Loop:
         except RobustcmpError as error:
             raise ProgramError(f"{job.title} wrote no usable result: {error}", job.log) from None
         if (number, side) == (1, "cmp"):
-            self._manifest.file = f"{Invocation.read(result).program or side}.json"
+            self._manifest.file = f"{driver.first_run(result).program or side}.json"
         return seconds
 
     @cached_property
-    def _first_runs(self) -> dict[str, Invocation]:
-        return {side: Invocation.read(self._manifest.result_path(1, side)) for side in SIDES}
+    def _first_runs(self) -> dict[str, FirstRun]:
+        commands, places = self._manifest.recipe.commands, self._workplaces
+        return {
+            side: driver_of(commands[side], places[side]).first_run(
+                self._manifest.result_path(1, side)
+            )
+            for side in SIDES
+        }
 
     @cached_property
     def _workplaces(self) -> dict[str, Path | None]:

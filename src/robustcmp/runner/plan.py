@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.nvbench.commandline import RESULT_OPTIONS
-from robustcmp.pairing.inputs import PathLike
-from robustcmp.runfolder.manifest import SIDES, Recipe
+from robustcmp.readers.drivers import driver_of
 from robustcmp.runner import worktrees
 from robustcmp.stats.sequential import MOST_LOOKS
+from robustcmp.stored.manifest import SIDES, Recipe
+from robustcmp.support.paths import PathLike
 
 Command: TypeAlias = PathLike | Sequence[PathLike]
 
@@ -56,8 +56,9 @@ class Plan:
         if not all(own.values()):
             raise RobustcmpError("a command is empty")
         commands = {side: words + _words(self.arguments) for side, words in own.items()}
+        taken = {name for words in commands.values() for name in driver_of(words).result_options}
         for word in (*commands["ref"], *commands["cmp"]):
-            if word in RESULT_OPTIONS:
+            if word in taken:
                 raise RobustcmpError(f"leave out {word}: every result goes into {self.out}")
             if word in _SHELL_OPERATORS:
                 raise RobustcmpError(f"no shell reads a command, so {word!r} cannot be part of it")

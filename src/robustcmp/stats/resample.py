@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from robustcmp.model import Floats
+from robustcmp.model.measurements import Floats
 
 _REPLICATES = 128
 _RUN_REPLICATES = 4096

@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from robustcmp.model import Floats
+from robustcmp.model.measurements import Floats
 
 MOST_LOOKS = 50
 _WIDENING = 0.25  # standard errors for each e-fold of looks: most rows get only the first few

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustcmp.model import Floats
+from robustcmp.model.measurements import Floats
 
 COARSEST_TICK = 1.05e-6  # some GPUs time in steps of 1.024 µs
 STRAY_SHARE = 0.025  # an excess of samples up to this is stray outliers

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robustcmp.model import Floats
+from robustcmp.model.measurements import Floats
 
 POINTS = 101
 

@@ -3,21 +3,22 @@
 import math
 from dataclasses import replace
 
-from robustcmp.model import Measurement
-from robustcmp.rows import Status
+from robustcmp.model.measurements import Measurement, is_time
+from robustcmp.model.reasons import Reason
+from robustcmp.model.rows import Status
+from robustcmp.model.settings import Thresholds
 from robustcmp.rules.nvbench.partners import shortfall
 from robustcmp.rules.nvbench.ranges import Range, disagreement, gap, range_of
-from robustcmp.rules.nvbench.reasons import because, undecided
 from robustcmp.rules.nvbench.sides import View, samples_of, views
-from robustcmp.rules.runs import is_time
-from robustcmp.rules.verdict import Timing, Verdict
-from robustcmp.settings import Thresholds
+from robustcmp.rules.request import Request
+from robustcmp.rules.verdict import MeasuredPair, Timing, Verdict
 
 Runs = tuple[Measurement, Measurement]
 Ranges = tuple[Range, Range]
 
 
-def judge(ref: Measurement, cmp: Measurement, limits: Thresholds) -> Verdict:
+def judge(pair: MeasuredPair, request: Request) -> Verdict:
+    ref, cmp, limits = pair.ref[0], pair.cmp[0], request.settings.thresholds or Thresholds()
     one, other = views(ref, cmp)
     verdict = _unknown((ref, cmp), one, other) or _decide((ref, cmp), one, other, limits)
     verdict = replace(verdict, ref=_timing(one), cmp=_timing(other))
@@ -40,14 +41,15 @@ def _unknown(runs: Runs, one: View, other: View) -> Verdict | None:
         if run.state.skip_reason is not None
     ]
     if skips:
-        return because(Status.UNKNOWN, "state_skipped", "; ".join(skips))
+        return _because(Status.UNKNOWN, Reason.STATE_SKIPPED, "; ".join(skips))
     if not all(run.state.gpu or run.state.cpu or run.state.batch for run in runs):
-        return because(Status.UNKNOWN, "gpu_timing_summaries_missing")
+        return _because(Status.UNKNOWN, Reason.GPU_TIMING_SUMMARIES_MISSING)
     if one.centre is None or other.centre is None:
-        return because(Status.UNKNOWN, "timing_center_missing")
+        return _because(Status.UNKNOWN, Reason.TIMING_CENTER_MISSING)
     if unusable := [centre for centre in (one.centre, other.centre) if not is_time(centre)]:
-        kind = "nonpositive" if all(-math.inf < time < 1 for time in unusable) else "nonfinite"
-        return because(Status.UNKNOWN, f"timing_center_{kind}")
+        if all(-math.inf < time < 1 for time in unusable):
+            return _because(Status.UNKNOWN, Reason.TIMING_CENTER_NONPOSITIVE)
+        return _because(Status.UNKNOWN, Reason.TIMING_CENTER_NONFINITE)
     return None
 
 
@@ -57,17 +59,21 @@ def _decide(runs: Runs, one: View, other: View, limits: Thresholds) -> Verdict:
         return _confirm_gap(status, runs, ranges, limits)
     noises = [x for x in (one.noise, other.noise) if x is not None and 0 <= x < math.inf]
     if len(noises) < 2:
-        return undecided("noise_unavailable")
+        return _undecided(Reason.NOISE_UNAVAILABLE)
     if ranges is None:
-        return undecided("missing_interval")
+        return _undecided(Reason.MISSING_INTERVAL)
     if code := disagreement(*ranges, limits):
-        return undecided(code)
+        return _undecided(code)
     if verdict := _match_samples(runs, ranges, limits):
         return verdict
     if max(noises) > limits.noise:
-        return undecided("noise_too_high")
+        return _undecided(Reason.NOISE_TOO_HIGH)
     return _confirm_same(
-        runs, ranges, limits, "same_confirmed_by_cycles", unchecked="same_without_clock_rate"
+        runs,
+        ranges,
+        limits,
+        Reason.SAME_CONFIRMED_BY_CYCLES,
+        unchecked=Reason.SAME_WITHOUT_CLOCK_RATE,
     )
 
 
@@ -79,15 +85,17 @@ def _confirm_gap(status: Status, runs: Runs, ranges: Ranges, limits: Thresholds)
     ]
     if len(cycles) == 2:
         if not all(side.all() for side in cycles):
-            return undecided("bulk_cycle_data_unusable")
+            return _undecided(Reason.BULK_CYCLE_DATA_UNUSABLE)
         if gap(range_of(cycles[0]), range_of(cycles[1]), limits) is not status:
-            return undecided("bulk_cycle_gap_not_confirmed")
-        return because(status, "clear_gap_confirmed_by_bulk_cycles")
+            return _undecided(Reason.BULK_CYCLE_GAP_NOT_CONFIRMED)
+        return _because(status, Reason.CLEAR_GAP_CONFIRMED_BY_BULK_CYCLES)
     if (in_cycles := _at_mean_clocks(runs, ranges)) is None:
-        return undecided("invalid_clock_rate" if _state_clocks(runs) else "missing_clock_rate")
+        return _undecided(
+            Reason.INVALID_CLOCK_RATE if _state_clocks(runs) else Reason.MISSING_CLOCK_RATE
+        )
     if gap(*in_cycles, limits) is not status:
-        return undecided("summary_cycle_gap_not_confirmed")
-    return because(status, "clear_gap_confirmed_by_summary_cycles")
+        return _undecided(Reason.SUMMARY_CYCLE_GAP_NOT_CONFIRMED)
+    return _because(status, Reason.CLEAR_GAP_CONFIRMED_BY_SUMMARY_CYCLES)
 
 
 def _match_samples(runs: Runs, ranges: Ranges, limits: Thresholds) -> Verdict | None:
@@ -95,32 +103,32 @@ def _match_samples(runs: Runs, ranges: Ranges, limits: Thresholds) -> Verdict | 
     if ref is None or cmp is None:
         return None
     if not (ref.all() and cmp.all()):
-        return undecided("bulk_time_data_unusable")
+        return _undecided(Reason.BULK_TIME_DATA_UNUSABLE)
     if detail := shortfall(ref, cmp, limits):
-        return undecided("bulk_time_support_mismatch", detail)
+        return _undecided(Reason.BULK_TIME_SUPPORT_MISMATCH, detail)
     ref_clocks, cmp_clocks = (run.frequencies for run in runs)
     if ref_clocks is None or cmp_clocks is None:
-        confirmed = "bulk_time_same_confirmed_by_summary_cycles"
+        confirmed = Reason.BULK_TIME_SAME_CONFIRMED_BY_SUMMARY_CYCLES
         return _confirm_same(
-            runs, ranges, limits, confirmed, unchecked="bulk_time_same_without_cycles"
+            runs, ranges, limits, confirmed, unchecked=Reason.BULK_TIME_SAME_WITHOUT_CYCLES
         )
     if not (ref_clocks.all() and cmp_clocks.all()):
-        return undecided("bulk_cycle_data_unusable")
+        return _undecided(Reason.BULK_CYCLE_DATA_UNUSABLE)
     if detail := shortfall(ref * ref_clocks, cmp * cmp_clocks, limits):
-        return undecided("bulk_cycle_support_mismatch", detail)
-    return because(Status.SAME, "bulk_same")
+        return _undecided(Reason.BULK_CYCLE_SUPPORT_MISMATCH, detail)
+    return _because(Status.SAME, Reason.BULK_SAME)
 
 
 def _confirm_same(
-    runs: Runs, ranges: Ranges, limits: Thresholds, confirmed: str, *, unchecked: str
+    runs: Runs, ranges: Ranges, limits: Thresholds, confirmed: Reason, *, unchecked: Reason
 ) -> Verdict:
     if not _state_clocks(runs):
-        return because(Status.SAME, unchecked)
+        return _because(Status.SAME, unchecked)
     if (in_cycles := _at_mean_clocks(runs, ranges)) is None:
-        return undecided("invalid_clock_rate")
+        return _undecided(Reason.INVALID_CLOCK_RATE)
     if disagreement(*in_cycles, limits):
-        return undecided("cycle_same_not_confirmed")
-    return because(Status.SAME, confirmed)
+        return _undecided(Reason.CYCLE_SAME_NOT_CONFIRMED)
+    return _because(Status.SAME, confirmed)
 
 
 def _state_clocks(runs: Runs) -> bool:
@@ -131,3 +139,12 @@ def _state_clocks(runs: Runs) -> bool:
 def _at_mean_clocks(runs: Runs, ranges: Ranges) -> Ranges | None:
     ref, cmp = (run.state.clock for run in runs)
     return (ranges[0].scaled(ref), ranges[1].scaled(cmp)) if is_time(ref) and is_time(cmp) else None
+
+
+def _because(status: Status, reason: Reason, detail: str = "") -> Verdict:
+    sentence = ": ".join(filter(None, (reason.meaning, detail)))
+    return Verdict(status, reason, f"{sentence[0].upper()}{sentence[1:]}.")
+
+
+def _undecided(reason: Reason, detail: str = "") -> Verdict:
+    return _because(Status.AMBG, reason, detail)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from robustcmp import units
-from robustcmp.model import Floats
-from robustcmp.settings import Thresholds
+from robustcmp.model.measurements import Floats
+from robustcmp.model.settings import Thresholds
+from robustcmp.support import units
 
 
 def shortfall(ref: Floats, cmp: Floats, limits: Thresholds) -> str | None:

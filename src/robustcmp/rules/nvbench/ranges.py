@@ -4,9 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from robustcmp.model import Floats
-from robustcmp.rows import Status
-from robustcmp.settings import Thresholds
+from robustcmp.model.measurements import Floats
+from robustcmp.model.reasons import Reason
+from robustcmp.model.rows import Status
+from robustcmp.model.settings import Thresholds
 
 
 class Range(NamedTuple):
@@ -42,11 +43,11 @@ def gap(ref: Range, cmp: Range, limits: Thresholds) -> Status | None:
     return None
 
 
-def disagreement(ref: Range, cmp: Range, limits: Thresholds) -> str | None:
+def disagreement(ref: Range, cmp: Range, limits: Thresholds) -> Reason | None:
     """The reason code, if the ranges are too unlike for SAME."""
     if abs(over_smaller(cmp.centre, ref.centre)) > limits.centre:
-        return "centers_not_close"
+        return Reason.CENTERS_NOT_CLOSE
     shared = min(ref.high, cmp.high) - max(ref.low, cmp.low)
     narrower = min(ref.high - ref.low, cmp.high - cmp.low)
     overlap = max(shared, 0) / narrower if narrower else float(shared >= 0)
-    return None if overlap >= limits.overlap else "weak_interval_overlap"
+    return None if overlap >= limits.overlap else Reason.WEAK_INTERVAL_OVERLAP

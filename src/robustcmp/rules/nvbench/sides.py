@@ -3,9 +3,8 @@
 import math
 from typing import NamedTuple
 
-from robustcmp.model import Floats, Measurement, Summary
+from robustcmp.model.measurements import Floats, Measurement, Summary, is_time
 from robustcmp.rules.nvbench.ranges import Range, least_and_quartiles
-from robustcmp.rules.runs import is_time
 
 _LOWEST_END = 0.001  # of the mean; a deviation can exceed it
 

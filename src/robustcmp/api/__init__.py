@@ -1,0 +1,1 @@
+"""The Report and the public functions, one a file."""

@@ -1,0 +1,62 @@
+"""`robustcmp.compare`."""
+
+from collections.abc import Sequence
+
+from robustcmp.api.report import Report, as_report
+from robustcmp.api.request import make_request
+from robustcmp.engine.comparison import run_request
+from robustcmp.pairing.filters import Benchmarks
+from robustcmp.support.paths import PathLike, Runs, as_paths
+
+
+def compare(
+    ref: Runs,
+    cmp: Runs | None = None,
+    *,
+    across: str | None = None,
+    benchmarks: Benchmarks = (),
+    axes: str | Sequence[str] = (),
+    ref_devices: Sequence[int] | None = None,
+    cmp_devices: Sequence[int] | None = None,
+    ignore_devices: bool = False,
+    rule: str | None = None,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    timing: str | None = None,
+    margin: float | None = None,
+    margin_time: float | None = None,
+    confidence: float | None = None,
+    same_confidence: float | None = None,
+    seed: int | None = None,
+    noise: PathLike | None = None,
+    jobs: int = 1,
+) -> Report:
+    """Compare NVBench results, and label each state FAST, SLOW, SAME, AMBG or ????.
+
+    A setting that is left out comes from `config`, else from the preset, as for the command.
+    The environment is never read, so ROBUSTCMP_RULE has no effect here.
+
+    Args:
+        ref: A result file or a folder of them; a list means repeated runs.
+        cmp: The same for the other side. Left out with `across`, or if `ref` is a run folder.
+        across: Two values of one axis to compare within `ref`, as "Impl=simple,cub".
+        benchmarks: Names to keep; `(name, axis_filters)` narrows one benchmark.
+        axes: Filters for every benchmark, as "N=2^20" or "T=[I32,F64]".
+        ref_devices, cmp_devices: Device ids, paired by position.
+        ignore_devices: Compare different GPU models.
+        rule: "bootstrap", the default, or "nvbench" for the verdicts of NVBench's own tool.
+        preset: "default", "strict" or "permissive": how much evidence a verdict takes.
+        config: A TOML file of settings, as `--dump-config` prints.
+        timing: "gpu" (cold; CPU time for CPU-only benchmarks), "cpu" or "batch".
+        margin, margin_time: The change that matters: the larger of a fraction and seconds.
+        confidence: Of the interval, two-sided; FAST and SLOW need it to exclude zero.
+        same_confidence: With which SAME lies within the margin, one-sided.
+        seed: Of the bootstrap.
+        noise: A profile that `calibrate` wrote.
+        jobs: Processes for folders. The report does not depend on it.
+
+    Raises:
+        RobustcmpError: On bad input or options, or if there is nothing to compare.
+    """
+    request = make_request(locals())
+    return as_report(run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request))

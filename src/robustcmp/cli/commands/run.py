@@ -1,0 +1,115 @@
+"""`robustcmp run`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from robustcmp.cli.console import BAD_INPUT, new_parser, notice
+from robustcmp.cli.options import add_judging_options, request_from
+from robustcmp.cli.output import add_output_options, check_outputs, deliver
+from robustcmp.cli.pictures import wants_sketches
+from robustcmp.runner.folder import is_kept_by_run
+from robustcmp.runner.loop import settle
+from robustcmp.runner.plan import HANG_AFTER, MAX_ROUNDS, Plan
+from robustcmp.runner.process import ProgramError
+from robustcmp.support import quantities
+from robustcmp.support.escaping import plain
+
+
+def build_parser(program: str) -> ArgumentParser:
+    parser = new_parser(
+        program,
+        "Run two NVBench programs in rounds, and rerun the open rows until they are settled.\n"
+        "Arguments after -- go to both programs: a -b or -a there chooses what is run,\n"
+        "while one before -- only chooses what is judged.\n\n"
+        "exit status: 0 compared, 1 bad input or a program failed, 2 bad usage,\n"
+        "3 a --fail-on gate tripped",
+        f"  {program} --ref-command main/bench --cmp-command pr/bench --out results -- -b reduce\n"
+        f"  {program} --git main HEAD --build 'make -j' --command build/bench --out results\n"
+        f"  {program} --command 'python bench.py' --git v1 v2 --out results --budget 10m\n",
+    )
+    parser.usage = f"{program} [options] --out FOLDER [-- NVBENCH_OPTION ...]"
+    group = parser.add_argument_group("programs (a command is split into words; no shell reads it)")
+    group.add_argument("--ref-command", metavar="COMMAND", help="the reference side's program")
+    group.add_argument("--cmp-command", metavar="COMMAND", help="the compare side's program")
+    group.add_argument("--command", help="the program of each side that has none of its own")
+    group.add_argument(
+        "--git",
+        nargs=2,
+        metavar=("REF", "CMP"),
+        help="run each side in a worktree of its revision; your checkout stays as it is",
+    )
+    group.add_argument("--build", metavar="SCRIPT", help="a shell command to build each worktree")
+    group = parser.add_argument_group("rounds")
+    group.add_argument(
+        "--out", type=Path, required=True, metavar="FOLDER", help="keeps every result and log"
+    )
+    group.add_argument("--resume", action="store_true", help="go on with the run in that folder")
+    group.add_argument(
+        "--budget",
+        type=quantities.duration,
+        metavar="TIME",
+        help="stop after measuring this long, as 10m; the first round is always finished",
+    )
+    group.add_argument(
+        "--max-rounds",
+        type=quantities.positive_whole,
+        metavar="N",
+        help=f"stop after this many rounds (default: {MAX_ROUNDS})",
+    )
+    group.add_argument(
+        "--hang-after",
+        type=quantities.duration,
+        default=HANG_AFTER,
+        metavar="TIME",
+        help=f"fail if a program writes nothing for this long (default: {HANG_AFTER / 60:g}m)",
+    )
+    add_judging_options(parser)
+    add_output_options(parser)
+    return parser
+
+
+def run(parser: ArgumentParser, arguments: list[str]) -> int:
+    own = arguments.index("--") if "--" in arguments else len(arguments)
+    args = parser.parse_args(arguments[:own])
+    plan = _plan(parser, args, arguments[own + 1 :])
+    request = request_from(args, sketches=wants_sketches(args))
+    check_outputs(parser, args)
+    try:
+        report = settle(plan, request, lambda line: notice("run", line))
+    except ProgramError as error:
+        notice("error", error.cause)
+        for line in error.tail:
+            print(f"  | {plain(line.expandtabs())}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        notice("run", f"interrupted; finished runs stay in {plan.out}, and --resume goes on")
+        raise
+    return deliver(report, args)
+
+
+def _plan(parser: ArgumentParser, args: Namespace, passed_on: list[str]) -> Plan:
+    ref, cmp = (
+        args.command if one is None else one for one in (args.ref_command, args.cmp_command)
+    )
+    if ref is None or cmp is None:
+        parser.error("give --ref-command and --cmp-command, or one --command for both")
+    if None not in (args.command, args.ref_command, args.cmp_command):
+        parser.error("--command has no effect beside both --ref-command and --cmp-command")
+    if args.build is not None and not args.git:
+        parser.error("--build needs --git")
+    for path in filter(None, (args.output, args.html, args.plot_output)):
+        if is_kept_by_run(args.out, path):
+            parser.error(f"{plain(str(path))} would overwrite the run")
+    return Plan(
+        ref_command=ref,
+        cmp_command=cmp,
+        out=args.out,
+        arguments=passed_on,
+        git=args.git,
+        build=args.build,
+        budget=args.budget,
+        max_rounds=args.max_rounds,
+        hang_after=args.hang_after,
+        resume=args.resume,
+    )

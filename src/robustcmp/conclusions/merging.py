@@ -1,0 +1,80 @@
+"""Several outcomes as one."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+from robustcmp.conclusions.outcome import Outcome
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.rows import Row
+from robustcmp.support import units
+
+_Item = TypeVar("_Item", bound=Hashable)
+
+
+def merge(reports: Mapping[Path, Outcome]) -> Outcome:
+    """What two of them hold alike counts once."""
+    _require_same_settings(reports)
+    parts = reports.values()
+    labels = dict.fromkeys(part.label for part in parts if part.label)
+    return Outcome(
+        rows=_union(part.rows for part in parts),
+        unmatched=_union(part.unmatched for part in parts),
+        warnings=_union([*(part.warnings for part in parts), _rival_warnings(reports)]),
+        errors=_union(part.errors for part in parts),
+        settings=next(iter(parts)).settings,
+        label=", ".join(labels) or None,
+    )
+
+
+def _require_same_settings(reports: Mapping[Path, Outcome]) -> None:
+    (first, expected), *others = ((path, asdict(r.settings)) for path, r in reports.items())
+    for path, settings in others:
+        if differences := list(_differences(expected, settings)):
+            raise RobustcmpError(
+                f"{first} and {path} were judged with different settings, "
+                f"so they do not merge: {'; '.join(differences)}"
+            )
+
+
+def _differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterable[str]:
+    for name, value in first.items():
+        if isinstance(value, dict) and isinstance(second[name], dict):
+            yield from _differences(value, second[name])
+        elif value != second[name]:
+            yield f"{name} is {value} and {second[name]}"
+
+
+def _union(parts: Iterable[Sequence[_Item]]) -> tuple[_Item, ...]:
+    """Each item as often as the part that has it most, in the order first seen."""
+    items: list[_Item] = []
+    seen: set[tuple[_Item, int]] = set()
+    for part in parts:
+        repeats: Counter[_Item] = Counter()
+        for item in part:
+            repeats[item] += 1
+            if (key := (item, repeats[item])) not in seen:
+                seen.add(key)
+                items.append(item)
+    return tuple(items)
+
+
+def _rival_warnings(reports: Mapping[Path, Outcome]) -> list[str]:
+    """Rows of one state that differ between reports are all kept, and look alike in a table."""
+    firsts: dict[Hashable, Path] = {}
+    seen: set[Row] = set()
+    rivals: Counter[tuple[Path, Path]] = Counter()
+    for path, report in reports.items():
+        for row in report.rows:
+            devices = row.ref_device, row.ref.device_name, row.cmp_device, row.cmp.device_name
+            state = row.file, row.benchmark, row.state, row.occurrence, *row.axes.items(), devices
+            if firsts.setdefault(state, path) != path and row not in seen:
+                rivals[firsts[state], path] += 1
+            seen.add(row)
+    return [
+        f"{first} and {second} hold different results for {units.count(size, 'state')} "
+        "of the same file and device; both are kept"
+        for (first, second), size in rivals.items()
+    ]

@@ -1,0 +1,1 @@
+"""Read, pair and judge: from paths and a request to an outcome."""

@@ -1,0 +1,46 @@
+"""From the runs of one side to a reading of each state."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from robustcmp.engine.groups import catalogue_of, read_sides
+from robustcmp.engine.sampling import Sampler
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.settings import Settings
+from robustcmp.pairing.checks import device_warnings
+from robustcmp.pairing.devices import DevicePlan
+from robustcmp.pairing.filters import Catalogue, Selection
+from robustcmp.pairing.inputs import group_files
+from robustcmp.pairing.states import Pair, index_states
+from robustcmp.rules.bootstrap.description import Reading, read_state
+
+
+def survey(
+    paths: Sequence[Path], selection: Selection, settings: Settings
+) -> tuple[list[Reading], list[str], list[str]]:
+    """The readings, the warnings, and the errors of any files in a folder."""
+    readings: list[Reading] = []
+    warnings: list[str] = []
+    errors: list[str] = []
+    catalogue: Catalogue = set()
+    for group in group_files(paths, ()):
+        try:
+            runs, _ = read_sides(group, warnings)
+            index = index_states(runs)
+            warnings += device_warnings((Pair(0, one, ()) for one in index.values()), DevicePlan())
+        except RobustcmpError as error:
+            errors.append(str(error))
+            continue
+        catalogue |= catalogue_of(runs)
+        sampler = Sampler(settings.timing)
+        readings += [
+            read_state(group.name, sampler.measure(recordings), settings)
+            for key, recordings in index.items()
+            if selection.accepts(key.benchmark, recordings[0].state.axes)
+        ]
+        warnings += sampler.warnings()
+    if not errors:
+        selection.require_matches(catalogue)
+    if not readings:
+        raise RobustcmpError("; ".join(errors) or "there is no such state to show")
+    return readings, list(dict.fromkeys(warnings)), errors

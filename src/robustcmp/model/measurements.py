@@ -1,0 +1,159 @@
+"""What a benchmark run measured, free of any file format. Times are seconds, clocks Hz."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeAlias, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Scalar: TypeAlias = int | float | str
+Coordinates: TypeAlias = tuple[str, frozenset[tuple[str, Scalar]]]  # a benchmark and axis values
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    id: int
+    name: str
+    properties: Mapping[str, Scalar]
+
+    def number(self, name: str) -> float | None:
+        value = self.properties.get(name)
+        return value if isinstance(value, int | float) and value > 0 else None
+
+
+class AxisValue(NamedTuple):
+    name: str
+    value: Scalar
+    label: str  # as NVBench shows it, such as 2^20
+
+
+class Summary(NamedTuple):
+    """A timing's statistics as recorded: None where absent, and not always finite."""
+
+    size: int | None = None
+    mean: float | None = None
+    stdev: float | None = None
+    relative_stdev: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    q1: float | None = None
+    median: float | None = None
+    q3: float | None = None
+    iqr: float | None = None
+    relative_iqr: float | None = None
+
+
+class Loaded(NamedTuple):
+    """Samples that could be trusted, and the file that held them."""
+
+    path: str
+    values: Floats
+
+
+class SampleSource(Protocol):
+    """A state's samples, which stay where they are until a rule needs them."""
+
+    @property
+    def size(self) -> int:
+        """How many samples the result says that there are."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the result says, as it may, that it recorded none."""
+
+    def load(self, expected: Summary) -> Loaded:
+        """Raises UnusableSamplesError if they cannot be read, or disagree with the summary."""
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """One benchmark at one combination of axis values, on one device."""
+
+    benchmark: str
+    name: str
+    device: int | None  # None for a CPU-only benchmark
+    axes: tuple[AxisValue, ...]
+    skip_reason: str | None = None
+    error: str | None = None  # what the benchmark threw; such a state also counts as skipped
+    gpu: Summary | None = None
+    cpu: Summary | None = None
+    batch: Summary | None = None
+    clock: float | None = None
+    has_bad_clock: bool = False  # a mean clock is recorded, but is not a positive number
+    elements: float | None = None
+    bytes: float | None = None
+    times: SampleSource | None = None
+    frequencies: SampleSource | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.benchmark} {self.name}".rstrip()
+
+    @property
+    def coordinates(self) -> Coordinates:
+        return self.benchmark, frozenset(axis[:2] for axis in self.axes)
+
+    def sampled_summary(self, timing: str) -> Summary | None:
+        """The summary of `timing`, if that is the timing whose samples a result can keep."""
+        if timing == "batch" or self.skip_reason is not None:
+            return None
+        summary = self.cpu if self.device is None else self.gpu if timing == "gpu" else None
+        return summary if summary and summary.size != 0 else None
+
+    @property
+    def overhead(self) -> float | None:
+        """What the host spends on a sample beyond the GPU's time; it grows with each launch."""
+        if self.gpu is None or self.cpu is None:
+            return None
+        for host, device in (self.cpu.median, self.gpu.median), (self.cpu.mean, self.gpu.mean):
+            if host and device and 0 < host - device < math.inf:
+                return host - device
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One result file: one process of one benchmark program."""
+
+    path: Path
+    tool: str  # the harness that wrote it, such as NVBench
+    devices: Mapping[int, Device]
+    states: tuple[State, ...]
+    usual_overhead: float | None = None  # the median of the states' overheads
+    tool_revision: str | None = None
+    sampling_hint: str | None = None  # how to make the tool keep its samples
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One timing of one state in one run, with its samples where they could be trusted."""
+
+    state: State
+    timing: str  # gpu, cpu or batch
+    summary: Summary | None
+    device: Device | None = None
+    usual_overhead: float | None = None  # that of its result
+    path: Path | None = None
+    times: Floats | None = None
+    times_path: str | None = None
+    load_frequencies: Callable[[], Loaded | None] | None = None
+
+    @cached_property
+    def frequency_sidecar(self) -> Loaded | None:
+        """Read on first use, as most verdicts do not need it."""
+        return self.load_frequencies() if self.load_frequencies else None
+
+    @property
+    def frequencies(self) -> Floats | None:
+        return self.frequency_sidecar.values if self.frequency_sidecar else None
+
+
+def is_time(value: float | None) -> TypeGuard[float]:
+    """Whether a value can be a time: the bounds keep every ratio of two of them finite."""
+    return value is not None and 1e-30 < value < 1e30

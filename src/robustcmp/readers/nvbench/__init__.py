@@ -1,0 +1,1 @@
+"""NVBench's JSON, its sidecars and its command line."""

@@ -1,0 +1,167 @@
+"""NVBench's command line, narrowed to chosen states of a run that it has already made.
+
+Each -b adds a benchmark, the same one again if need be. An option applies to the latest -b, or to
+all before the first, and the last -a for an axis replaces its values.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple, Self, TypeAlias
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.measurements import Coordinates, Scalar, State
+from robustcmp.readers.nvbench.states import read_states
+from robustcmp.support.files import load_json
+
+RESULT_OPTIONS = ("--jsonbin", "--json")
+_BENCHMARK_OPTIONS = ("-b", "--benchmark")
+_READ_AS_INDEX = re.compile(r"\s*[+-]?\d")  # by std::stoll, which ignores what follows
+_AXIS_NAME = re.compile(r"[^\s\[:=]([^\[:=\n\r]*[^\s\[:=])?")
+_VALUE = re.compile(r"[^\s,\]]([^,\]\n\r]*[^\s,\]])?")
+
+_Box: TypeAlias = tuple[frozenset[str], ...]  # some values of each axis; all their combinations
+
+
+def with_result(command: Sequence[str], path: Path) -> list[str]:
+    return [*command, RESULT_OPTIONS[0], str(path)]
+
+
+class _Axis(NamedTuple):
+    name: str
+    is_type: bool
+    is_power: bool
+    values: tuple[str, ...]  # as -a takes them, repeats included
+
+    def spell(self, value: Scalar) -> str:
+        return str(int(value).bit_length() - 1) if self.is_power else str(value)
+
+    def can_select(self, axis_value: Scalar) -> bool:
+        value = self.spell(axis_value)
+        if self.is_type and self.values.count(value) > 1:
+            return False  # -a would reach only the first type of that name
+        has_range_sign = ":" in value and not self.is_type
+        return bool(_VALUE.fullmatch(value)) and value in self.values and not has_range_sign
+
+    def option(self, chosen: Collection[str]) -> list[str]:
+        values = [value for value in self.values if value in chosen]
+        if len(values) == 1 and ":" in values[0]:
+            values *= 2  # alone it reads as a range; a type that is listed twice runs once
+        return ["-a", f"{self.name}{'[pow2]' if self.is_power else ''}=[{','.join(values)}]"]
+
+
+class _Benchmark(NamedTuple):
+    name: str
+    axes: tuple[_Axis, ...]
+    states: tuple[State, ...]
+
+    def selections(self, wanted: Collection[Coordinates]) -> Iterator[list[str]]:
+        """Lists of -a options that together give each wanted state once."""
+        chosen = [
+            {axis.name: axis.value for axis in state.axes}
+            for state in self.states
+            if state.coordinates in wanted
+        ]
+        usable = [  # an axis that -a cannot express keeps all its values
+            axis
+            for axis in self.axes
+            if _AXIS_NAME.fullmatch(axis.name)
+            and all(axis.name in one and axis.can_select(one[axis.name]) for one in chosen)
+        ]
+        cells = (tuple(frozenset([a.spell(one[a.name])]) for a in usable) for one in chosen)
+        for box in _merge(list(dict.fromkeys(cells)), len(usable)):
+            yield [
+                word
+                for axis, values in zip(usable, box, strict=True)
+                if values != set(axis.values)
+                for word in axis.option(values)
+            ]
+
+
+def _merge(boxes: list[_Box], dimensions: int) -> list[_Box]:
+    """Join boxes that differ along one axis only, which keeps them disjoint."""
+    for place in reversed(range(dimensions)):
+        along: dict[tuple[_Box, _Box], frozenset[str]] = {}
+        for box in boxes:
+            others = box[:place], box[place + 1 :]
+            along[others] = along.get(others, frozenset()) | box[place]
+        boxes = [(*before, values, *after) for (before, after), values in along.items()]
+    return boxes
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """What a program was asked, as its result records it, and what it ran in return."""
+
+    argv: tuple[str, ...]
+    benchmarks: tuple[_Benchmark, ...]
+
+    @classmethod
+    def read(cls, result: Path) -> Self:
+        document = load_json(result)
+        try:
+            argv = tuple(map(str, (document.get("meta") or {}).get("argv") or ()))
+            return cls(argv, tuple(_benchmark(result, one) for one in document["benchmarks"] or ()))
+        except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+            raise RobustcmpError(f"{result}: has a malformed axis list ({error!r})") from None
+
+    @property
+    def program(self) -> str:
+        return PurePosixPath(self.argv[0]).stem if self.argv else ""
+
+    def can_narrow(self, command: Sequence[str]) -> bool:
+        """Not if a wrapper has added a -b, which would run beside ours and hide the indices."""
+        seen, given = (
+            [words[at + 1] for at in _block_starts(words)] for words in (self.argv, command)
+        )
+        if not seen:
+            return bool(self.argv)
+        return given[-len(seen) :] == seen and len(seen) == len(self.benchmarks)
+
+    def narrow(self, command: Sequence[str], wanted: Collection[Coordinates]) -> list[str]:
+        """`command`, which made this run, changed to run little but the wanted states."""
+        if not self.can_narrow(command):
+            return list(command)
+        if _block_starts(self.argv):
+            # Any earlier -b belongs to a launcher, as in `python -b bench.py`.
+            starts = _block_starts(command)[-len(self.benchmarks) :]
+            narrowed = list(command[: starts[0]])
+            blocks = [list(command[start:end]) for start, end in pairwise([*starts, len(command)])]
+        else:
+            narrowed = list(command)
+            blocks = [["-b", self._handle(index)] for index in range(len(self.benchmarks))]
+        for block, benchmark in zip(blocks, self.benchmarks, strict=True):
+            for options in benchmark.selections(wanted):
+                narrowed += [*block, *options]
+        return narrowed
+
+    def _handle(self, index: int) -> str:
+        name = self.benchmarks[index].name
+        is_first = all(earlier.name != name for earlier in self.benchmarks[:index])
+        return name if is_first and not _READ_AS_INDEX.match(name) else str(index)
+
+
+def _block_starts(words: Sequence[str]) -> list[int]:
+    return [at for at, word in enumerate(words[:-1]) if word in _BENCHMARK_OPTIONS]
+
+
+def _benchmark(result: Path, entry: Any) -> _Benchmark:
+    axes: dict[str, _Axis] = {}
+    for axis in map(_axis, entry.get("axes") or ()):
+        axes.setdefault(axis.name, axis)  # -a reaches only the first of a name
+    return _Benchmark(str(entry["name"]), tuple(axes.values()), tuple(read_states(result, entry)))
+
+
+def _axis(entry: Any) -> _Axis:
+    kind = entry["type"]
+    # A float's input string is rounded; JSON holds null for one that is not finite.
+    values = tuple(
+        str(float(one["value"]))
+        if kind == "float64" and one.get("value") is not None
+        else str(one["input_string"])
+        for one in entry.get("values") or ()
+        if one.get("is_active", True)
+    )
+    return _Axis(str(entry["name"]), kind == "type", entry.get("flags") == "pow2", values)

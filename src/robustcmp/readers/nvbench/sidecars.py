@@ -1,0 +1,114 @@
+"""A state's samples: found beside the result, and trusted only if its summaries agree."""
+
+import math
+import os
+import re
+import stat
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from robustcmp.errors import UnusableSamplesError
+from robustcmp.model.measurements import Floats, Loaded, Summary
+
+MAX_SAMPLES = 50_000_000
+_TOLERANCE = 1e-5  # summaries come from 64-bit samples, sidecars hold 32 bits
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_FILE_NAME = re.compile(r"\w[\w.-]*\.bin")
+
+
+class Sidecar(NamedTuple):
+    """Where a result says that a state's samples are. The name is untrusted."""
+
+    result: Path
+    suffix: str  # that the sidecars' folder adds to the result's name
+    recorded_name: str
+    size: int
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(self.recorded_name) and not self.size
+
+    def load(self, expected: Summary) -> Loaded:
+        return _load(self, expected)
+
+
+def is_sidecar_folder(name: str) -> bool:
+    return name.endswith("-bin")
+
+
+def _load(sidecar: Sidecar, expected: Summary) -> Loaded:
+    if not sidecar.recorded_name:
+        raise UnusableSamplesError("is not named, as when NVBench fails to write it")
+    if sidecar.size > MAX_SAMPLES:
+        raise UnusableSamplesError(f"is over the limit of {MAX_SAMPLES:,} samples")
+    # The recorded path is another machine's, or a stranger's: only its last two names count.
+    parents, _, name = sidecar.recorded_name.replace("\\", "/").rpartition("/")
+    if not _FILE_NAME.fullmatch(name):
+        raise UnusableSamplesError("is not a .bin file in a folder beside the result")
+    problem = "is missing"
+    for folder in _folders(sidecar.result, sidecar.suffix, parents):
+        path = f"{folder}{os.sep}{name}"  # pathlib would take longer than the read
+        try:
+            return Loaded(path, _checked(_read(folder, path, sidecar.size), expected))
+        except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: NUL in a name
+            continue
+        except OSError as error:
+            problem = f"cannot be read ({error.strerror})"
+        except MemoryError:
+            problem = "does not fit in memory"
+        except UnusableSamplesError as error:
+            problem = str(error)
+    raise UnusableSamplesError(problem)
+
+
+def _folders(result: Path, suffix: str, recorded: str) -> Iterator[str]:
+    yield from _beside(result, suffix, recorded)
+    if result.is_symlink():  # as latest.json often is
+        yield from _beside(result.resolve(), suffix, recorded)
+
+
+@lru_cache(maxsize=64)
+def _beside(result: Path, suffix: str, recorded: str) -> tuple[str, ...]:
+    """The folder of a result that was renamed with its folders, then of one renamed alone."""
+    names = dict.fromkeys([result.name + suffix, Path(recorded).name])
+    return tuple(str(result.parent / name) for name in names if name.endswith(suffix))
+
+
+def _read(folder: str, path: str, size: int) -> bytes:
+    status = os.lstat(path)
+    if not stat.S_ISREG(status.st_mode) or stat.S_ISLNK(os.lstat(folder).st_mode):
+        raise UnusableSamplesError("is a link, or not a regular file in a folder beside the result")
+    if status.st_size > 4 * MAX_SAMPLES:
+        raise UnusableSamplesError(f"is over the limit of {MAX_SAMPLES:,} samples")
+    if status.st_size == 0:
+        raise UnusableSamplesError("is empty")
+    if status.st_size != 4 * size:
+        raise UnusableSamplesError("has the wrong length, so it is cut or from another run")
+    descriptor = os.open(path, _READ_ONLY)  # a file object would take longer than the read
+    try:
+        return os.read(descriptor, status.st_size)
+    finally:
+        os.close(descriptor)
+
+
+def _checked(content: bytes, expected: Summary) -> Floats:
+    if len(content) != 4 * (expected.size or 0):
+        raise UnusableSamplesError("has the wrong length, so it is cut or from another run")
+    stored = np.frombuffer(content, "<f4")
+    least, greatest = stored.item(stored.argmin()), stored.item(stored.argmax())  # beats min()
+    if not 0 <= least <= greatest < math.inf:
+        raise UnusableSamplesError("holds NaN, infinite or negative values")
+    values = stored.astype(np.float64)
+    mean = float(np.add.reduce(values)) / len(values)
+    for found, stated in (
+        (mean, expected.mean),
+        (least, expected.minimum),
+        (greatest, expected.maximum),
+    ):
+        if stated is not None and not math.isclose(found, stated, rel_tol=_TOLERANCE):
+            raise UnusableSamplesError("does not match the summaries, so it is from another run")
+    return values

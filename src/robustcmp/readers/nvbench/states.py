@@ -1,0 +1,159 @@
+"""One benchmark's JSON, as States. A part of the wrong shape raises a built-in error."""
+
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+from robustcmp.model.measurements import AxisValue, Scalar, State, Summary
+from robustcmp.readers.nvbench.sidecars import Sidecar
+from robustcmp.readers.values import as_list, as_number, as_text, as_whole, encodable
+
+MAX_AXES = 100
+_THROWN_PREFIX = "Unexpected error: "
+
+_STATISTICS = (  # in the order of Summary's fields
+    *("mean", "stdev/absolute", "stdev/relative", "min", "max"),
+    *("q1", "median", "q3", "iqr/absolute", "iqr/relative"),
+)
+_TIMING_TAGS = {
+    timing: tuple(f"{timing}/{name}" for name in _STATISTICS)
+    for timing in ("nv/cold/time/gpu", "nv/cold/time/cpu", "nv/cpu_only/time/cpu")
+}
+_RATES = ("bw/item_rate", "bw/global/bytes_per_second")
+# Each tag whose number is read, with the name that it has today.
+_NUMBER_TAGS = {
+    spelling: tag
+    for tag in (
+        *(tag for tags in _TIMING_TAGS.values() for tag in tags),
+        *(f"nv/{kind}/{name}" for kind in ("cold", "cpu_only") for name in _RATES),
+        *(f"nv/{kind}/sample_size" for kind in ("cold", "cpu_only", "batch")),
+        "nv/batch/time/gpu/mean",
+        "nv/cold/sm_clock_rate/mean",
+    )
+    for spelling in (tag, tag.replace("/iqr/", "/ir/"))  # its name in June 2026
+}
+
+
+class _Summaries:
+    """A state's summaries, by tag. Of several with one tag, the first counts."""
+
+    def __init__(self, entries: Any) -> None:
+        self.numbers: dict[str, float] = {}
+        self._others: dict[Any, Any] = {}
+        for entry in reversed(as_list(entries)):
+            spelling, data = entry.get("tag"), entry.get("data")
+            if (tag := _NUMBER_TAGS.get(spelling)) is None:
+                self._others[spelling] = data
+                continue
+            for item in data or ():
+                if item["name"] == "value":
+                    if (value := item["value"]) is not None:  # as JavaScript and jq save NaN
+                        self.numbers[tag] = as_number(value, tag)
+                    break
+            else:
+                if data:
+                    raise ValueError(f"{tag} has no entry named 'value'")
+
+    def count(self, tag: str) -> int | None:
+        number = self.numbers.get(tag)
+        return None if number is None else max(0, as_whole(number, tag))
+
+    def timing(self, prefix: str, size_tag: str) -> Summary | None:
+        values = tuple(map(self.numbers.get, _TIMING_TAGS[prefix]))
+        count = self.count(size_tag)
+        return None if count is None and not any(values) else Summary(count, *values)
+
+    def sidecar(self, tag: str, result: Path, suffix: str) -> Sidecar | None:
+        if tag not in self._others:
+            return None
+        try:
+            fields = {item["name"]: item["value"] for item in self._others[tag]}
+            return Sidecar(
+                result, suffix, as_text(fields["filename"]), as_whole(fields["size"], "size")
+            )
+        except (LookupError, TypeError, ValueError):
+            return Sidecar(result, suffix, "", 0)  # as after a failed write
+
+    def amount(self, rate_tag: str, timing: Summary | None) -> float | None:
+        """What the benchmark declared for one sample, from the rate that NVBench derived."""
+        rate = self.numbers.get(rate_tag)
+        return _positive(rate * timing.mean) if rate and timing and timing.mean else None
+
+
+def read_states(path: Path, benchmark: Any) -> list[State]:
+    name = as_text(benchmark["name"])
+    axes = as_list(benchmark.get("axes"))
+    powers = {as_text(axis["name"]) for axis in axes if axis.get("flags") == "pow2"}
+    has_devices = bool(benchmark.get("devices", True))
+    return [
+        _state(path, name, state, powers, has_devices) for state in as_list(benchmark["states"])
+    ]
+
+
+def _state(path: Path, benchmark: str, entry: Any, powers: set[str], has_devices: bool) -> State:
+    summaries = _Summaries(entry.get("summaries"))
+    gpu = summaries.timing("nv/cold/time/gpu", "nv/cold/sample_size")
+    # A CPU-only state records an arbitrary device id.
+    cpu_only = gpu is None and (not has_devices or "nv/cpu_only/sample_size" in summaries.numbers)
+    kind = "nv/cpu_only" if cpu_only else "nv/cold"
+    cpu = summaries.timing(f"{kind}/time/cpu", f"{kind}/sample_size")
+    batch = summaries.numbers.get("nv/batch/time/gpu/mean")
+    clock = summaries.numbers.get("nv/cold/sm_clock_rate/mean")
+    skipped = str(entry.get("is_skipped")).lower() in ("true", "1")
+    skip_reason = encodable(str(entry.get("skip_reason") or "")) if skipped else None
+    return State(
+        benchmark=benchmark,
+        name=as_text(entry["name"]),
+        device=None if cpu_only else as_whole(entry["device"], "a state's device"),
+        axes=_axes(as_list(entry.get("axis_values")), powers),
+        skip_reason=skip_reason,
+        error=_thrown(skip_reason),
+        gpu=gpu,
+        cpu=cpu,
+        batch=None if batch is None else Summary(summaries.count("nv/batch/sample_size"), batch),
+        clock=_positive(clock),
+        has_bad_clock=clock is not None and not _positive(clock),
+        elements=summaries.amount(f"{kind}/bw/item_rate", gpu or cpu),
+        bytes=summaries.amount(f"{kind}/bw/global/bytes_per_second", gpu or cpu),
+        times=summaries.sidecar(f"nv/json/bin:{kind}/sample_times", path, "-bin"),
+        frequencies=summaries.sidecar("nv/json/freqs-bin:nv/cold/sample_freqs", path, "-freqs-bin"),
+    )
+
+
+def _thrown(skip_reason: str | None) -> str | None:
+    """NVBench stores a state whose benchmark throws as skipped, and still exits with status 0."""
+    if skip_reason and skip_reason.startswith(_THROWN_PREFIX):
+        return skip_reason.removeprefix(_THROWN_PREFIX)
+    return None
+
+
+def _axes(entries: list[Any], powers: set[str]) -> tuple[AxisValue, ...]:
+    if len(entries) > MAX_AXES:
+        raise ValueError(f"a state is over the limit of {MAX_AXES} axes")
+    axes: dict[str, AxisValue] = {}
+    for entry in entries:
+        name = sys.intern(as_text(entry["name"]))
+        value, label = _axis_value(name, entry["type"], entry["value"], name in powers)
+        while name in axes:  # NVBench lets two axes share a name
+            name += "'"
+        axes[name] = AxisValue(name, value, label)
+    return tuple(axes.values())
+
+
+def _axis_value(name: str, kind: Any, raw: Any, is_power: bool) -> tuple[Scalar, str]:
+    if kind == "int64":
+        whole = as_whole(raw, name)
+        is_power = is_power and whole > 0 and whole.bit_count() == 1
+        return whole, f"2^{whole.bit_length() - 1}" if is_power else str(whole)
+    if kind == "float64":
+        number = as_number(raw, name)
+        # NaN would never meet its partner, and JSON cannot hold infinity.
+        return number if math.isfinite(number) else str(number), f"{number:.5g}"
+    text = as_text(raw)
+    return text, text
+
+
+def _positive(value: float | None) -> float | None:
+    """The upper bound keeps finite whatever is derived from the value."""
+    return value if value is not None and 0 < value < 1e30 else None

@@ -1,0 +1,1 @@
+"""Plain data in, text or pictures out. Nothing here decides anything."""

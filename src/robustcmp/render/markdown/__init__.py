@@ -1,0 +1,1 @@
+"""An outcome as Markdown, in the layout of NVBench's own comparison tools."""

@@ -1,0 +1,62 @@
+"""A column of times with their intervals, written as NVBench's tools write them."""
+
+import math
+import re
+from collections.abc import Sequence
+from os.path import commonprefix
+
+from robustcmp.support import units
+
+Span = tuple[float | None, float | None, float | None]  # low, time, high
+
+
+def with_offsets(spans: Sequence[Span]) -> list[str]:
+    """`999.774 [-4.689, +1.261] us`, or `1.500 ms [-8, +2] us` if the offsets are far smaller."""
+    parts = [_offsets(time, low, high) if time else None for low, time, high in spans]
+    timed = [part for part in parts if part]
+    time_width = max((len(time) for time, *_ in timed), default=0)
+    width = max((len(offsets) for _, unit, offsets, last in timed if unit == last), default=0)
+
+    def cell(time: str, unit: str, offsets: str, offset_unit: str) -> str:
+        if unit != offset_unit:
+            return f"{time} {unit} {offsets} {offset_unit}"
+        return " ".join(filter(None, (time.rjust(time_width), offsets.rjust(width), unit)))
+
+    return [cell(*part) if part else units.MISSING for part in parts]
+
+
+def _offsets(time: float, low: float | None, high: float | None) -> tuple[str, str, str, str]:
+    unit, scale = units.time_unit(time)
+    if low is None or high is None:
+        return f"{time * scale:.3f}", unit, "", unit
+    offset_unit, offset_scale = units.time_unit(max(time - low, high - time))
+    digits = max(0, 3 - round(math.log10(offset_scale / scale)))  # as fine as the time itself
+    below, above = (f"{(end - time) * offset_scale:+.{digits}f}" for end in (low, high))
+    return f"{time * scale:.3f}", unit, f"[{below}, {above}]", offset_unit
+
+
+def with_ends(spans: Sequence[Span]) -> list[str]:
+    """`[18.016 / 18.304 / 18.432] us`, or `1.50[0 / 2 / 7] ms` if all three share a decimal."""
+    parts = [_ends(span) for span in spans]
+    in_full = [numbers for shared, numbers, _ in filter(None, parts) if not shared]
+    widths = [max(map(len, column)) for column in zip(*in_full, strict=True)]
+
+    def cell(shared: str, numbers: list[str], unit: str) -> str:
+        padded = numbers if shared else map(str.rjust, numbers, widths)
+        return f"{shared}[{' / '.join(padded)}] {unit}"
+
+    return [
+        cell(*part) if part else units.duration(time)
+        for part, (_, time, _) in zip(parts, spans, strict=True)
+    ]
+
+
+def _ends(span: Span) -> tuple[str, list[str], str] | None:
+    low, time, high = span
+    if low is None or time is None or high is None:
+        return None
+    unit, scale = units.time_unit(high)
+    numbers = [f"{value * scale:.3f}" for value in (low, time, high)]
+    prefix = commonprefix(numbers)  # noqa: RUF071 (of digits, not of paths)
+    shared = prefix if re.search(r"\.\d", prefix) else ""
+    return shared, [number.removeprefix(shared) for number in numbers], unit

@@ -1,1 +1,0 @@
-"""A Report for GitHub: a step summary, a comment, annotations and step outputs."""

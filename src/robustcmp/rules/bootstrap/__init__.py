@@ -1,0 +1,1 @@
+"""The default rule: an interval for the change, held against a margin."""

@@ -1,0 +1,33 @@
+"""What a comparison is asked to do."""
+
+from dataclasses import dataclass, field
+
+from robustcmp.model.measurements import Measurement
+from robustcmp.model.settings import Settings
+from robustcmp.noise.profile import Profile
+from robustcmp.pairing.devices import DevicePlan
+from robustcmp.pairing.filters import Selection
+from robustcmp.stats.estimate import Spread
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """Every option of a comparison, checked and parsed."""
+
+    settings: Settings = field(default_factory=Settings)
+    selection: Selection = field(default_factory=Selection)
+    devices: DevicePlan = field(default_factory=DevicePlan)
+    profile: Profile | None = None
+    sketches: bool = False  # rows keep a sketch of their samples, and where those are
+    jobs: int = 1
+    warnings: tuple[str, ...] = ()  # about the options themselves
+    given: frozenset[str] = frozenset()  # the settings that the user chose; the rest are defaults
+
+
+def known_spread(
+    file: str, occurrence: int, ref: Measurement, cmp: Measurement, request: Request
+) -> Spread:
+    """What the noise profile, if any, says of a pair."""
+    if request.profile is None:
+        return Spread()
+    return max(request.profile.spread(file, occurrence, side) for side in (ref, cmp))

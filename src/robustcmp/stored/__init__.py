@@ -1,0 +1,1 @@
+"""Every format that robustcmp writes and must open again, each with its version."""

@@ -1,0 +1,151 @@
+"""A run folder's record of what was asked, what has run, and how it is judged."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Self
+
+from msgspec import Meta, Struct
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.settings import Settings
+from robustcmp.pairing.devices import DevicePlan
+from robustcmp.pairing.filters import Selection
+from robustcmp.rules.request import Request
+from robustcmp.stats.sequential import MOST_LOOKS
+from robustcmp.stored.profile import profile_digest, profile_json, read_profile
+from robustcmp.stored.run_folder import MANIFEST
+from robustcmp.stored.schema import convert
+from robustcmp.stored.settings import StoredSettings, to_settings
+from robustcmp.support.files import load_document, write_whole
+
+FORMAT = "robustcmp-run-folder"
+VERSION = 1
+SIDES = ("ref", "cmp")
+
+_Side = Annotated[str, Meta(pattern=f"^({'|'.join(SIDES)})$")]
+_Commands = Annotated[dict[_Side, list[str]], Meta(min_length=len(SIDES))]
+_Commits = Annotated[dict[_Side, str], Meta(min_length=len(SIDES))]
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """What is measured. Runs of different recipes never share a folder."""
+
+    commands: _Commands  # by side, with the common arguments
+    commits: _Commits | None = None
+    build: str | None = None
+    programs: dict[str, str] = field(default_factory=dict)  # digests of what the commands name
+
+
+@dataclass(slots=True)
+class Round:
+    commands: _Commands  # by side, in the order in which they run
+    seconds: dict[str, float] = field(default_factory=dict)  # of the sides that have finished
+
+    @property
+    def is_finished(self) -> bool:
+        return all(side in self.seconds for side in SIDES)
+
+
+@dataclass(slots=True)
+class Manifest:
+    folder: Path
+    recipe: Recipe
+    request: Request
+    max_rounds: int
+    file: str = ""  # the name that rows carry: the program's, as in reduce.json
+    warnings: list[str] = field(default_factory=list)
+    is_out_of_time: bool = False
+    rounds: list[Round] = field(default_factory=list)
+
+    def result_path(self, number: int, side: str) -> Path:
+        return self.folder / f"round-{number:02}" / f"{side}.json"
+
+    def complete(self, asked: Request) -> Request:
+        """`asked`, with the run's own options wherever it names none."""
+        own = self.request
+        given = {name: getattr(asked.settings, name) for name in asked.given}
+        profile = asked.profile or own.profile
+        given["noise_profile"] = profile_digest(profile) if profile else None
+        devices = asked.devices if asked.devices.is_explicit else own.devices
+        ignore_models = asked.devices.ignore_models or own.devices.ignore_models
+        return replace(
+            asked,
+            settings=replace(own.settings, **given),
+            selection=asked.selection or own.selection,
+            devices=replace(devices, ignore_models=ignore_models),
+            profile=profile,
+        )
+
+    def save(self) -> None:
+        request = self.request
+        if request.profile:
+            path = _profile_path(self.folder, request.settings)
+            if not path.exists():
+                write_whole(path, profile_json(request.profile))
+        scopes = [[name, [one.spec for one in axes]] for name, axes in request.selection.scopes]
+        document = {
+            "format": FORMAT,
+            "version": VERSION,
+            "recipe": asdict(self.recipe),
+            "settings": asdict(request.settings),
+            "filters": {"benchmarks": scopes, "axes": [one.spec for one in request.selection.axes]},
+            "devices": asdict(request.devices),
+            "max_rounds": self.max_rounds,
+            "file": self.file,
+            "warnings": self.warnings,
+            "is_out_of_time": self.is_out_of_time,
+            "rounds": [asdict(one) for one in self.rounds],
+        }
+        write_whole(self.folder / MANIFEST, json.dumps(document, indent=1) + "\n")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / MANIFEST
+        try:
+            stored = convert(load_document(path, FORMAT, VERSION), _Document)
+            request = _request(folder, stored)
+        except ValueError as error:
+            raise RobustcmpError(f"{path}: is damaged ({error})") from None
+        return cls(
+            folder,
+            stored.recipe,
+            request,
+            stored.max_rounds,
+            stored.file,
+            stored.warnings,
+            stored.is_out_of_time,
+            stored.rounds,
+        )
+
+
+class _Filters(Struct):
+    benchmarks: list[tuple[str, list[str]]]
+    axes: list[str]
+
+
+class _Document(Struct):
+    recipe: Recipe
+    settings: StoredSettings
+    filters: _Filters
+    devices: DevicePlan
+    max_rounds: Annotated[int, Meta(gt=0, le=MOST_LOOKS)]
+    file: str
+    warnings: list[str]
+    is_out_of_time: bool
+    rounds: Annotated[list[Round], Meta(max_length=MOST_LOOKS)]
+
+
+def _request(folder: Path, stored: _Document) -> Request:
+    settings = to_settings(stored.settings)
+    return Request(
+        settings=settings,
+        selection=Selection.parse(stored.filters.benchmarks, stored.filters.axes),
+        devices=stored.devices,
+        profile=read_profile(_profile_path(folder, settings)) if settings.noise_profile else None,
+    )
+
+
+def _profile_path(folder: Path, settings: Settings) -> Path:
+    return folder / f"noise-{int(settings.noise_profile or '', 16):016x}.json"

@@ -1,0 +1,122 @@
+"""The JSON report: an outcome as plain values, and back."""
+
+import math
+import sys
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from robustcmp._version import __version__
+from robustcmp.conclusions.outcome import Outcome
+from robustcmp.model.reasons import Absence
+from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.model.settings import TIMINGS
+from robustcmp.stored.plain import to_plain
+from robustcmp.stored.schema import HUGE, convert, schema_of, to_model
+from robustcmp.stored.settings import StoredSettings, to_settings
+from robustcmp.support.escaping import json_text
+
+FORMAT = "robustcmp-report"
+VERSION = 1
+
+_Time = Annotated[float, Meta(ge=1 / HUGE, le=HUGE)]
+_Change = Annotated[float, Meta(ge=-1, le=HUGE)]
+_Amount = Annotated[float, Meta(ge=0, le=HUGE)]
+_Count = Annotated[int, Meta(ge=0, le=sys.maxsize)]
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_NARROWER: dict[str, Any] = {
+    **dict.fromkeys(("ref_time", "cmp_time", "mean"), _Time | None),
+    **dict.fromkeys(("change", "change_low", "change_high"), _Change | None),
+    **dict.fromkeys(("clock", "bytes_per_second"), _Amount | None),
+    **dict.fromkeys(("occurrence", "runs"), _Count),
+    "samples": _Count | None,
+    "p_value": Annotated[float, Meta(ge=0, le=1)] | None,
+    "axes": dict[str, int | _Finite | str],
+    "side": Literal["ref", "cmp"],
+    "timing": Literal[TIMINGS],
+}
+_StoredRow: Any = schema_of(Row, _NARROWER)
+_StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
+
+
+class _Document(Struct):
+    """Totals that follow from the rows are written for other programs, and never read."""
+
+    rows: tuple[_StoredRow, ...]
+    unmatched: tuple[_StoredUnmatched, ...]
+    warnings: tuple[str, ...]
+    errors: tuple[str, ...]
+    settings: StoredSettings
+    label: str | None = None
+
+
+def to_json(outcome: Outcome) -> str:
+    return json_text(to_document(outcome), indent=1) + "\n"
+
+
+def to_document(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "robustcmp_version": __version__,
+        "label": outcome.label,
+        "settings": to_plain(outcome.settings),
+        "headline": outcome.headline,
+        "counts": outcome.counts,
+        "geometric_mean_change": outcome.geometric_mean_change,
+        "rows": to_plain(outcome.rows),
+        "unmatched": to_plain(outcome.unmatched),
+        "warnings": outcome.warnings,
+        "errors": outcome.errors,
+    }
+
+
+def from_document(document: dict[str, Any]) -> Outcome:
+    """Raises ValueError, which names the place of the fault."""
+    stored = convert(document, _Document)
+    outcome = Outcome(
+        rows=to_model(stored.rows),
+        unmatched=to_model(stored.unmatched),
+        warnings=stored.warnings,
+        errors=stored.errors,
+        settings=to_settings(stored.settings),
+        label=stored.label,
+    )
+    if not outcome.rows:
+        raise ValueError("it holds no rows")
+    for index, row in enumerate(outcome.rows):
+        _check_row(row, f"rows[{index}]")
+    if document["version"] == 1:
+        return replace(outcome, unmatched=tuple(map(_with_absence, outcome.unmatched)))
+    return outcome
+
+
+def _with_absence(entry: Unmatched) -> Unmatched:
+    """Version 1 said only in words what the other side lacks."""
+    words = {
+        "no such file": Absence.FILE,
+        "no such benchmark": Absence.BENCHMARK,
+        "no such state": Absence.STATE,
+        "this state only on another device": Absence.DEVICE,
+        "fewer repeats": Absence.REPEAT,
+        "other axes": Absence.AXES,
+    }
+    cause = entry.message.removeprefix("the other side has ")
+    found = (lacks for start, lacks in words.items() if cause.startswith(start))
+    return replace(entry, lacks=entry.lacks or next(found, None))
+
+
+def _check_row(row: Row, place: str) -> None:
+    if list(row.axes) != list(row.axis_labels):
+        raise ValueError(f"{place} has axis_labels that do not match its axes")
+    if row.status in (Status.FAST, Status.SLOW) and None in (
+        row.ref_time,
+        row.cmp_time,
+        row.change,
+    ):
+        raise ValueError(f"{place} is {row.status} without its times and their change")
+    if row.change is not None:
+        ratio = row.cmp_time / row.ref_time if row.ref_time and row.cmp_time else math.nan
+        if not math.isclose(1 + row.change, ratio, rel_tol=1e-3, abs_tol=1e-15):
+            raise ValueError(f"{place}.change does not match its times")

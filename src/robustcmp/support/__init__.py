@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of benchmarks: files, quantities as text, and escaping."""

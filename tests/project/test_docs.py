@@ -1,0 +1,60 @@
+"""The manual's examples run as written. ROBUSTCMP_UPDATE_GOLDEN=1 rewrites their output."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from robustcmp import cli
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = {
+    "robustcmp": cli.main,
+    "nvbench-compare-robust": cli.compare_robust,
+    "nvbench-compare-legacy": cli.compare_legacy,
+}
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def blocks(language):
+    return re.compile(rf"(?<=^```{language}\n).*?(?=^```$)", re.DOTALL | re.MULTILINE)
+
+
+@each_page
+def test_examples_run_and_print_what_is_shown(page, tmp_path, examples, monkeypatch, capsys):
+    shutil.copytree(examples, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+    def transcript(block):
+        text = ""
+        for line in re.findall(r"^\$ (.*)$", block[0], re.MULTILINE):
+            program, *arguments = shlex.split(line)
+            status = COMMANDS[program](arguments)
+            out, err = capsys.readouterr()
+            assert status == 0 or "--fail-on" in arguments or "legacy" in program, err
+            text += f"$ {line}\n{err}{out}"
+        return text
+
+    shown = page.read_text(encoding="utf-8")
+    actual = blocks("console").sub(transcript, shown)
+    if os.environ.get("ROBUSTCMP_UPDATE_GOLDEN"):
+        page.write_text(shown := actual, encoding="utf-8")
+    assert shown == actual
+    names = {}
+    for code in blocks("python").findall(shown):
+        exec(compile(code, page.name, "exec"), names)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)$", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -1,0 +1,408 @@
+"""`robustcmp run`, with recordings replayed behind NVBench's command line."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import robustcmp
+from robustcmp import RobustcmpError
+
+TESTS = Path(__file__).parents[1]
+COPIES = ["-b", "copy", "-a", "Elements{io}[pow2]=[20,26]"]  # 4 us, and over 100 us
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def replay(recordings):
+    def program(variant="base", *options):
+        pattern = recordings / f"h100-1/suite_a/{variant}-*/run.json"
+        return shlex.join([sys.executable, "-S", str(TESTS / "replay.py"), str(pattern), *options])
+
+    return program
+
+
+@pytest.fixture
+def slower(replay):
+    """The start of a command line whose long copy is SLOW after two rounds."""
+    return ["run", "--ref-command", replay(), "--cmp-command", replay("slow3"), "--out", "out"]
+
+
+@pytest.fixture(scope="module")
+def whole_suite(replay, tmp_path_factory):
+    out = tmp_path_factory.mktemp("whole")
+    return out, robustcmp.run(replay(), replay("base", "--first", "8"), out=out, max_rounds=4)
+
+
+def rounds(folder="out"):
+    return json.loads(Path(folder, "manifest.json").read_text())["rounds"]
+
+
+def statuses(folder="out"):
+    return [(row.status, row.cmp.runs) for row in robustcmp.compare(folder).rows]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def hung_processes(log):
+    found = log.exists() and re.search(r"processes (\d+) (\d+)", log.read_text())
+    return found and found.groups()
+
+
+def have_ended(processes):
+    def is_running(number):
+        try:
+            return Path(f"/proc/{number}/stat").read_text().rpartition(") ")[2][0] != "Z"
+        except OSError:
+            return False
+
+    return not any(map(is_running, processes))
+
+
+def test_unchanged_kernels_settle_and_noisy_rows_are_given_up(whole_suite):
+    _, report = whole_suite
+    hosts = ("transfer", "thrust_reduce_sync", "api_latency")
+    kernels = [row for row in report.rows if row.benchmark not in hosts and row.status != "????"]
+    assert not any(row.status in ("FAST", "SLOW") for row in report.rows)
+    assert sum(row.status == "SAME" for row in kernels) >= 0.9 * len(kernels)
+    assert any("Given up" in row.message and row.cmp.runs == 3 for row in report.rows)
+    assert report.warnings[0].startswith("gave up on ")
+
+
+def test_later_rounds_run_the_open_rows_alone_and_in_balanced_order(whole_suite):
+    out, report = whole_suite
+    for number, one in enumerate(rounds(out), 1):
+        assert list(one["seconds"]) == (["ref", "cmp"] if number % 2 else ["cmp", "ref"])
+        sides = [out / f"round-{number:02}/{side}.json" for side in ("ref", "cmp")]
+        ran = robustcmp.compare(*sides)
+        assert not ran.unmatched
+        assert {(row.benchmark, row.state) for row in ran.rows} == {
+            (row.benchmark, row.state) for row in report.rows if row.cmp.runs >= number
+        }
+
+
+def test_a_moved_folder_gives_the_same_report(whole_suite):
+    out, report = whole_suite
+    shutil.copytree(out, "moved")
+    assert robustcmp.compare("moved").to_json() == report.to_json()
+
+
+def test_the_command_shows_progress_and_gates(command, slower):
+    status, out, err = command(*slower, "--fail-on", "slow", "--html", "out/r.html", "--", *COPIES)
+    assert status == 3
+    assert re.search(r"round 2 of at most 20, cmp: 1 of 2 rows open, up to \d+:\d\d left", err)
+    assert statuses() == [("SAME", 1), ("SLOW", 2)]
+    assert command("compare", "out").out == out
+    assert Path("out/r.html").exists()
+
+
+def test_the_folder_keeps_the_runs_own_options(command, slower, recordings):
+    runs = sorted(recordings.glob("h100-1/suite_a/base-0[0-3]/run.json"))
+    assert command("calibrate", *runs, "-o", "noise.json").status == 0
+    options = ["--margin", "9%", "--noise", "noise.json", "-b", "copy", "-a", "Elements{io}=2^26"]
+    _, out, _ = command(*slower, *options, "--format", "json", "--", *COPIES)
+    Path("noise.json").unlink()
+    assert command("compare", "out", "--format", "json").out == out
+    assert statuses() == [("SAME", 1)]
+    (row,) = robustcmp.compare("out", margin=0.02).rows  # the default, but now asked for
+    assert row.status == "SLOW"
+    assert len(robustcmp.compare("out", benchmarks="copy").rows) == 2
+
+
+def test_a_settled_row_stays_as_it_was_when_it_is_rerun_with_open_ones(replay):
+    def wrapped(variant):  # the -b is out of reach, so every round runs both states
+        return ["sh", "-c", f'exec {replay(variant)} {shlex.join(COPIES)} "$@"', "sh"]
+
+    report = robustcmp.run(wrapped("base"), wrapped("slow3"), out="out")
+    assert statuses() == [("SAME", 1), ("SLOW", 2)]
+    assert "every round ran in full" in report.warnings[0]
+
+
+def test_states_that_look_alike_keep_their_own_rows(replay):
+    twice = "-b copy -a Elements{io}[pow2]=[26,20] -b copy -a Elements{io}[pow2]=26"
+    report = robustcmp.run(replay(), replay("slow3"), out="out", arguments=twice)
+    assert [row.occurrence for row in report.rows] == [0, 0, 1]
+    assert statuses() == [("SLOW", 2), ("SAME", 1), ("SLOW", 2)]
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause", "more"),
+    [
+        (["--max-rounds", "1"], "the most allowed", ["--max-rounds", "5"]),
+        (["--budget", "1ms"], "when the budget was spent", []),
+    ],
+)
+def test_a_limit_stops_the_run_and_resume_goes_on(command, slower, limit, cause, more):
+    status, _, err = command(*slower, *limit, "--", *COPIES)
+    assert status == 0
+    assert f"1 row not settled after 1 round, {cause}" in err
+    assert command(*slower, "--resume", *more, "--", *COPIES).status == 0
+    assert statuses() == [("SAME", 1), ("SLOW", 2)]
+
+
+def test_the_budget_ends_a_program_that_overruns_it(command, slower, monkeypatch):
+    command(*slower, "--max-rounds", "1", "--", *COPIES)
+    monkeypatch.setenv("REPLAY_FAULT", "2:hang")
+    limits = ["--max-rounds", "2", "--budget", "1ms"]
+    status, _, err = command(*slower, "--resume", *limits, "--", *COPIES)
+    assert (status, "when the budget was spent" in err) == (0, True)
+    assert Path("out/round-02/cmp.log").exists()
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("fail", "failed with status 7"),
+        ("crash", "was ended by signal 11"),
+        ("nothing", "wrote no result"),
+        ("cut", "wrote no usable result"),
+    ],
+)
+def test_a_failing_program_loses_no_finished_run(command, slower, monkeypatch, fault, cause):
+    monkeypatch.setenv("REPLAY_FAULT", f"2ref:{fault}")
+    status, out, err = command(*slower, "--", *COPIES)
+    assert (status, out) == (1, "")
+    assert f"error: the ref command {cause}" in err
+    assert err.endswith(f"out/round-02/ref.log ends:\n  | about to {fault}\n")
+    assert statuses() == [("SAME", 1), ("SLOW", 1)]
+    monkeypatch.delenv("REPLAY_FAULT")
+    status, _, err = command(*slower, "--resume", "--", *COPIES)
+    assert (status, re.findall(r"round (\d) of at most 20, (...)", err)) == (0, [("2", "ref")])
+    assert fault in Path("out/round-02/unfinished-1/ref.log").read_text()
+
+
+@pytest.mark.parametrize(("number", "status"), [(1, "????"), (2, "SLOW")])
+def test_a_benchmark_that_throws_is_named(command, slower, monkeypatch, number, status):
+    monkeypatch.setenv("REPLAY_FAULT", f"{number}cmp:throw")
+    err = command(*slower, "--", *COPIES).err
+    report = robustcmp.compare("out")
+    assert report.rows[1].status == status
+    assert report.warnings == (
+        "the cmp command threw an error in 1 state, such as copy Device=0 Elements{io}=2^26 "
+        f"in round {number}: out of bounds",
+    )
+    assert f"warning: {report.warnings[0]}" in err
+    assert not robustcmp.compare("out", axes="Elements{io}=2^20").warnings
+
+
+def test_states_that_the_noise_profile_lacks_are_named(command, slower, examples):
+    runs = examples / "ref/run.json", examples / "cmp/run.json"
+    assert command("calibrate", *runs, "-o", "noise.json").status == 0
+    err = command(*slower, "--noise", "noise.json", "--max-rounds", "1", "--", *COPIES).err
+    assert "profile lacks 1 state, such as copy Device=0 Elements{io}=2^20;" in err
+
+
+def test_a_hung_program_is_ended_with_its_children(replay):
+    with pytest.raises(RobustcmpError, match=r"(?s)ref command hangs.*about to hang"):
+        robustcmp.run(replay("base", "--fault", "1:hang"), out="out", hang_after=1.5)
+    wait_for(lambda: have_ended(hung_processes(Path("out/round-01/ref.log"))))
+
+
+def test_a_slow_program_that_keeps_writing_does_not_hang(replay):
+    chatter = f'for n in 1 2 3 4 5 6; do echo; sleep 0.3; done; exec {replay()} "$@"'
+    slow = ["sh", "-c", chatter, "sh"]
+    assert robustcmp.run(slow, replay(), arguments=COPIES, out="out", hang_after=1.5).rows
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_ended_run_leaves_no_child_and_resumes(command, slower, ending):
+    process = subprocess.Popen(
+        [sys.executable, "-m", "robustcmp", *slower, "--", *COPIES],
+        env=os.environ | {"REPLAY_FAULT": "2ref:hang"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        log = Path("out/round-02/ref.log")
+        children = wait_for(lambda: hung_processes(log) or process.poll() is not None)
+        assert process.poll() is None
+        assert "another run is using it" in command(*slower, "--resume", "--", *COPIES).err
+    finally:
+        process.send_signal(ending)
+    assert process.wait() == {signal.SIGINT: 130, signal.SIGKILL: -9}[ending]
+    wait_for(lambda: have_ended(children))
+    assert command(*slower, "--resume", "--", *COPIES).err.count("robustcmp: run:") == 1
+    assert statuses() == [("SAME", 1), ("SLOW", 2)]
+
+
+def test_a_run_is_never_overwritten_or_mixed_with_another(replay):
+    program = Path("bench")
+    program.write_text(f'#!/bin/sh\nexec {replay()} "$@"\n')
+    program.chmod(0o755)
+
+    def refusal(arguments=COPIES, resume=True):
+        with pytest.raises(RobustcmpError) as caught:
+            robustcmp.run(program, arguments=arguments, out="out", resume=resume)
+        return str(caught.value)
+
+    robustcmp.run(program, arguments=COPIES, out="out", resume=True)
+    before = Path("out/manifest.json").read_text()
+    assert "add --resume" in refusal(resume=False)
+    assert "the ref command was `./bench -b copy -a" in refusal(["-b", "scan"])
+    program.write_text(program.read_text() + "# rebuilt\n")
+    assert "./bench has changed" in refusal()
+    assert Path("out/manifest.json").read_text() == before
+
+
+def test_a_program_that_is_rebuilt_meanwhile_stops_the_run(replay):
+    program = Path("bench")
+    program.write_text(f'#!/bin/sh\necho "# rebuilt" >> "$0"\nexec {replay()} "$@"\n')
+    program.chmod(0o755)
+    with pytest.raises(RobustcmpError, match="was changed during the run"):
+        robustcmp.run(program, arguments=COPIES, out="out")
+
+
+def test_a_mistyped_command_can_be_mended_in_the_same_folder(command, slower):
+    status, _, err = command(*slower, "--cmp-command", "biuld/bench", "--", *COPIES)
+    assert status == 1
+    assert "the cmp command cannot be started: biuld/bench: No such file" in err
+    assert command(*slower, "--", *COPIES).status == 0
+
+
+@pytest.mark.parametrize("typo", ["-b cpoy", "-a Elements{io}=3", "--reference-devices 7"])
+def test_a_mistyped_option_is_not_kept_in_the_folder(command, slower, typo):
+    def attempt(*options):
+        return command(*slower, "--resume", "--max-rounds", "1", *options, "--", *COPIES).status
+
+    assert attempt(*typo.split()) == 1
+    assert len(statuses()) == 2
+    assert attempt("-a", "Elements{io}=2^26") == 0
+    assert attempt(*typo.split()) == 1
+    assert statuses() == [("SLOW", 1)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("--ref-command a", 2, "give --ref-command and --cmp-command"),
+        ("--command a --build make", 2, "--build needs --git"),
+        ("--command a -o out/manifest.json", 2, "would overwrite the run"),
+        ("--command a -o out/x/../manifest.json", 2, "would overwrite the run"),
+        ("--command a --html out/round-01/ref.log", 2, "would overwrite the run"),
+        ("--command a --budget 10", 2, "a time with its unit"),
+        ("--command a --max-rounds 51", 1, "1 to 50"),
+        ("--command a --rule nvbench", 1, "robustcmp run"),
+        ("--command ''", 1, "a command is empty"),
+        ("""--command "a 'b" """, 1, "No closing quotation"),
+        ("--command 'cd a && b'", 1, "no shell reads a command"),
+        ("--command 'SCALE=2 a'", 1, "env NAME=VALUE"),
+        ("--command a -- --json x", 1, "leave out --json"),
+    ],
+)
+def test_bad_options(command, arguments, status, message):
+    outcome = command("run", "--out", "out", *shlex.split(arguments))
+    assert outcome.status == status
+    assert message in outcome.err
+
+
+def test_a_folder_of_other_results_is_refused():
+    Path("reduce.json").write_text("{}")
+    with pytest.raises(RobustcmpError, match=r"holds reduce\.json, but no run"):
+        robustcmp.run("true", out=".")
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *identity, *arguments], text=True)
+
+
+@pytest.fixture
+def checkout(replay, monkeypatch):
+    """Two commits, each with the source of a program in bench/, and an uncommitted edit."""
+    git("init", "-q", "checkout")
+    Path("checkout/bench").mkdir()
+    monkeypatch.chdir("checkout/bench")
+    for variant in "base", "slow3":
+        Path("source").write_text(f'#!/bin/sh\nexec {replay(variant)} "$@"\n')
+        git("add", "source")
+        git("commit", "-qm", variant)
+    Path("source").write_text("unfinished work")
+
+    def picture():
+        listings = ("status", "-sb", "-uno"), ("worktree", "list"), ("reflog",), ("diff",)
+        return [git(*listing) for listing in listings], sorted(Path().iterdir())
+
+    before = picture()
+    yield
+    assert picture() == before
+
+
+def test_git_builds_each_revision_apart_from_the_checkout(command, checkout, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_INDEX_FILE", str(Path("../.git/index").resolve()))  # as in a hook
+    build = "cp source program && chmod +x program"
+    start = ["run", "--build", build, "--command", "./program", "--out", tmp_path / "out"]
+    status, _, err = command(*start, "--git", "HEAD~", "HEAD", "--", *COPIES)
+    assert (status, "uncommitted changes" in err) == (0, True)
+    assert statuses(tmp_path / "out") == [("SAME", 1), ("SLOW", 2)]
+    assert not list(tmp_path.glob("out/worktree-*"))
+    err = command(*start, "--resume", "--git", "HEAD", "HEAD", "--", *COPIES).err
+    assert "cannot be resumed, as it measured the commits" in err
+
+
+def test_git_warns_of_a_program_that_is_the_checkouts_own(checkout, tmp_path, replay):
+    program = Path("../bench.sh").resolve()
+    program.write_text(f'#!/bin/sh\nexec {replay()} "$@"\n')
+    program.chmod(0o755)
+    report = robustcmp.run(program, arguments=COPIES, git=("HEAD~", "HEAD"), out=tmp_path / "out")
+    assert report.warnings[0].startswith(f"{program} is your checkout's file")
+
+
+def test_resuming_a_finished_run_removes_the_worktrees_that_a_kill_left(checkout, tmp_path):
+    options = {"arguments": COPIES, "git": ("HEAD~", "HEAD"), "out": tmp_path / "out"}
+    report = robustcmp.run("sh source", **options)
+    git("worktree", "add", "-q", "--detach", tmp_path / "out/worktree-ref")
+    assert robustcmp.run("sh source", resume=True, **options) == report
+    assert not list(tmp_path.glob("out/worktree-*"))
+
+
+def test_git_faults_are_named(checkout, tmp_path):
+    with pytest.raises(RobustcmpError, match="holds only what git tracks and --build makes"):
+        robustcmp.run("build/bench", git=("HEAD~", "HEAD"), out=tmp_path / "out")
+    with pytest.raises(RobustcmpError, match="git knows no commit 'mian'"):
+        robustcmp.run("a", git=("mian", "HEAD"), out=tmp_path / "out")
+    with pytest.raises(RobustcmpError, match=r"(?s)ref build failed with status 2.*no compiler"):
+        build = "echo no compiler; exit 2"
+        robustcmp.run("a", git=("HEAD~", "HEAD"), build=build, out=tmp_path / "out")
+
+
+def test_a_stored_folder_of_version_1_opens():
+    report = robustcmp.compare(TESTS / "stored/run-1")
+    assert [(row.file, row.status, row.cmp.runs) for row in report.rows] == [
+        ("view.json", "SLOW", 2)
+    ]
+    assert report.settings.margin == 0.01
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "upgrade it"),
+        ({"rounds": []}, "holds no finished round"),
+        ({"rounds": [{}]}, "is damaged"),
+        ({"max_rounds": 0}, "is damaged"),
+        ({"filters": None}, "is damaged"),
+        ({"recipe": {"commands": None}}, "is damaged"),
+    ],
+)
+def test_a_folder_that_cannot_be_judged_says_why(change, message):
+    path = Path(shutil.copytree(TESTS / "stored/run-1", "out"), "manifest.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(RobustcmpError, match=message):
+        robustcmp.compare("out")
