@@ -112,6 +112,7 @@ def test_a_profile_never_overwrites_a_run(pair):
         ({"format": "other"}, "is not a robustcmp noise profile"),
         ({"states": [{"noise": "x"}]}, "damaged"),
         ({"devices": None}, "damaged"),
+        ({"devices": [{"name": None, "properties": {}}]}, r"devices\[0\].name is wrong.*`null`"),
     ],
 )
 def test_a_bad_profile_is_named(pair, profile, change, message):
