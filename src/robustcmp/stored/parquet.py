@@ -52,7 +52,9 @@ def read_parquet(path: Path) -> dict[str, Any]:
         document = _metadata(path, file.schema_arrow)
         if file.metadata.num_rows > _MAX_ROWS:
             raise RobustcmpError(f"{path}: is over the limit of {_MAX_ROWS:,} rows")
-        rows = [unflatten(record) for record in file.read(list(COLUMNS)).to_pylist()]
+        # With pyarrow 15, a reader thread that outlives the interpreter aborts the process.
+        table = file.read(list(COLUMNS), use_threads=False)
+        rows = [unflatten(record) for record in table.to_pylist()]
     except MemoryError:
         raise RobustcmpError(f"{path}: does not fit in memory") from None
     except (pyarrow.ArrowException, OSError, RecursionError) as error:
