@@ -21,11 +21,11 @@ TESTS = Path(__file__).parents[1]
 MANUAL = (TESTS.parent / "docs/data.md").read_text(encoding="utf-8")
 
 
-def test_the_schema_is_that_of_version_1_whatever_the_rows(examples):
+def test_the_schema_begins_as_that_of_version_1_whatever_the_rows(examples):
     stored = pyarrow.parquet.read_schema(TESTS / "stored/report-v1.parquet")
     bare = Report(rows=(row(Status.UNKNOWN, ref_time=None, ref_device=None, file=None),))
     for report in bare, Report(rows=()), compare(examples / "ref", examples / "cmp"):
-        assert report.to_arrow().schema.equals(stored)
+        assert list(report.to_arrow().schema)[: len(stored)] == list(stored)
 
 
 def test_every_field_of_a_row_has_a_column():

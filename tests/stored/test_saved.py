@@ -131,7 +131,7 @@ def test_different_settings_are_refused(command, examples, tmp_path):
 @pytest.mark.parametrize(
     ("place", "value", "cause"),
     [
-        (("version",), 2, "version 2"),
+        (("version",), 99, "version 99"),
         (("rows",), [], "holds no rows"),
         (("errors",), ABSENT, "errors is missing"),
         (("warnings",), "text", "warnings is wrong: expected `array`"),

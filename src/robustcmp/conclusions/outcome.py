@@ -23,6 +23,10 @@ class Outcome:
     errors: tuple[str, ...] = ()  # files in a folder that could not be compared
     settings: Settings = field(default_factory=Settings)
     label: str | None = None  # the user's name for this comparison
+    ignored: int = 0  # rows that a policy left out
+    # The files or folders that were given. Equal results from other places give an equal outcome.
+    ref_paths: tuple[str, ...] = field(default=(), compare=False)
+    cmp_paths: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def counts(self) -> Mapping[str, int]:

@@ -149,3 +149,12 @@ class Absence(StrEnum):
     DEVICE = "device"
     REPEAT = "repeat"
     STATE = "state"
+
+
+class Fault(StrEnum):
+    """Why one side of a row has no time."""
+
+    THREW = "threw"  # the benchmark threw, or its program crashed
+    SKIPPED = "skipped"
+    NO_SAMPLES = "no_samples"  # as when the GPU is throttled throughout
+    UNTIMED = "untimed"  # it recorded no usable time of the kind that was asked for

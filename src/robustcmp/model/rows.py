@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from robustcmp.model.measurements import Scalar
-from robustcmp.model.reasons import Absence
+from robustcmp.model.reasons import Absence, Fault
 from robustcmp.support.frozen import FrozenDict
 
 
@@ -60,9 +60,26 @@ class Side(_Record):
     mean_noise: float | None = None
     clock: float | None = None
     bytes_per_second: float | None = None
+    run_times: tuple[float, ...] = ()  # each run's own centre, in the order given
+    odd_runs: tuple[int, ...] = ()  # the places in `run_times` of runs that were disturbed
+    fault: Fault | None = None  # why this side has no time
     # Only with `Request.sketches`. Neither is stored, nor part of the public interface.
     _origin: Origin | None = field(default=None, compare=False, repr=False)
     _sketch: Sketch | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Metric(_Record):
+    """A measurement other than the time, on both sides. None is unknown."""
+
+    unit: str  # "bytes" is memory, the one unit that is judged
+    ref: float | None
+    cmp: float | None
+    change: float | None  # cmp / ref - 1
+    status: str | None = None  # of memory: more, less, same or undecided
+
+
+_NO_METRICS: FrozenDict[str, Metric] = FrozenDict()
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +110,15 @@ class Row(_Record):
     p_value: float | None  # two-sided, against no change
     ref: Side
     cmp: Side
+    confirmed: bool = False  # a FAST or SLOW that stands after correcting for the number of rows
+    same_bound: float | None = None  # the size of change that was held against the margin for SAME
+    noise_source: str | None = None  # inferred, measured or learnt
+    shape: str | None = None  # how the distribution changed, apart from its centre
+    schedule: str | None = None  # how `run` measured the two sides: in_turn or duet
+    accepted: bool = False  # a policy accepts this slowdown, so it trips no gate
+    policy_reason: str | None = None
+    metrics: FrozenDict[str, Metric] = _NO_METRICS
+    label: str | None = None  # that of its own report, where several were merged
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

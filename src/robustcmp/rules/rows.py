@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robustcmp.model.measurements import Measurement
+from robustcmp.model.measurements import Measurement, is_time
+from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.noise.evidence import mean
 from robustcmp.rules.legacy import Mean, legacy_status, mean_of
@@ -51,6 +52,10 @@ def make_row(
         p_value=verdict.p_value,
         ref=make_side(ref, verdict.ref, ref_mean, sketches),
         cmp=make_side(cmp, verdict.cmp, cmp_mean, sketches),
+        same_bound=verdict.same_bound,
+        noise_source=verdict.noise_source,
+        shape=verdict.shape,
+        schedule=verdict.schedule,
     )
 
 
@@ -70,9 +75,29 @@ def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches
         mean_noise=means.noise,
         clock=mean(clocks) if clocks else None,
         bytes_per_second=moved / timing.time if moved and timing.time else None,
+        run_times=timing.run_times,
+        odd_runs=timing.odd_runs,
+        fault=None if timing.time else _fault(runs),
         _origin=_origin(first) if sketches else None,
         _sketch=_sketch(runs) if sketches else None,
     )
+
+
+def _fault(runs: Sequence[Measurement]) -> Fault | None:
+    """None for a side that has a time, which a rule passed over as the other side has none."""
+    if any(map(_has_time, runs)):
+        return None
+    if any(run.state.error is not None for run in runs):
+        return Fault.THREW
+    if any(run.state.skip_reason is not None for run in runs):
+        return Fault.SKIPPED
+    is_starved = any(run.summary and run.summary.size == 0 for run in runs)
+    return Fault.NO_SAMPLES if is_starved else Fault.UNTIMED
+
+
+def _has_time(run: Measurement) -> bool:
+    summary = run.summary if run.state.skip_reason is None else None
+    return summary is not None and summary.size != 0 and is_time(summary.mean)
 
 
 def _origin(run: Measurement) -> Origin | None:

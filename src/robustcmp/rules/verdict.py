@@ -25,6 +25,8 @@ class Timing(NamedTuple):
     low: float | None = None
     high: float | None = None
     noise: float | None = None  # relative to the time
+    run_times: tuple[float, ...] = ()
+    odd_runs: tuple[int, ...] = ()
 
 
 _UNTIMED = Timing()
@@ -42,3 +44,7 @@ class Verdict:
     change_high: float | None = None
     margin: float | None = None
     p_value: float | None = None
+    same_bound: float | None = None
+    noise_source: str | None = None
+    shape: str | None = None
+    schedule: str | None = None

@@ -11,7 +11,7 @@ import pyarrow.parquet
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.errors import RobustcmpError
 from robustcmp.stored.report import FORMAT, to_document
-from robustcmp.stored.table import COLUMNS, SCHEMA_VERSION, flatten, unflatten
+from robustcmp.stored.table import COLUMNS, COLUMNS_OF_VERSION_1, SCHEMA_VERSION, flatten, unflatten
 from robustcmp.support.escaping import json_text
 
 _METADATA_KEY = b"robustcmp"
@@ -53,8 +53,8 @@ def read_parquet(path: Path) -> dict[str, Any]:
         if file.metadata.num_rows > _MAX_ROWS:
             raise RobustcmpError(f"{path}: is over the limit of {_MAX_ROWS:,} rows")
         # With pyarrow 15, a reader thread that outlives the interpreter aborts the process.
-        table = file.read(list(COLUMNS), use_threads=False)
-        rows = [unflatten(record) for record in table.to_pylist()]
+        table = file.read(_columns(document), use_threads=False)
+        rows = [unflatten(record, document.get("label")) for record in table.to_pylist()]
     except MemoryError:
         raise RobustcmpError(f"{path}: does not fit in memory") from None
     except (pyarrow.ArrowException, OSError, RecursionError) as error:
@@ -76,7 +76,11 @@ def _metadata(path: Path, schema: pyarrow.Schema) -> dict[str, Any]:
             f"but this robustcmp reads up to version {SCHEMA_VERSION}; upgrade it"
         )
     found = {(field.name, field.type) for field in schema}
-    for field in _SCHEMA:
+    for field in map(_SCHEMA.field, _columns(document)):
         if (field.name, field.type) not in found:
             raise ValueError(f"it has no column {field.name} of type {field.type}")
     return document
+
+
+def _columns(document: dict[str, Any]) -> list[str]:
+    return list(COLUMNS_OF_VERSION_1 if document["schema_version"] == 1 else COLUMNS)

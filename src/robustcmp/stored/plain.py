@@ -14,4 +14,6 @@ def stored_fields(kind: Any) -> dict[str, Any]:
 def to_plain(value: Any) -> Any:
     if hasattr(value, "__dataclass_fields__"):
         return {name: to_plain(getattr(value, name)) for name in stored_fields(value.__class__)}
+    if isinstance(value, dict):
+        return {key: to_plain(item) for key, item in value.items()}
     return list(map(to_plain, value)) if isinstance(value, tuple) else value

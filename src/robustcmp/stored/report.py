@@ -18,7 +18,7 @@ from robustcmp.stored.settings import StoredSettings, to_settings
 from robustcmp.support.escaping import json_text
 
 FORMAT = "robustcmp-report"
-VERSION = 1
+VERSION = 2
 
 _Time = Annotated[float, Meta(ge=1 / HUGE, le=HUGE)]
 _Change = Annotated[float, Meta(ge=-1, le=HUGE)]

@@ -61,7 +61,7 @@ def schema_of(kind: Any, narrower: Mapping[str, Any] = FrozenDict()) -> Any:
             (
                 field.name,
                 narrower.get(field.name) or schema_of(field.type, narrower),
-                msgspec.NODEFAULT if field.default is MISSING else field.default,
+                _default(field.default),
             )
             for field in fields(kind)
             if not field.name.startswith("_")
@@ -79,6 +79,12 @@ def schema_of(kind: Any, narrower: Mapping[str, Any] = FrozenDict()) -> Any:
         container: Any = tuple if origin is tuple else dict
         return container[tuple(schema_of(part, narrower) for part in parts)]
     return Number if kind is float else kind
+
+
+def _default(value: Any) -> Any:
+    if isinstance(value, FrozenDict):
+        return dict(value)
+    return msgspec.NODEFAULT if value is MISSING else value
 
 
 def to_model(value: Any) -> Any:

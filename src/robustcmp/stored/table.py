@@ -4,66 +4,92 @@ import csv
 import io
 import json
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args, get_origin
 
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.model.rows import Row, Side
 from robustcmp.stored.plain import stored_fields
 from robustcmp.stored.report import to_document
 from robustcmp.support.escaping import json_text, spreadsheet
+from robustcmp.support.frozen import FrozenDict
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 _SIDES = ("ref", "cmp")
-_JSON_COLUMNS = ("axes", "axis_labels")
 
 
-def _columns_of(kind: type) -> dict[str, str]:
-    """A column for each stored field. One that holds several values holds them as JSON text."""
+class _Column(NamedTuple):
+    side: str | None  # None for a field of the row itself
+    field: str
+    kind: str  # Arrow's name of the type
+    is_json: bool  # a field with several values is stored as JSON text
+
+
+def _columns_of(record: type, side: str | None = None) -> dict[str, _Column]:
     arrow_types = {int: "int64", float: "float64", bool: "bool"}
     return {
-        name: arrow_types.get(get_args(held)[0] if isinstance(held, UnionType) else held, "string")
-        for name, held in stored_fields(kind).items()
+        f"{side}_{name}" if side else name: _Column(
+            side,
+            name,
+            arrow_types.get(get_args(held)[0] if isinstance(held, UnionType) else held, "string"),
+            get_origin(held) in (tuple, FrozenDict),
+        )
+        for name, held in stored_fields(record).items()
         if name not in _SIDES
     }
 
 
-_ROW_COLUMNS, _SIDE_COLUMNS = _columns_of(Row), _columns_of(Side)
-
-COLUMNS = {
-    "schema_version": "int64",
-    "label": "string",
-    **_ROW_COLUMNS,
-    **{f"{side}_{name}": kind for side in _SIDES for name, kind in _SIDE_COLUMNS.items()},
-    "settings": "string",
-    "robustcmp_version": "string",
-}
+_FIELDS = _columns_of(Row) | _columns_of(Side, "ref") | _columns_of(Side, "cmp")
+_SIDE_1 = "device_name runs samples low high noise mean mean_noise clock bytes_per_second"
+_ROW_1 = (
+    "file benchmark state axes axis_labels occurrence ref_device cmp_device timing status "
+    "legacy_status reason message remedy ref_time cmp_time difference change change_low "
+    "change_high margin p_value"
+)
+COLUMNS_OF_VERSION_1 = (
+    "schema_version",
+    "label",
+    *_ROW_1.split(),
+    *(f"{side}_{name}" for side in _SIDES for name in _SIDE_1.split()),
+    "settings",
+    "robustcmp_version",
+)
+# Later columns follow those of version 1, which keep their places for readers of CSV.
+COLUMNS = (
+    dict.fromkeys(COLUMNS_OF_VERSION_1, "string")
+    | {"schema_version": "int64"}
+    | {name: column.kind for name, column in _FIELDS.items()}
+)
 
 
 def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:
     """One record for each row of a stored report."""
     common = {
         "schema_version": SCHEMA_VERSION,
-        "label": document["label"],
         "settings": json_text(document["settings"]),
         "robustcmp_version": document["robustcmp_version"],
     }
     return [
         common
-        | {name: row[name] for name in _ROW_COLUMNS}
-        | {name: json_text(row[name]) for name in _JSON_COLUMNS}
-        | {f"{side}_{name}": row[side][name] for side in _SIDES for name in _SIDE_COLUMNS}
+        | {name: _cell(row, column) for name, column in _FIELDS.items()}
+        | {"label": row["label"] or document["label"]}
         for row in document["rows"]
     ]
 
 
-def unflatten(record: dict[str, Any]) -> dict[str, Any]:
-    """The stored row that a record came from."""
-    return (
-        {name: record[name] for name in _ROW_COLUMNS}
-        | {name: json.loads(record[name] or "null") for name in _JSON_COLUMNS}
-        | {side: {name: record[f"{side}_{name}"] for name in _SIDE_COLUMNS} for side in _SIDES}
-    )
+def _cell(row: dict[str, Any], column: _Column) -> Any:
+    value = (row[column.side] if column.side else row)[column.field]
+    return json_text(value) if column.is_json else value
+
+
+def unflatten(record: dict[str, Any], report_label: str | None = None) -> dict[str, Any]:
+    """The stored row that a record came from. It lacks the fields that its version lacks."""
+    row: dict[str, Any] = {side: {} for side in _SIDES}
+    for name, value in record.items():
+        if column := _FIELDS.get(name):
+            holder = row[column.side] if column.side else row
+            holder[column.field] = json.loads(value or "null") if column.is_json else value
+    return row | {"label": None} if row["label"] == report_label else row
 
 
 def to_csv(report: Outcome) -> str:
