@@ -1,0 +1,1 @@
+"""Many results in order, and the changes in them."""
