@@ -222,15 +222,15 @@ def test_cpu_only_states_meet_whatever_device_they_name(tmp_path, listed):
 @pytest.mark.parametrize(
     ("version", "warning"),
     [
-        ({"major": 1, "minor": 1, "patch": 0}, "has format version 1.1.0"),
-        (None, "has no format version"),
+        ({"major": 1, "minor": 2, "patch": 0}, "has format version 1.2.0; read as 1.1.0"),
+        (None, "has no format version; read as 1.0.0"),
     ],
 )
 def test_another_format_version_is_read_with_a_warning(tmp_path, version, warning):
     ref, cmp = write_sides(tmp_path)
     with edited(cmp) as document:
         document["meta"]["version"]["json"] = version
-    assert compare(ref, cmp).warnings == (f"{cmp}: {warning}; read as 1.0.0",)
+    assert compare(ref, cmp).warnings == (f"{cmp}: {warning}",)
 
 
 def test_every_recording_reads_with_all_its_sidecars_and_each_variant_meets_its_base(recordings):

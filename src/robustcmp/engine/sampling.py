@@ -44,6 +44,9 @@ class Sampler:
 
 def measure(result: Result, state: State, timing: str, warn: Callable[[str], None]) -> Measurement:
     """One timing of `state` with its samples. `warn` hears of any sidecar that is left out."""
+    if timing == "cpu" and state.processor:
+        samples = state.times and state.processor.samples
+        state = replace(state, cpu=state.processor.summary, times=samples)
     if state.device is None and timing == "gpu":
         timing = "cpu"
     times = load_frequencies = None

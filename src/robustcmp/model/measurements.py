@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeAlias, TypeGuard
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Scalar: TypeAlias = int | float | str
 Coordinates: TypeAlias = tuple[str, frozenset[tuple[str, Scalar]]]  # a benchmark and axis values
+Options: TypeAlias = tuple[tuple[str, str], ...]  # each with its name and its value
+
+BYTES = "bytes"  # the unit of a metric that measures memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,29 @@ class Device:
     def number(self, name: str) -> float | None:
         value = self.properties.get(name)
         return value if isinstance(value, int | float) and value > 0 else None
+
+
+class Host(NamedTuple):
+    """The machine that a result came from, as far as the result tells."""
+
+    name: str | None = None
+    cpu: str | None = None  # the model
+    properties: tuple[tuple[str, Scalar], ...] = ()  # that tell machines apart, without a model
+    scales_frequency: bool = False
+    debug_build: str | None = None  # what was built for debugging, such as Python
+
+
+class MetricValues(NamedTuple):
+    """Something that a benchmark measured beside its time, such as its peak memory."""
+
+    name: str
+    unit: str  # bytes, seconds, ratio, bytes/s, items/s or Hz; empty where it is unknown
+    values: tuple[float, ...]  # finite, and one for each repetition
+
+    @property
+    def value(self) -> float:
+        ordered = sorted(self.values)
+        return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 class AxisValue(NamedTuple):
@@ -51,7 +78,7 @@ class Summary(NamedTuple):
 class Loaded(NamedTuple):
     """Samples that could be trusted, and the file that held them."""
 
-    path: str
+    path: str | None  # None if the result itself held them
     values: Floats
 
 
@@ -68,6 +95,13 @@ class SampleSource(Protocol):
 
     def load(self, expected: Summary) -> Loaded:
         """Raises UnusableSamplesError if they cannot be read, or disagree with the summary."""
+
+
+class Timed(NamedTuple):
+    """What one timer gave."""
+
+    summary: Summary
+    samples: SampleSource | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +123,13 @@ class State:
     bytes: float | None = None
     times: SampleSource | None = None
     frequencies: SampleSource | None = None
+    metrics: tuple[MetricValues, ...] = ()
+    gpu_timer: str | None = None  # such as cuda_events or cupti
+    options: Options = ()  # those of the recording that change times; tools differ in their names
+    is_averaged: bool = False  # each sample is a mean over many calls, timed on the host
+    processes: int = 1  # that took the samples, one after the other
+    # `cpu` is the time that passed on the host. Some tools also give the time that the CPU worked.
+    processor: Timed | None = None
 
     @property
     def title(self) -> str:
@@ -118,7 +159,7 @@ class State:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One result file: one process of one benchmark program."""
+    """One result file: one run of one benchmark program."""
 
     path: Path
     tool: str  # the harness that wrote it, such as NVBench
@@ -128,6 +169,9 @@ class Result:
     tool_revision: str | None = None
     sampling_hint: str | None = None  # how to make the tool keep its samples
     warnings: tuple[str, ...] = ()
+    host: Host | None = None
+    commit: str | None = None  # of the code that was measured
+    date: datetime | None = None  # always with a time zone
 
 
 @dataclass(frozen=True)

@@ -34,15 +34,17 @@ def group_files(ref: Sequence[Path], cmp: Sequence[Path]) -> list[FileGroup]:
     return [
         FileGroup(
             _printable(name),
-            tuple(folder / name for folder in ref if name in found[folder]),
-            tuple(folder / name for folder in cmp if name in found[folder]),
+            tuple(folder / found[folder][name] for folder in ref if name in found[folder]),
+            tuple(folder / found[folder][name] for folder in cmp if name in found[folder]),
             in_folder=True,
         )
         for name in sorted(set().union(*found.values()))
     ]
 
 
-def _json_files(root: Path) -> set[str]:
+def _json_files(root: Path) -> dict[str, str]:
+    """The relative paths, each under the name by which it meets: x.json.gz meets x.json."""
+
     def refuse(error: OSError) -> None:
         raise RobustcmpError(f"{error.filename}: cannot be read: {error.strerror}")
 
@@ -58,14 +60,15 @@ def _json_files(root: Path) -> set[str]:
         names.update(
             (relative / name).as_posix()
             for name in files
-            if name.lower().endswith(".json") and not name.startswith(".")
+            if name.lower().endswith((".json", ".json.gz")) and not name.startswith(".")
         )
         # A link may lead anywhere. It is listed, so that the reader says that it is left out.
         links = (child for child in children if Path(folder, child).is_symlink())
         names.update((relative / link).as_posix() for link in links)
     if not names:
         raise RobustcmpError(f"{root}: holds no JSON files")
-    return names
+    plain = {name: name[:-3] if name.lower().endswith(".json.gz") else name for name in names}
+    return {name if plain[name] in names else plain[name]: name for name in names}
 
 
 def _printable(name: str) -> str:

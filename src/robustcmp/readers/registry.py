@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from robustcmp.errors import NotAResultError
 from robustcmp.model.measurements import Result
+from robustcmp.readers import pyperf, pytest_benchmark
+from robustcmp.readers.google_benchmark import results as google_benchmark
 from robustcmp.readers.nvbench import kinds, results, sidecars
 from robustcmp.support.files import load_json
 from robustcmp.support.garbage import collector_paused
@@ -18,13 +20,12 @@ class Reader(NamedTuple):
     is_sidecar_folder: Callable[[str], bool] = lambda name: False
 
 
-READERS = (Reader(kinds.recognises, results.read, sidecars.is_sidecar_folder),)
-
-_OTHER_TOOLS = {
-    "Google Benchmark": {"context", "benchmarks"},
-    "pytest-benchmark": {"machine_info", "benchmarks"},
-    "pyperf": {"version", "metadata", "benchmarks"},
-}
+READERS = (
+    Reader(kinds.recognises, results.read, sidecars.is_sidecar_folder),
+    Reader(pytest_benchmark.recognises, pytest_benchmark.read),
+    Reader(pyperf.recognises, pyperf.read),
+    Reader(google_benchmark.recognises, google_benchmark.read),
+)
 
 
 @collector_paused()
@@ -44,9 +45,6 @@ def holds_sidecars(folder_name: str) -> bool:
 
 
 def _kind(root: dict[str, Any]) -> str:
-    for tool, keys in _OTHER_TOOLS.items():
-        if keys <= root.keys():
-            return f"{tool} output, not an NVBench result"
     if isinstance(name := root.get("format"), str) and name.startswith("robustcmp-"):
         return f"a saved {name[:50].replace('-', ' ')}, not an NVBench result"
     return "JSON, but not an NVBench result"

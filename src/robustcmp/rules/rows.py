@@ -8,8 +8,10 @@ import numpy as np
 from robustcmp.model.measurements import Measurement, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
+from robustcmp.model.settings import MARGIN
 from robustcmp.noise.evidence import mean
 from robustcmp.rules.legacy import Mean, legacy_status, mean_of
+from robustcmp.rules.metrics import compare_metrics
 from robustcmp.rules.verdict import Timing, Verdict
 from robustcmp.stats.sketch import thin
 from robustcmp.support.frozen import FrozenDict
@@ -23,7 +25,9 @@ def make_row(
     file: str | None = None,
     occurrence: int = 0,
     sketches: bool = False,
+    margin: float = MARGIN,
 ) -> Row:
+    """`margin` is the share by which memory may change; the verdict has its own for the time."""
     state = cmp[0].state
     ref_mean, cmp_mean = mean_of(ref), mean_of(cmp)
     ref_time, cmp_time = verdict.ref.time, verdict.cmp.time
@@ -56,6 +60,7 @@ def make_row(
         noise_source=verdict.noise_source,
         shape=verdict.shape,
         schedule=verdict.schedule,
+        metrics=compare_metrics(ref, cmp, margin),
     )
 
 
@@ -66,7 +71,7 @@ def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches
     moved = first.state.bytes
     return Side(
         device_name=first.device.name if first.device else None,
-        runs=len(runs),
+        runs=sum([run.state.processes for run in runs]),
         samples=sum(counts) if counts else None,
         low=timing.low,
         high=timing.high,

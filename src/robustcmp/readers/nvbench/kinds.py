@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from robustcmp.errors import NotAResultError, RobustcmpError
+from robustcmp.readers.values import objects
 
 
 def recognises(root: dict[str, Any]) -> bool:
@@ -12,7 +13,7 @@ def recognises(root: dict[str, Any]) -> bool:
 
 
 def require_result(path: Path, root: dict[str, Any]) -> None:
-    benchmarks = _objects(root.get("benchmarks"))
+    benchmarks = objects(root.get("benchmarks"))
     if "meta" not in root and any(map(_is_before_1_0, benchmarks)):
         raise RobustcmpError(
             f"{path}: is in NVBench's pre-1.0 layout, from before January 2022; "
@@ -25,24 +26,20 @@ def require_result(path: Path, root: dict[str, Any]) -> None:
 
 
 def _is_result(root: dict[str, Any]) -> bool:
-    has_states = any("states" in benchmark for benchmark in _objects(root.get("benchmarks")))
+    has_states = any("states" in benchmark for benchmark in objects(root.get("benchmarks")))
     return has_states or {"meta", "devices", "benchmarks"} <= root.keys()
 
 
 def _listing(root: dict[str, Any]) -> str | None:
-    if any("axes" in benchmark for benchmark in _objects(root.get("benchmarks"))):
+    if any("axes" in benchmark for benchmark in objects(root.get("benchmarks"))):
         return "benchmark"
-    if "benchmarks" not in root and any("sm_version" in d for d in _objects(root.get("devices"))):
+    if "benchmarks" not in root and any("sm_version" in d for d in objects(root.get("devices"))):
         return "device"
     return None
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _is_before_1_0(benchmark: dict[str, Any]) -> bool:
     states = benchmark.get("states")
     return isinstance(states, dict) or any(
-        "description" in state and "name" not in state for state in _objects(states)
+        "description" in state and "name" not in state for state in objects(states)
     )

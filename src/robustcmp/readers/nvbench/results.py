@@ -7,36 +7,37 @@ from typing import Any
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Device, Result, Scalar, State
+from robustcmp.readers.names import MAX_AXES
 from robustcmp.readers.nvbench.kinds import require_result
+from robustcmp.readers.nvbench.options import typed_options
 from robustcmp.readers.nvbench.sidecars import MAX_SAMPLES
-from robustcmp.readers.nvbench.states import MAX_AXES, read_states
-from robustcmp.readers.values import as_list, as_text, as_whole, encodable
+from robustcmp.readers.nvbench.states import read_states
+from robustcmp.readers.values import MAX_TEXT, Parts, as_list, as_text, as_whole, encodable
 
-FORMAT_VERSION = "1.0.0"
+_MAJOR_VERSION = 1
+_NEWEST_MINOR_VERSION = 1
 MAX_RESULT_SAMPLES = 2_000_000_000  # or many states could name one large sidecar
-
-# What indexing and converting raise when a part of the document has the wrong shape.
-_WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def read(path: Path, document: Any) -> Result:
     """Read the JSON alone; each state loads its sidecars when they are needed."""
-    require_result(path, document)
-    part = "the device list"
-    try:
-        devices = {device.id: device for device in map(_device, as_list(document.get("devices")))}
-        part = "the benchmark list"
-        states: list[State] = []
-        for index, benchmark in enumerate(as_list(document["benchmarks"])):
-            part = f"benchmark {index}"
-            part = f"benchmark {as_text(benchmark['name'])!r}"
-            states += read_states(path, benchmark)
-        part = "meta"
-        versions = (document.get("meta") or {}).get("version") or {}
+    with Parts(path, "meta") as parts:
+        meta = document.get("meta") or {}
+        versions = meta.get("version") or {}
         revision = as_text((versions.get("nvbench") or {}).get("git_sha") or "")
         warnings = _version_warnings(path, versions.get("json"))
-    except _WRONG_SHAPE as error:
-        raise RobustcmpError(f"{path}: {part} is malformed: {_cause(error)}") from None
+        argv = [encodable(str(word))[:MAX_TEXT] for word in as_list(meta.get("argv"))]
+        require_result(path, document)
+        parts.current = "the device list"
+        devices = {device.id: device for device in map(_device, as_list(document.get("devices")))}
+        parts.current = "the benchmark list"
+        benchmarks = as_list(document["benchmarks"])
+        options = typed_options(argv, len(benchmarks))
+        states: list[State] = []
+        for index, benchmark in enumerate(benchmarks):
+            parts.current = f"benchmark {index}"
+            parts.current = f"benchmark {as_text(benchmark['name'])!r}"
+            states += read_states(path, benchmark, options[index])
     _require_sound(path, states, devices)
     overheads = sorted(filter(None, (state.overhead for state in states)))
     return Result(
@@ -49,12 +50,6 @@ def read(path: Path, document: Any) -> Result:
         sampling_hint="record with --jsonbin",
         warnings=warnings,
     )
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, KeyError):
-        return f"{error} is missing"
-    return str(error) if isinstance(error, ValueError) else "an entry has the wrong JSON type"
 
 
 def _require_sound(path: Path, states: Sequence[State], devices: Mapping[int, Device]) -> None:
@@ -91,9 +86,13 @@ def _property(value: Scalar) -> Scalar:
 
 
 def _version_warnings(path: Path, version: Any) -> tuple[str, ...]:
+    """A new minor version only adds to the format, but a new major one is incompatible."""
     if not version:
-        return (f"{path}: has no format version; read as {FORMAT_VERSION}",)
-    found = ".".join(str(_property(version.get(part, "?"))) for part in ("major", "minor", "patch"))
-    if found == FORMAT_VERSION:
+        return (f"{path}: has no format version; read as {_MAJOR_VERSION}.0.0",)
+    major, minor, patch = (_property(version.get(one, "?")) for one in ("major", "minor", "patch"))
+    found = f"{path}: has format version {major}.{minor}.{patch}"
+    if isinstance(major, int) and major > _MAJOR_VERSION:
+        raise RobustcmpError(f"{found}, but this robustcmp reads {_MAJOR_VERSION}.x; upgrade it")
+    if major == _MAJOR_VERSION and minor in range(_NEWEST_MINOR_VERSION + 1):
         return ()
-    return (f"{path}: has format version {found}; read as {FORMAT_VERSION}",)
+    return (f"{found}; read as {_MAJOR_VERSION}.{_NEWEST_MINOR_VERSION}.0",)

@@ -5,11 +5,21 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from robustcmp.model.measurements import AxisValue, Scalar, State, Summary
+from robustcmp.model.measurements import AxisValue, Options, Scalar, State, Summary
+from robustcmp.readers.names import distinct_axes
+from robustcmp.readers.nvbench.metrics import OWN_TAGS, read_metrics
+from robustcmp.readers.nvbench.options import state_options
 from robustcmp.readers.nvbench.sidecars import Sidecar
-from robustcmp.readers.values import as_list, as_number, as_text, as_whole, encodable
+from robustcmp.readers.values import (
+    as_flag,
+    as_list,
+    as_number,
+    as_optional_text,
+    as_text,
+    as_whole,
+    encodable,
+)
 
-MAX_AXES = 100
 _THROWN_PREFIX = "Unexpected error: "
 
 _STATISTICS = (  # in the order of Summary's fields
@@ -41,10 +51,13 @@ class _Summaries:
     def __init__(self, entries: Any) -> None:
         self.numbers: dict[str, float] = {}
         self._others: dict[Any, Any] = {}
+        self.custom: list[Any] = []
         for entry in reversed(as_list(entries)):
             spelling, data = entry.get("tag"), entry.get("data")
             if (tag := _NUMBER_TAGS.get(spelling)) is None:
                 self._others[spelling] = data
+                if isinstance(spelling, str) and not spelling.startswith(OWN_TAGS):
+                    self.custom.append(entry)
                 continue
             for item in data or ():
                 if item["name"] == "value":
@@ -81,17 +94,20 @@ class _Summaries:
         return _positive(rate * timing.mean) if rate and timing and timing.mean else None
 
 
-def read_states(path: Path, benchmark: Any) -> list[State]:
+def read_states(path: Path, benchmark: Any, typed: Options = ()) -> list[State]:
     name = as_text(benchmark["name"])
     axes = as_list(benchmark.get("axes"))
     powers = {as_text(axis["name"]) for axis in axes if axis.get("flags") == "pow2"}
     has_devices = bool(benchmark.get("devices", True))
     return [
-        _state(path, name, state, powers, has_devices) for state in as_list(benchmark["states"])
+        _state(path, name, state, powers, has_devices, typed)
+        for state in as_list(benchmark["states"])
     ]
 
 
-def _state(path: Path, benchmark: str, entry: Any, powers: set[str], has_devices: bool) -> State:
+def _state(
+    path: Path, benchmark: str, entry: Any, powers: set[str], has_devices: bool, typed: Options
+) -> State:
     summaries = _Summaries(entry.get("summaries"))
     gpu = summaries.timing("nv/cold/time/gpu", "nv/cold/sample_size")
     # A CPU-only state records an arbitrary device id.
@@ -100,13 +116,13 @@ def _state(path: Path, benchmark: str, entry: Any, powers: set[str], has_devices
     cpu = summaries.timing(f"{kind}/time/cpu", f"{kind}/sample_size")
     batch = summaries.numbers.get("nv/batch/time/gpu/mean")
     clock = summaries.numbers.get("nv/cold/sm_clock_rate/mean")
-    skipped = str(entry.get("is_skipped")).lower() in ("true", "1")
+    skipped = as_flag(entry.get("is_skipped"))
     skip_reason = encodable(str(entry.get("skip_reason") or "")) if skipped else None
     return State(
         benchmark=benchmark,
         name=as_text(entry["name"]),
         device=None if cpu_only else as_whole(entry["device"], "a state's device"),
-        axes=_axes(as_list(entry.get("axis_values")), powers),
+        axes=distinct_axes([_axis(one, powers) for one in as_list(entry.get("axis_values"))]),
         skip_reason=skip_reason,
         error=_thrown(skip_reason),
         gpu=gpu,
@@ -118,6 +134,9 @@ def _state(path: Path, benchmark: str, entry: Any, powers: set[str], has_devices
         bytes=summaries.amount(f"{kind}/bw/global/bytes_per_second", gpu or cpu),
         times=summaries.sidecar(f"nv/json/bin:{kind}/sample_times", path, "-bin"),
         frequencies=summaries.sidecar("nv/json/freqs-bin:nv/cold/sample_freqs", path, "-freqs-bin"),
+        metrics=read_metrics(reversed(summaries.custom)) if summaries.custom else (),
+        gpu_timer=as_optional_text(entry.get("gpu_timer")),
+        options=state_options(typed, entry),
     )
 
 
@@ -128,17 +147,9 @@ def _thrown(skip_reason: str | None) -> str | None:
     return None
 
 
-def _axes(entries: list[Any], powers: set[str]) -> tuple[AxisValue, ...]:
-    if len(entries) > MAX_AXES:
-        raise ValueError(f"a state is over the limit of {MAX_AXES} axes")
-    axes: dict[str, AxisValue] = {}
-    for entry in entries:
-        name = sys.intern(as_text(entry["name"]))
-        value, label = _axis_value(name, entry["type"], entry["value"], name in powers)
-        while name in axes:  # NVBench lets two axes share a name
-            name += "'"
-        axes[name] = AxisValue(name, value, label)
-    return tuple(axes.values())
+def _axis(entry: Any, powers: set[str]) -> AxisValue:
+    name = sys.intern(as_text(entry["name"]))
+    return AxisValue(name, *_axis_value(name, entry["type"], entry["value"], name in powers))
 
 
 def _axis_value(name: str, kind: Any, raw: Any, is_power: bool) -> tuple[Scalar, str]:

@@ -1,0 +1,1 @@
+"""Google Benchmark's JSON and command line."""

@@ -1,0 +1,178 @@
+"""Google Benchmark's JSON: one flat list of repetitions, their aggregates and complexity fits."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import median
+from typing import Any, TypeAlias
+
+from robustcmp.model.measurements import Host, Result, Scalar, State, Summary, Timed, is_time
+from robustcmp.readers.inline import averaged_state, counters, summarise
+from robustcmp.readers.names import path_axes, split_path
+from robustcmp.readers.values import (
+    Parts,
+    as_date,
+    as_flag,
+    as_list,
+    as_number,
+    as_optional_text,
+    as_text,
+    as_whole,
+    objects,
+)
+
+_Entry: TypeAlias = Mapping[str, Any]
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+_TIMERS = ("process_time", "manual_time", "real_time")
+# These parts of a name say how long to measure, not what.
+_SETTING = re.compile(r"(min_time|min_warmup_time|iterations|repeats):.*")
+_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
+_FITS = ("BigO", "RMS")
+_NOT_COUNTERS = {
+    *("name", "run_name", "run_type", "family_index", "per_family_instance_index", "label"),
+    *("repetitions", "repetition_index", "threads", "iterations"),
+    *("real_time", "cpu_time", "time_unit", "aggregate_name", "aggregate_unit"),
+    *("error_occurred", "error_message", "skipped", "skip_message"),
+}
+
+
+@dataclass(slots=True)
+class Instance:
+    """The entries of one benchmark with one set of arguments."""
+
+    name: str
+    repetitions: list[_Entry] = field(default_factory=list)
+    aggregates: dict[str, _Entry] = field(default_factory=dict)
+
+
+def recognises(root: _Entry) -> bool:
+    return {"context", "benchmarks"} <= root.keys() or any(
+        {"name", "real_time", "cpu_time"} <= benchmark.keys()
+        for benchmark in objects(root.get("benchmarks"))
+    )
+
+
+def read(path: Path, root: _Entry) -> Result:
+    with Parts(path, "the benchmark list") as parts:
+        states = []
+        for instance in instances(root):
+            parts.current = f"benchmark {instance.name!r}"
+            states.append(state_of(instance))
+        parts.current = "the context"
+        context = root.get("context") or {}
+        return Result(
+            path=path,
+            tool="Google Benchmark",
+            sampling_hint="record without --benchmark_report_aggregates_only",
+            devices={},
+            states=tuple(states),
+            host=_host(context),
+            commit=as_optional_text(context.get("commit") or context.get("git_commit")),
+            date=as_date(context.get("date")),
+        )
+
+
+def instances(root: _Entry) -> list[Instance]:
+    entries = as_list(root["benchmarks"])
+    names = {as_text(entry["name"]) for entry in entries}
+    found: dict[tuple[str, str, str], Instance] = {}
+    for entry in entries:
+        name, aggregate = _names(entry, names)
+        if aggregate in _FITS:
+            continue
+        # Two benchmarks may be registered under one name.
+        key = name, str(entry.get("family_index")), str(entry.get("per_family_instance_index"))
+        instance = found.setdefault(key, Instance(name))
+        if aggregate is None:
+            instance.repetitions.append(entry)
+        elif entry.get("aggregate_unit") != "percentage":
+            instance.aggregates[aggregate] = entry
+    return list(found.values())
+
+
+def _names(entry: _Entry, all_names: Collection[str]) -> tuple[str, str | None]:
+    """The name of an entry's instance, and that of its aggregate if it is one."""
+    name = as_text(entry["name"])
+    if aggregate := as_optional_text(entry.get("aggregate_name")):
+        return as_text(entry.get("run_name") or name.removesuffix(f"_{aggregate}")), aggregate
+    # In old files only the end of the name marks an aggregate, and they never come alone.
+    found = None if entry.get("run_type") == "iteration" else _AGGREGATE.fullmatch(name)
+    if found and (f"{found[1]}_stddev" in all_names or f"{found[1]}_RMS" in all_names):
+        return found[1], found[2]
+    return name, None
+
+
+def state_of(instance: Instance) -> State:
+    first, *parts = instance.name.split("/")
+    timers = [part for part in parts if part in _TIMERS]
+    kept = [part for part in parts if part not in _TIMERS and not _SETTING.fullmatch(part)]
+    benchmark, arguments = split_path("/".join([first, *kept]))
+    axes = path_axes(arguments)
+    state = averaged_state(benchmark, axes, None, *timers)
+    for entry in instance.repetitions:
+        if as_flag(entry.get("error_occurred")):
+            error = as_optional_text(entry.get("error_message")) or "no message"
+            return replace(state, skip_reason=error, error=error)
+        if as_flag(entry.get("skipped")):
+            return replace(state, skip_reason=as_optional_text(entry.get("skip_message")) or "")
+    middle = instance.aggregates.get("median") or instance.aggregates.get("mean")
+    entries = instance.repetitions or ([middle] if middle else [])
+    rate_timer = "real_time" if {"manual_time", "real_time"} & {*timers} else "cpu_time"
+    return replace(
+        averaged_state(benchmark, axes, _times(instance, "real_time"), *timers),
+        processor=_times(instance, "cpu_time"),
+        elements=_amount(entries, "items_per_second", rate_timer),
+        bytes=_amount(entries, "bytes_per_second", rate_timer),
+        metrics=counters(entries, _NOT_COUNTERS),
+        options=(("timer", "manual_time" if "manual_time" in timers else "real_time"),),
+    )
+
+
+def _seconds(entry: _Entry, timer: str) -> float:
+    unit = entry.get("time_unit", "ns")
+    if unit not in _SECONDS:
+        raise ValueError(f"its time unit is {as_text(unit)!r}, not one of {', '.join(_SECONDS)}")
+    # JavaScript and jq save NaN as null.
+    return as_number("nan" if entry[timer] is None else entry[timer], timer) * _SECONDS[unit]
+
+
+def _times(instance: Instance, timer: str) -> Timed | None:
+    if instance.repetitions:
+        return summarise([_seconds(entry, timer) for entry in instance.repetitions])
+    if "mean" not in instance.aggregates:
+        return None
+    mean, stdev, middle = (
+        _seconds(instance.aggregates[name], timer) if name in instance.aggregates else None
+        for name in ("mean", "stddev", "median")
+    )
+    count = instance.aggregates["mean"].get("repetitions")
+    size = as_whole(count, "repetitions") if count else 0
+    relative = stdev / mean if stdev is not None and mean else None
+    return Timed(Summary(size if size > 0 else None, mean, stdev, relative, median=middle))
+
+
+def _amount(entries: Sequence[_Entry], rate: str, timer: str) -> float | None:
+    """What the benchmark declared for one iteration, from the rate that was derived from it."""
+    amounts = [as_number(e[rate], rate) * _seconds(e, timer) for e in entries if e.get(rate)]
+    return median(amounts) if amounts and all(map(is_time, amounts)) else None
+
+
+def _host(context: _Entry) -> Host:
+    """The file names no CPU model, so its caches, cores and clock have to stand for one."""
+    scales = as_flag(context.get("cpu_scaling_enabled"))
+    caches = (as_whole(cache["size"], "a cache") for cache in as_list(context.get("caches")))
+    properties: dict[str, Scalar | None] = {
+        "cores": as_whole(context.get("num_cpus") or 0, "num_cpus"),
+        "caches": "/".join(f"{size >> 10}" for size in caches),
+        "MHz": None if scales else as_number(context.get("mhz_per_cpu") or 0, "mhz_per_cpu"),
+        "GPU": as_optional_text(context.get("gpu_name")),  # cuVS adds it.
+    }
+    is_debug = context.get("library_build_type") == "debug"
+    return Host(
+        name=as_optional_text(context.get("host_name")),
+        properties=tuple((name, value) for name, value in properties.items() if value),
+        scales_frequency=scales,
+        debug_build="Google Benchmark" if is_debug else None,
+    )

@@ -1,0 +1,136 @@
+"""pytest-benchmark's JSON: for each test, the statistics of its rounds and perhaps the rounds."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from robustcmp.model.measurements import AxisValue, Host, Result, State, Summary, Timed
+from robustcmp.readers.inline import averaged_state, counters, summarise
+from robustcmp.readers.names import distinct_axes, typed_axis
+from robustcmp.readers.values import (
+    Parts,
+    as_date,
+    as_list,
+    as_number,
+    as_numbers,
+    as_optional_text,
+    as_text,
+    as_whole,
+)
+
+RESULT_OPTIONS = ("--benchmark-json",)
+
+_NO_COMMIT = ("unversioned", "unknown")
+_OPTIONS = ("timer", "disable_gc", "warmup")
+_OPAQUE = "UNSERIALIZABLE["  # It starts an object's repr, which often holds an address.
+_LONGEST_LABEL = 60
+
+
+def recognises(root: Mapping[str, Any]) -> bool:
+    return {"machine_info", "benchmarks"} <= root.keys()
+
+
+def with_result(command: Sequence[str], path: Path) -> list[str]:
+    return [*command, f"{RESULT_OPTIONS[0]}={path}"]
+
+
+def read(path: Path, root: Mapping[str, Any]) -> Result:
+    with Parts(path, "the benchmark list") as parts:
+        tests = as_list(root["benchmarks"])
+        names = _benchmark_names(tests)
+        states = []
+        for name, test in zip(names, tests, strict=True):
+            parts.current = f"benchmark {name!r}"
+            states.append(_state(name, test))
+        parts.current = "the machine or commit"
+        commit = as_optional_text((root.get("commit_info") or {}).get("id"))
+        return Result(
+            path=path,
+            tool="pytest-benchmark",
+            sampling_hint="record with --benchmark-json or --benchmark-save-data",
+            devices={},
+            states=tuple(states),
+            host=_host(root.get("machine_info") or {}),
+            commit=None if commit in _NO_COMMIT else commit,
+            date=as_date(root.get("datetime")),
+        )
+
+
+def _benchmark_names(tests: Sequence[Any]) -> list[str]:
+    """A test's function, with its file and class only where another has the same name."""
+    names = []
+    for test in tests:
+        name = as_text(test["name"])
+        function = name.partition("[")[0]
+        names.append((as_text(test.get("fullname") or name).removesuffix(name), function))
+    places = Counter(function for _, function in set(names))
+    return [place + function if places[function] > 1 else function for place, function in names]
+
+
+def _state(benchmark: str, test: Mapping[str, Any]) -> State:
+    identifier = as_text(test["name"]).partition("[")[2].removesuffix("]")
+    axes = _axes(test.get("params") or {}, identifier)
+    options = test.get("options") or {}
+    return replace(
+        averaged_state(benchmark, axes, _times(test["stats"])),
+        metrics=counters([test.get("extra_info") or {}]),
+        options=tuple(
+            (name, as_text(options[name]).lower())
+            for name in _OPTIONS
+            if options.get(name) is not None
+        ),
+    )
+
+
+def _times(stats: Mapping[str, Any]) -> Timed:
+    if rounds := as_numbers(stats.get("data"), "a round's time"):
+        return summarise(rounds)
+
+    def stated(name: str) -> float | None:
+        return None if stats.get(name) is None else as_number(stats[name], name)
+
+    size, mean = as_whole(stats["rounds"], "rounds"), as_number(stats["mean"], "mean")
+    stdev = stated("stddev") if size > 1 else None  # It is written as 0 for one round.
+    relative = stdev / mean if stdev is not None and mean else None
+    rest = map(stated, ("min", "max", "q1", "median", "q3", "iqr"))
+    return Timed(Summary(max(size, 0), mean, stdev, relative, *rest))
+
+
+def _axes(params: Mapping[str, Any], identifier: str) -> tuple[AxisValue, ...]:
+    """The parameters by name. An object goes by its part of the test's id, as pytest shows it."""
+    pieces = identifier.split("-") if identifier else []
+    if not params:
+        return distinct_axes(typed_axis(f"arg{at}", piece) for at, piece in enumerate(pieces))
+    labels = {as_text(name): _label(value) for name, value in params.items()}
+    axes = [typed_axis(name, label) for name, label in labels.items() if label is not None]
+    whole = rest = f"-{identifier}-"
+    for axis in sorted(axes, key=lambda axis: -len(axis.label)):
+        rest = rest.replace(f"-{axis.label}-", "-", 1)
+    if objects := sorted(name for name, label in labels.items() if label is None):
+        axes.append(typed_axis("+".join(objects), rest[1:-1] or identifier))
+
+    def place(axis: AxisValue) -> tuple[float, str]:
+        found = whole.find(f"-{axis.label}-")
+        return math.inf if found < 0 else found, axis.name
+
+    return distinct_axes(sorted(axes, key=place))
+
+
+def _label(value: Any) -> str | None:
+    """A parameter as text, or None if it is an object or too long to read."""
+    if isinstance(value, list | dict):
+        value = json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+    text = str(value)
+    return None if _OPAQUE in text or len(text) > _LONGEST_LABEL else as_text(text)
+
+
+def _host(machine: Mapping[str, Any]) -> Host:
+    cpu = machine.get("cpu") or {}
+    return Host(
+        name=as_optional_text(machine.get("node")),
+        cpu=as_optional_text(cpu.get("brand_raw") or cpu.get("brand")),
+    )
