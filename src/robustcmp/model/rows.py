@@ -77,6 +77,7 @@ class Metric(_Record):
     cmp: float | None
     change: float | None  # cmp / ref - 1
     status: str | None = None  # of memory: more, less, same or undecided
+    accepted: bool = False  # a policy accepts this growth, so it trips no gate
 
 
 _NO_METRICS: FrozenDict[str, Metric] = FrozenDict()
