@@ -14,7 +14,8 @@ import numpy as np
 
 from robustcmp.model.measurements import Measurement, State, Summary
 from robustcmp.model.settings import Settings
-from robustcmp.rules import rounds
+from robustcmp.rules.rounds import series
+from robustcmp.rules.rounds.progress import RowProgress
 from robustcmp.stats.estimate import Spread
 
 ROUNDS = 20
@@ -30,9 +31,9 @@ def measurement(time, deviation):
 
 
 def inferred_noise():
-    trial = rounds.Trial(Settings(), Spread())
-    trial.add(measurement(TIME, DEVIATION), measurement(TIME, DEVIATION))
-    return trial.verdict(1).ref.noise
+    progress = RowProgress(Settings(), Spread(), ROUNDS)
+    progress.add(1, measurement(TIME, DEVIATION), measurement(TIME, DEVIATION))
+    return progress.verdict().ref.noise
 
 
 def error_rates(wrong, change, noise, deviation, settings, rows):
@@ -41,11 +42,11 @@ def error_rates(wrong, change, noise, deviation, settings, rows):
     logs = rng.normal(0, noise, (rows, ROUNDS, 2)) + rng.normal(0, ROUND_EFFECT, (rows, ROUNDS, 1))
     at_end = ever = 0
     for row in (TIME * np.exp(logs) * [1, 1 + change]).tolist():
-        trial, errors = rounds.Trial(settings, Spread()), []
-        for times in row:
-            trial.add(*(measurement(time, deviation) for time in times))
-            errors.append(trial.verdict(ROUNDS).status in wrong)
-            if trial.is_settled:
+        progress, errors = RowProgress(settings, Spread(), ROUNDS), []
+        for number, times in enumerate(row, 1):
+            progress.add(number, *(measurement(time, deviation) for time in times))
+            errors.append(progress.verdict().status in wrong)
+            if progress.is_settled or progress.is_repeated_alarm:
                 break
         at_end += errors[-1]
         ever += any(errors)
@@ -53,7 +54,7 @@ def error_rates(wrong, change, noise, deviation, settings, rows):
 
 
 def uncorrected():
-    return mock.patch.object(rounds, "chance_at_look", lambda overall, look: overall)
+    return mock.patch.object(series, "chance_at_look", lambda overall, look: overall)
 
 
 def main(rows):

@@ -17,7 +17,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from robustcmp.readers.nvbench.commandline import Invocation, with_result
+from robustcmp.readers.nvbench.arguments import with_result
+from robustcmp.readers.nvbench.commandline import Invocation
 from robustcmp.readers.registry import read_result
 
 

@@ -10,7 +10,8 @@ import replay
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robustcmp.readers.nvbench.commandline import Invocation, with_result
+from robustcmp.readers.nvbench.arguments import with_result
+from robustcmp.readers.nvbench.commandline import Invocation
 from robustcmp.readers.registry import read_result
 
 RECORDED = Path(__file__).parent / "recorded"

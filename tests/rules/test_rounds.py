@@ -14,7 +14,7 @@ from scipy.stats import norm
 from robustcmp.model.measurements import Summary
 from robustcmp.model.settings import Settings
 from robustcmp.rules.bootstrap.decide import judge
-from robustcmp.rules.rounds import Trial
+from robustcmp.rules.rounds.progress import RowProgress
 from robustcmp.stats.estimate import Spread
 from robustcmp.stats.sequential import MOST_LOOKS, chance_at_look, overall_chance
 
@@ -26,10 +26,12 @@ def timed(microseconds):
 
 
 def after(*rounds):
-    trial = Trial(Settings(), Spread())
-    for sides in rounds:
-        trial.add(*(timed(side) if isinstance(side, int | float) else side for side in sides))
-    return trial
+    progress = RowProgress(Settings(), Spread(), 20)
+    for number, sides in enumerate(rounds, 1):
+        progress.add(
+            number, *(timed(side) if isinstance(side, int | float) else side for side in sides)
+        )
+    return progress
 
 
 @pytest.mark.parametrize("overall", [0.005, 0.05, 0.15, 0.25])
@@ -67,31 +69,31 @@ def test_simulated_error_rates_hold_and_need_the_correction(wrong, change, setti
 
 
 def test_an_alarm_takes_a_further_round():
-    trial = after((100, 110))
-    assert (trial.is_settled, trial.verdict(20).status) == (False, "SLOW")
-    assert trial.verdict(20).message.endswith("No further round has confirmed it.")
-    trial.add(timed(100), timed(110))
-    assert (trial.is_settled, trial.verdict(20).status) == (True, "SLOW")
-    assert "confirmed" not in trial.verdict(20).message
+    progress = after((100, 110))
+    assert (progress.is_repeated_alarm, progress.verdict().status) == (False, "SLOW")
+    assert progress.verdict().message.endswith("No further round has confirmed it.")
+    progress.add(2, timed(100), timed(110))
+    assert (progress.is_repeated_alarm, progress.verdict().status) == (True, "SLOW")
+    assert "confirmed" not in progress.verdict().message
 
 
 def test_an_alarm_that_the_next_round_does_not_repeat_is_withdrawn():
-    trial = after((100, 110), (100, 100))
-    assert (trial.is_settled, trial.verdict(20).status) == (False, "AMBG")
+    progress = after((100, 110), (100, 100))
+    assert (progress.is_settled, progress.verdict().status) == (False, "AMBG")
 
 
 def test_a_settled_row_ignores_later_rounds():
-    assert after((100, 100), (100, 200)).verdict(20) == after((100, 100)).verdict(20)
+    assert after((100, 100), (100, 200)).verdict() == after((100, 100)).verdict()
 
 
 def test_what_a_round_does_to_both_sides_cancels():
-    assert after((100, 104), (150, 156)).verdict(20).status == "SLOW"
+    assert after((100, 104), (150, 156)).verdict().status == "SLOW"
     unpaired = judge([timed(100), timed(150)], [timed(104), timed(156)], Settings(), Spread())
     assert unpaired.status == "AMBG"
 
 
 def test_the_interval_and_p_value_carry_the_correction():
-    corrected = after((100, 101)).verdict(20)
+    corrected = after((100, 101)).verdict()
     plain = judge([timed(100)], [timed(101)], Settings(), Spread())
     assert corrected.change_low < plain.change_low < plain.change_high < corrected.change_high
     assert corrected.p_value > plain.p_value
@@ -99,15 +101,15 @@ def test_the_interval_and_p_value_carry_the_correction():
 
 @given(st.lists(st.tuples(st.floats(97, 103), st.floats(97, 106)), min_size=1, max_size=6))
 def test_swapping_mirrors_and_the_p_value_agrees_with_the_interval(rounds):
-    one, other = (after(*ours).verdict(20) for ours in (rounds, [pair[::-1] for pair in rounds]))
+    one, other = (after(*ours).verdict() for ours in (rounds, [pair[::-1] for pair in rounds]))
     assert other.status == {"FAST": "SLOW", "SLOW": "FAST"}.get(one.status, one.status)
     assert (one.p_value < 0.01) == (not one.change_low < 0 < one.change_high)
 
 
 def test_a_noisy_row_is_given_up_but_not_at_once():
-    rounds = [(100, 112), (100, 90), (100, 99)]
-    assert after(*rounds[:2]).obstacle(20) is None
-    assert after(*rounds).verdict(20).message.endswith("too noisy to settle in 20 rounds.")
+    rounds = [(100, 112), (100, 90), (100, 99), (100, 108), (100, 92)] * 2
+    assert after(*rounds[:5]).obstacle is None
+    assert after(*rounds).verdict().message.endswith("too noisy to settle in 20 rounds.")
 
 
 def test_a_quiet_host_call_is_not_given_up_for_the_noise_that_hosts_usually_have():
@@ -115,11 +117,11 @@ def test_a_quiet_host_call_is_not_given_up_for_the_noise_that_hosts_usually_have
         run = timed(time)
         return replace(run, timing="cpu", state=replace(run.state, device=None))
 
-    trial = Trial(Settings(), Spread())
+    progress = RowProgress(Settings(), Spread(), MOST_LOOKS)
     for number in range(MOST_LOOKS):
-        trial.add(host(100), host(100 + 0.1 * (-1) ** number))
-        assert trial.obstacle(MOST_LOOKS) is None
-    assert trial.verdict(MOST_LOOKS).status == "SAME"
+        progress.add(number + 1, host(100), host(100 + 0.1 * (-1) ** number))
+        assert progress.obstacle is None
+    assert progress.verdict().status == "SAME"
 
 
 def test_a_doubt_that_persists_ends_the_reruns():
@@ -127,22 +129,22 @@ def test_a_doubt_that_persists_ends_the_reruns():
         run = timed(time)
         return replace(run, state=replace(run.state, clock=clock))
 
-    trial = after(*[(at(2e9, 100), at(1.8e9, 110))] * 3)
-    assert trial.verdict(20).reason == "clock_changed"
-    assert trial.obstacle(20) == "more rounds do not lift the doubt"
+    progress = after(*[(at(2e9, 100), at(1.8e9, 110))] * 3)
+    assert progress.verdict().reason == "clock_changed"
+    assert progress.obstacle == "more rounds do not lift the doubt"
 
 
 def test_a_skipped_state_is_not_rerun():
     skipped = replace(timed(1), state=replace(timed(1).state, skip_reason="too big"))
-    trial = after((100, skipped))
-    assert (trial.is_settled, trial.verdict(20).status) == (True, "????")
+    progress = after((100, skipped))
+    assert (progress.is_settled, progress.verdict().status) == (True, "????")
 
 
 def test_a_throttled_round_is_left_out_and_tried_again():
     starved = replace(timed(1), summary=Summary(0))
     for rounds in [(100, starved), (100, 110)], [(100, 110), (starved, 100)]:
-        verdict = after(*rounds, (100, 110)).verdict(20)
+        verdict = after(*rounds, (100, 110)).verdict()
         assert verdict.status == "SLOW"
         assert verdict.message.endswith("Left out: 1 round with too little timing.")
-    assert after((100, starved)).obstacle(20) is None
-    assert "too little timing" in after(*[(100, starved)] * 3).obstacle(20)
+    assert after((100, starved)).obstacle is None
+    assert "too little timing" in after(*[(100, starved)] * 3).obstacle

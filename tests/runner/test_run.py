@@ -43,11 +43,13 @@ def slower(replay):
 @pytest.fixture(scope="module")
 def whole_suite(replay, tmp_path_factory):
     out = tmp_path_factory.mktemp("whole")
-    return out, robustcmp.run(replay(), replay("base", "--first", "8"), out=out, max_rounds=4)
+    return out, robustcmp.run(
+        replay(), replay("base", "--first", "8"), out=out, max_rounds=4, duet=False
+    )
 
 
 def rounds(folder="out"):
-    return json.loads(Path(folder, "manifest.json").read_text())["rounds"]
+    return json.loads(Path(folder, "manifest.json").read_text())["programs"][0]["runs"]
 
 
 def statuses(folder="out"):
@@ -77,14 +79,14 @@ def have_ended(processes):
     return not any(map(is_running, processes))
 
 
-def test_unchanged_kernels_settle_and_noisy_rows_are_given_up(whole_suite):
+def test_unchanged_kernels_settle_and_noisy_rows_stay_open(whole_suite):
     _, report = whole_suite
     hosts = ("transfer", "thrust_reduce_sync", "api_latency")
     kernels = [row for row in report.rows if row.benchmark not in hosts and row.status != "????"]
     assert not any(row.status in ("FAST", "SLOW") for row in report.rows)
     assert sum(row.status == "SAME" for row in kernels) >= 0.9 * len(kernels)
-    assert any("Given up" in row.message and row.cmp.runs == 3 for row in report.rows)
-    assert report.warnings[0].startswith("gave up on ")
+    assert any(row.status == "AMBG" and row.cmp.runs == 4 for row in report.rows)
+    assert "not settled after 4 rounds, the most allowed" in report.warnings[-1]
 
 
 def test_later_rounds_run_the_open_rows_alone_and_in_balanced_order(whole_suite):
@@ -393,7 +395,7 @@ def test_a_stored_folder_of_version_1_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade it"),
+        ({"version": 3}, "upgrade it"),
         ({"rounds": []}, "holds no finished round"),
         ({"rounds": [{}]}, "is damaged"),
         ({"max_rounds": 0}, "is damaged"),

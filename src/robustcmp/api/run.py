@@ -12,17 +12,21 @@ from robustcmp.support.paths import PathLike
 
 
 def run(
-    ref_command: Command,
+    ref_command: Command | None = None,
     cmp_command: Command | None = None,
     *,
     out: PathLike,
     arguments: str | Sequence[PathLike] = (),
+    programs: str | Sequence[str] = (),
+    ref_dir: PathLike | None = None,
+    cmp_dir: PathLike | None = None,
     git: tuple[str, str] | None = None,
     build: str | None = None,
     budget: float | None = None,
     max_rounds: int | None = None,
     hang_after: float = HANG_AFTER,
     resume: bool = False,
+    duet: bool | None = None,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
     ref_devices: Sequence[int] | None = None,
@@ -38,7 +42,7 @@ def run(
     seed: int | None = None,
     noise: PathLike | None = None,
 ) -> Report:
-    """Run two NVBench programs in rounds, and rerun the open rows until they are settled.
+    """Run benchmark programs in rounds, and rerun the open rows until they are settled.
 
     The options from `benchmarks` on are those of `compare`. `compare(out)` gives the report again.
 
@@ -46,16 +50,22 @@ def run(
         ref_command: A program and its arguments: a list, or text to split. No shell reads it.
         cmp_command: The same for the other side. Left out, both sides have one command.
         out: The folder that keeps every result and log.
-        arguments: NVBench's options, for both sides.
+        arguments: The benchmark tool's options, for both sides.
+        programs: Patterns such as "bin/cub.bench.*", for a suite. A side's command is then
+            optional, and launches each program, as "python" would.
+        ref_dir, cmp_dir: The folders in which a suite's programs are found, unless `git` is given.
         git: Two revisions of the current repository; each side runs in a worktree of its own.
         build: A shell command that builds each worktree.
         budget: Seconds of measuring. The first round is always finished.
         max_rounds: At most 50. Left out, 20, or what the resumed run had.
         hang_after: Seconds without output after which a program counts as hung.
         resume: Go on with the run in `out`, if there is one.
+        duet: Whether to measure open CPU-only rows with both sides at once on one core. Left out,
+            they are, unless the resumed run said otherwise.
 
     Raises:
-        RobustcmpError: On bad options, or if a program fails. Finished runs stay in `out`.
+        RobustcmpError: On bad options, or if a program fails that is not part of a suite.
+            Finished runs stay in `out`.
     """
     request = make_request(locals())
     plan = Plan(
@@ -63,11 +73,15 @@ def run(
         cmp_command=ref_command if cmp_command is None else cmp_command,
         out=Path(out),
         arguments=arguments,
+        programs=[programs] if isinstance(programs, str) else programs,
+        ref_dir=ref_dir,
+        cmp_dir=cmp_dir,
         git=git,
         build=build,
         budget=budget,
         max_rounds=max_rounds,
         hang_after=hang_after,
         resume=resume,
+        duet=duet,
     )
-    return as_report(settle(plan, request))
+    return as_report(settle(plan, request).outcome)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from robustcmp.model.measurements import Coordinates
 from robustcmp.readers import pyperf, pytest_benchmark
 from robustcmp.readers.google_benchmark import commandline as google_benchmark
-from robustcmp.readers.nvbench import commandline
+from robustcmp.readers.nvbench import arguments, commandline
 from robustcmp.readers.program_files import contains, program_files
 
 
@@ -51,11 +51,12 @@ class Driver(NamedTuple):
 
 
 NVBENCH = Driver(
-    commandline.RESULT_OPTIONS,
-    commandline.with_result,
+    arguments.RESULT_OPTIONS,
+    arguments.with_result,
     commandline.Invocation.read,
     r"--stopping-criterion|--min-samples|--no-batch",
     (b"--jsonbin", b"libnvbench", b"cuda.bench"),
+    arguments.with_duration,
 )
 DRIVERS = (
     NVBENCH,

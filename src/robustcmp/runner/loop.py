@@ -1,36 +1,64 @@
 """Round after round, until the rows are settled or a limit is reached."""
 
 import math
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.engine.comparison import make_outcome
 from robustcmp.engine.ledger import Ledger
+from robustcmp.engine.program_ledger import OpenRow
 from robustcmp.errors import RobustcmpError
-from robustcmp.readers.drivers import FirstRun, driver_of
-from robustcmp.readers.registry import read_result
+from robustcmp.model.rows import Row
 from robustcmp.rules.registry import require_statistical
 from robustcmp.rules.request import Request
-from robustcmp.runner import worktrees
-from robustcmp.runner.folder import claim, set_aside
-from robustcmp.runner.plan import Plan, changed_programs
-from robustcmp.runner.process import Job, OutOfTimeError, ProgramError, execute
-from robustcmp.stored.manifest import SIDES, Manifest, Round
+from robustcmp.rules.rounds.schedule import Schedule
+from robustcmp.runner import priorities, workplaces
+from robustcmp.runner.folder import claim
+from robustcmp.runner.launcher import Launcher
+from robustcmp.runner.plan import Plan, doubts
+from robustcmp.runner.process import OutOfTimeError, ProgramError
+from robustcmp.runner.programs import list_programs, narrow_to
+from robustcmp.stored.manifest import Manifest
+from robustcmp.stored.runs import SIDES, Failure, PairedRun, Program
 from robustcmp.support import units
 
 Announce = Callable[[str], None]
 
 
-def settle(plan: Plan, request: Request, announce: Announce = lambda line: None) -> Outcome:
+@dataclass(frozen=True, slots=True)
+class Guide:
+    """How a caller that makes many runs, as bisecting does, keeps each of them short."""
+
+    # Gives each side's folder, already built. It is called only if a program has to start.
+    places: Callable[[], Mapping[str, Path]] | None = None
+    # Says of an open row whether more rounds should be spent on it.
+    wanted: Callable[[Row], bool] | None = None
+    # An earlier run of the same commands, and those of its rows that the first round should run.
+    only: tuple[Path, Collection[Row]] | None = None
+
+
+class Settlement(NamedTuple):
+    outcome: Outcome
+    seconds: float  # that this call spent on measuring
+    is_out_of_time: bool
+    failures: tuple[ProgramError, ...]  # of a suite's programs; a lone program's is raised
+
+
+def settle(
+    plan: Plan,
+    request: Request,
+    announce: Announce = lambda line: None,
+    guide: Guide = Guide(),
+) -> Settlement:
     require_statistical(request.settings, "robustcmp run")
     try:
         with claim(plan, request) as manifest, ExitStack() as cleanup:
-            return _Loop(plan, manifest, announce, cleanup).finish()
+            return _Loop(plan, manifest, announce, guide).finish(cleanup)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -38,156 +66,151 @@ def settle(plan: Plan, request: Request, announce: Announce = lambda line: None)
 
 
 class _Loop:
-    def __init__(
-        self, plan: Plan, manifest: Manifest, announce: Announce, cleanup: ExitStack
-    ) -> None:
+    def __init__(self, plan: Plan, manifest: Manifest, announce: Announce, guide: Guide) -> None:
         self._plan = plan
         self._manifest = manifest
         self._announce = announce
-        self._cleanup = cleanup
-        self._ledger = Ledger(manifest, manifest.request)
-        self._spent = 0.0  # on measuring, since the start or the latest --resume
+        self._guide = guide
+        prepare = partial(workplaces.prepare, manifest, plan.hang_after, announce)
+        self._launcher = Launcher(manifest, guide.places or prepare, plan.hang_after)
+        self._ledger = Ledger(manifest, manifest.request, guide.wanted)
+        self._failures: list[ProgramError] = []
+        self._open: Sequence[OpenRow] = ()
 
-    def finish(self) -> Outcome:
-        manifest, ledger = self._manifest, self._ledger
-        self._judge()
+    def finish(self, cleanup: ExitStack) -> Settlement:
+        manifest = self._manifest
+        if self._has_first_round():
+            self._require_rows()
+        if not self._guide.places:
+            for doubt in () if manifest.programs else doubts(manifest.recipe):
+                manifest.warn(doubt)
+            cleanup.callback(workplaces.remove, manifest)
         manifest.save()  # only now, so that a mistyped option does not replace those that work
-        for side in manifest.recipe.commits or ():
-            self._cleanup.callback(worktrees.remove, self._tree(side))  # also what a kill left
         try:
-            while ledger.rounds < manifest.max_rounds and (
-                not ledger.rounds or ledger.open_points()
-            ):
-                self._play(ledger.rounds + 1)
-                self._judge_new_round()
+            if not self._has_first_round():
+                self._play_first_round()
+            self._finish_interrupted_runs()
+            while self._play_round():
+                pass
         except OutOfTimeError:
             manifest.is_out_of_time = True
             manifest.save()
-        return self._report()
+        return Settlement(
+            self._outcome(), self._launcher.seconds, manifest.is_out_of_time, tuple(self._failures)
+        )
 
-    def _report(self) -> Outcome:
+    def _outcome(self) -> Outcome:
         return make_outcome(self._ledger.outcome(), self._manifest.request)
 
-    def _judge(self) -> None:
-        self._ledger.catch_up()
-        if self._ledger.rounds and not self._ledger.size:
-            self._report()  # which raises, and says why there is no row
+    def _require_rows(self) -> None:
+        """Raises, and says why, if the options leave nothing to compare."""
+        self._outcome()
 
-    def _judge_new_round(self) -> None:
+    def _has_first_round(self) -> bool:
+        programs = self._ledger.chosen_programs()
+        return bool(programs) and all(one.runs and one.runs[0].is_finished for one in programs)
+
+    def _play_first_round(self) -> None:
+        manifest = self._manifest
+        if not manifest.programs:
+            manifest.programs = list_programs(manifest, self._launcher)
+            if self._guide.only:
+                folder, rows = self._guide.only
+                manifest.programs = [*narrow_to(folder, rows, manifest.programs, self._launcher)]
+        for program in self._ledger.chosen_programs():
+            if not program.runs:
+                program.runs.append(PairedRun(1, {side: program.commands[side] for side in SIDES}))
+            self._play(program, program.runs[0])
         try:
-            self._judge()
+            self._require_rows()
         except RobustcmpError:
-            if self._ledger.rounds == 1:
-                # Filters, devices or a profile that do not fit would be taken up by each --resume.
-                settings = replace(self._manifest.request.settings, noise_profile=None)
-                self._manifest.request = Request(settings=settings)
-                self._manifest.save()
+            # Filters, devices or a profile that do not fit would be taken up by each --resume.
+            settings = replace(manifest.request.settings, noise_profile=None)
+            manifest.request = Request(settings=settings)
+            manifest.save()
             raise
 
-    def _play(self, number: int) -> None:
-        rounds = self._manifest.rounds
-        if len(rounds) >= number and not rounds[number - 1].seconds:
-            del rounds[number - 1 :]  # never begun, so it is planned for the rows open now
-        if len(rounds) < number:
-            # The first round of a --resume is always tried, or the same command might never go on.
-            if self._spent and self._forecast() > self._budget_left():
-                raise OutOfTimeError
-            rounds.append(self._new_round(number))
-        current = rounds[number - 1]
-        for side, command in current.commands.items():
-            if side not in current.seconds:
-                current.seconds[side] = round(self._measure(number, side, command), 3)
-                self._manifest.save()
+    def _finish_interrupted_runs(self) -> None:
+        self._open = self._ledger.open_rows()
+        for program in self._ledger.chosen_programs():
+            if not program.runs[-1].failure:
+                self._play(program, program.runs[-1])
 
-    def _new_round(self, number: int) -> Round:
-        commands = self._manifest.recipe.commands
-        order = SIDES if number % 2 else SIDES[::-1]  # so that a steady drift favours neither
-        if number == 1:
-            return Round({side: commands[side] for side in order})
-        wanted = set(self._ledger.open_points())
-        if all(self._first_runs[side].can_narrow(commands[side]) for side in SIDES):
-            return Round({s: self._first_runs[s].narrow(commands[s], wanted) for s in order})
-        warning = "every round ran in full, as the program saw other -b options than were given"
-        if warning not in self._manifest.warnings:
-            self._manifest.warnings.append(warning)
-        return Round({side: commands[side] for side in order})
+    def _play_round(self) -> bool:
+        """Give each program with open rows one more round, if any can have one."""
+        limit = self._manifest.max_rounds
+        self._open = [row for row in self._ledger.open_rows() if row.program.runs[-1].round < limit]
+        if not self._open:
+            return False
+        chosen = priorities.choose(self._open, self._budget_left())
+        if not chosen and self._launcher.seconds:
+            raise OutOfTimeError
+        by_program: dict[str, list[OpenRow]] = {}
+        # A --resume always tries one row, or the same command might never get any further.
+        for row in chosen or self._open[:1]:
+            by_program.setdefault(row.program.file, []).append(row)
+        for rows in by_program.values():
+            self._play_rows(rows[0].program, rows)
+        return True
 
-    def _measure(self, number: int, side: str, command: list[str]) -> float:
-        folder, result = self._workplaces[side], self._manifest.result_path(number, side)
-        self._announce(self._progress(number, side))
-        result.parent.mkdir(exist_ok=True)
-        set_aside(result)
-        driver = driver_of(command, folder)
-        job = Job(
-            f"the {side} command",
-            driver.with_result(command, result.absolute()),
-            result.with_suffix(".log"),
-            folder,
-            worktrees.environment() if folder else None,
-        )
-        # Without the whole first round there is nothing to report.
-        deadline = None if number == 1 else time.monotonic() + self._budget_left()
-        seconds = execute(job, hang_after=self._plan.hang_after, deadline=deadline)
-        self._spent += seconds
-        if path := next(changed_programs(self._manifest.recipe), None):
-            raise RobustcmpError(f"{path}: was changed during the run, which would mix two builds")
-        if not result.exists() or not result.stat().st_size:
-            raise ProgramError(f"{job.title} wrote no result", job.log)
-        try:
-            read_result(result)
-        except RobustcmpError as error:
-            raise ProgramError(f"{job.title} wrote no usable result: {error}", job.log) from None
-        if (number, side) == (1, "cmp"):
-            self._manifest.file = f"{driver.first_run(result).program or side}.json"
-        return seconds
-
-    @cached_property
-    def _first_runs(self) -> dict[str, FirstRun]:
-        commands, places = self._manifest.recipe.commands, self._workplaces
-        return {
-            side: driver_of(commands[side], places[side]).first_run(
-                self._manifest.result_path(1, side)
+    def _play_rows(self, program: Program, rows: Sequence[OpenRow]) -> None:
+        number = program.runs[-1].round + 1
+        order = SIDES if number % 2 else SIDES[::-1]  # so that a steady drift favours neither side
+        can_duet = self._manifest.duet and self._launcher.can_duet(program)
+        if not self._launcher.can_narrow(program):
+            self._manifest.warn(
+                f"{program.name}{program.name and ': '}every round ran in full, "
+                "as the command line could not be narrowed to the open rows"
             )
-            for side in SIDES
-        }
+        for schedule in Schedule.DUET, Schedule.IN_TURN:
+            is_duet = schedule is Schedule.DUET
+            if own := [row for row in rows if (can_duet and row.suits_duet) == is_duet]:
+                wanted = {side: {row.coordinates[side] for row in own} for side in order}
+                commands = {
+                    side: self._launcher.command(program, side, coordinates, schedule)
+                    for side, coordinates in wanted.items()
+                }
+                titles = list(dict.fromkeys(row.title for row in own))
+                program.runs.append(PairedRun(number, commands, schedule, titles))
+                self._play(program, program.runs[-1])
 
-    @cached_property
-    def _workplaces(self) -> dict[str, Path | None]:
-        """Where each side runs. Both are built before either is timed."""
-        recipe = self._manifest.recipe
-        places: dict[str, Path | None] = dict.fromkeys(SIDES)
-        for side, commit in (recipe.commits or {}).items():
-            places[side] = folder = worktrees.check_out(commit, self._tree(side))
-            if recipe.build:
-                self._announce(f"building {side}, commit {commit[:12]}")
-                log = self._manifest.folder / f"build-{side}.log"
-                worktrees.build(f"the {side} build", recipe.build, folder, log)
-        return places
-
-    def _tree(self, side: str) -> Path:
-        return self._manifest.folder.absolute() / f"worktree-{side}"
+    def _play(self, program: Program, run: PairedRun) -> None:
+        waiting = [side for side in run.commands if side not in run.seconds]
+        is_duet = run.schedule is Schedule.DUET
+        try:
+            for sides in [waiting] if waiting and is_duet else [[side] for side in waiting]:
+                self._launcher.workplaces()  # a build announces itself first
+                self._announce(self._progress(program, run, sides))
+                # Without the whole first round there is nothing to report.
+                limit = math.inf if run.round == 1 else self._budget_left()
+                self._launcher.measure(program, run, sides, limit)
+                self._manifest.save()
+        except ProgramError as error:
+            is_alone = not self._manifest.recipe.suite
+            if error.side is None or (is_alone and not error.has_started):
+                raise
+            run.failure = Failure(error.side, error.fault)
+            self._manifest.save()
+            if is_duet:
+                return  # two at once may lack memory, say, so the rows go on in turn
+            if is_alone:
+                raise
+            self._failures.append(error)
 
     def _budget_left(self) -> float:
-        return (self._plan.budget or math.inf) - self._spent
+        return (self._plan.budget or math.inf) - self._launcher.seconds
 
-    def _forecast(self) -> float:
-        """The seconds of the next round, were each state to take as long as in the latest."""
-        number = self._ledger.rounds
-        states = len(read_result(self._manifest.result_path(number, "cmp")).states)
-        share = min(1, len(self._ledger.open_points()) / max(states, 1))
-        return share * sum(self._manifest.rounds[number - 1].seconds.values())
-
-    def _progress(self, number: int, side: str) -> str:
+    def _progress(self, program: Program, run: PairedRun, sides: Sequence[str]) -> str:
         limit, left = self._manifest.max_rounds, self._budget_left()
-        parts = [f"round {number} of at most {limit}, {side}"]
-        if number == 1:
-            parts.append("all rows")
-        else:
-            still_open = len(self._ledger.open_points())
-            parts.append(f"{still_open:,} of {units.count(self._ledger.size, 'row')} open")
-            runs_left = 2 * (limit - number + 1) - len(self._manifest.rounds[-1].seconds)
-            left = min(left, self._forecast() * runs_left / 2)
+        where = [f"round {run.round} of at most {limit}"]
+        if program.name:
+            where.append(program.name)
+        where.append(sides[0] if len(sides) == 1 else "both sides at once")
+        news = ["all rows"]
+        if run.round > 1:
+            news = [f"{len(self._open):,} of {units.count(self._ledger.size, 'row')} open"]
+            left = min(left, sum(row.seconds for row in self._open) * (limit - run.round + 1))
         if 0 < left < math.inf:
             minutes, seconds = divmod(math.ceil(left), 60)
-            parts.append(f"up to {minutes}:{seconds:02} left")
-        return ": ".join(parts[:2]) + "".join(f", {part}" for part in parts[2:])
+            news.append(f"up to {minutes}:{seconds:02} left")
+        return f"{', '.join(where)}: {', '.join(news)}"

@@ -1,4 +1,4 @@
-"""One program in a process group of its own, which never outlives its run or this process."""
+"""Programs in process groups of their own, which never outlive their run or this process."""
 
 import contextlib
 import os
@@ -11,28 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
+from robustcmp.runner.watchdog import Watchdog
 
 _GRACE = 2  # seconds between asking a program to end and killing it
 _POLL = 0.2
 _TAIL_LINES = 20
 _TAIL_BYTES = 8192
-# Leads the group. Its input closes however this process ends, even by SIGKILL.
+# This shell leads the group, and ends it when its own input closes. That happens however this
+# process ends, even by SIGKILL.
 _GUARD = f"trap '' TERM; echo; read -r _; kill -TERM 0; sleep {_GRACE}; kill -KILL 0"
-
-
-class ProgramError(RobustcmpError):
-    """A program failed. The message's further lines are the end of its log."""
-
-    def __init__(self, cause: str, log: Path | None = None) -> None:
-        self.tail = _tail(log) if log else []
-        self.cause = cause
-        if log:
-            self.cause += f"; {log} " + ("ends:" if self.tail else "is empty")
-        super().__init__("\n".join([self.cause, *self.tail]))
-
-
-class OutOfTimeError(Exception):
-    """The budget ran out while a program was running."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,35 +29,64 @@ class Job:
     log: Path
     folder: Path | None = None
     environment: Mapping[str, str] | None = None
+    side: str | None = None
 
 
-def execute(job: Job, *, hang_after: float | None = None, deadline: float | None = None) -> float:
-    """Run a job to a good end, and return its seconds. `deadline` is of `time.monotonic`."""
-    with job.log.open("wb") as log, _process_group() as group:
+class ProgramError(RobustcmpError):
+    """A program failed. The message's further lines are the end of its log."""
+
+    def __init__(self, job: Job, fault: str, *, has_started: bool = True) -> None:
+        self.side = job.side
+        self.fault = fault  # completes a sentence about the program, as "failed with status 7"
+        self.has_started = has_started
+        self.tail = _tail(job.log) if has_started else []
+        self.cause = f"{job.title} {fault}"
+        if has_started:
+            self.cause += f"; {job.log} " + ("ends:" if self.tail else "is empty")
+        super().__init__("\n".join([self.cause, *self.tail]))
+
+
+class OutOfTimeError(Exception):
+    """The budget ran out while a program was running."""
+
+
+def measure(jobs: Sequence[Job], *, hang_after: float, deadline: float | None = None) -> float:
+    """Run benchmark programs to a good end, and return the seconds that it took.
+
+    Several jobs run at once on one core. `deadline` is a value of `time.monotonic`.
+    """
+    watchdogs = [Watchdog.for_benchmark(job.log, hang_after) for job in jobs]
+    return _execute(jobs, watchdogs, deadline)
+
+
+def build(
+    title: str,
+    script: str,
+    folder: Path,
+    log: Path,
+    *,
+    environment: Mapping[str, str],
+    hang_after: float,
+) -> None:
+    job = Job(title, ["/bin/sh", "-c", script], log, folder, environment)
+    # A build may write beside its own folder, so watch the whole worktree where that is known.
+    products = log.parent if folder.is_relative_to(log.parent.absolute()) else folder
+    _execute([job], [Watchdog.for_build(log, products, hang_after)], deadline=None)
+
+
+def can_pin() -> bool:
+    return hasattr(os, "sched_setaffinity")
+
+
+def _execute(jobs: Sequence[Job], watchdogs: Sequence[Watchdog], deadline: float | None) -> float:
+    with contextlib.ExitStack() as cleanup:
+        groups = [cleanup.enter_context(_process_group()) for _ in jobs]
         start = time.monotonic()
-        try:
-            child = subprocess.Popen(
-                job.command,
-                cwd=job.folder,
-                env=job.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                process_group=group,
-            )
-        except (OSError, ValueError) as error:
-            raise ProgramError(f"{job.title} cannot be started: {_why(job, error)}") from None
-        try:
-            status = _wait(child, job, hang_after, deadline)
-            seconds = time.monotonic() - start
-        finally:
-            _end(child, group)
-    if status < 0:
-        cause = signal.strsignal(-status) or "unknown"
-        raise ProgramError(f"{job.title} was ended by signal {-status} ({cause})", job.log)
-    if status:
-        raise ProgramError(f"{job.title} failed with status {status}", job.log)
-    return seconds
+        with _on_one_core() if len(jobs) > 1 else contextlib.nullcontext():
+            children = list(map(cleanup.enter_context, map(_started, jobs, groups)))
+        for child, job, watchdog in zip(children, jobs, watchdogs, strict=True):
+            _wait(child, job, watchdog, deadline)
+        return time.monotonic() - start
 
 
 @contextlib.contextmanager
@@ -87,32 +103,60 @@ def _process_group() -> Iterator[int]:
             os.killpg(guard.pid, signal.SIGKILL)
 
 
+@contextlib.contextmanager
+def _on_one_core() -> Iterator[None]:
+    """Pin this thread for a moment, so that the processes that it starts inherit one core."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})  # the first cores tend to serve the interrupts
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@contextlib.contextmanager
+def _started(job: Job, group: int) -> Iterator[subprocess.Popen[bytes]]:
+    with job.log.open("wb") as log:
+        try:
+            child = subprocess.Popen(
+                job.command,
+                cwd=job.folder,
+                env=job.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=group,
+            )
+        except (OSError, ValueError) as error:
+            fault = f"cannot be started: {_why_not_started(job, error)}"
+            raise ProgramError(job, fault, has_started=False) from None
+    try:
+        yield child
+    finally:
+        _end(child, group)
+
+
 def _wait(
-    child: subprocess.Popen[bytes], job: Job, hang_after: float | None, deadline: float | None
-) -> int:
-    written, since = None, time.monotonic()
-    while True:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            return child.wait(_POLL)
-        now = time.monotonic()
-        if deadline is not None and now > deadline:
-            raise OutOfTimeError
-        if (latest := _signs_of_life(job.log.parent)) != written:
-            written, since = latest, now
-        elif hang_after is not None and now - since > hang_after:
-            cause = f"{job.title} hangs: it wrote nothing for {hang_after:g} s (see --hang-after)"
-            raise ProgramError(cause, job.log)
-
-
-def _signs_of_life(folder: Path) -> set[tuple[int, int]]:
-    """Changes with the log, and with each sidecar: a quiet program still writes one a state."""
-    with contextlib.suppress(FileNotFoundError):
-        return {(seen.st_mtime_ns, seen.st_size) for seen in map(Path.stat, folder.iterdir())}
-    return set()
+    child: subprocess.Popen[bytes], job: Job, watchdog: Watchdog, deadline: float | None
+) -> None:
+    while child.poll() is None:
+        try:
+            child.wait(_POLL)
+        except subprocess.TimeoutExpired:
+            if deadline is not None and time.monotonic() > deadline:
+                raise OutOfTimeError from None
+            if symptom := watchdog.symptom():
+                raise ProgramError(job, f"hangs: {symptom}") from None
+    status = child.returncode
+    if status < 0:
+        name = signal.strsignal(-status) or "unknown"
+        raise ProgramError(job, f"was ended by signal {-status} ({name})")
+    if status:
+        raise ProgramError(job, f"failed with status {status}")
 
 
 def _end(child: subprocess.Popen[bytes], group: int) -> None:
-    # Asked first, so that a launcher such as srun or docker can pass it on.
+    # The group is asked first, so that a launcher such as srun or docker can pass the signal on.
     try:
         os.killpg(group, signal.SIGTERM)
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -122,7 +166,7 @@ def _end(child: subprocess.Popen[bytes], group: int) -> None:
         child.wait()
 
 
-def _why(job: Job, error: Exception) -> str:
+def _why_not_started(job: Job, error: Exception) -> str:
     program = job.command[0]
     cause = f"{shlex.quote(program)}: {getattr(error, 'strerror', error)}"
     if "=" in program or program.startswith(("~", "$")):

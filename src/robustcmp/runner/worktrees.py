@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.runner.process import Job, execute
 
 # A git hook sets these, and they would point each command back at the user's checkout.
 _CHECKOUT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
@@ -74,10 +73,6 @@ def switch(commit: str, tree: Path) -> Path:
     own = ("-C", tree, "--git-dir=.git", "--work-tree=.")
     git(*own, *_CHECKOUT_SETTINGS, "checkout", "--force", "--detach", commit)
     return _complete(commit, tree)
-
-
-def build(title: str, script: str, folder: Path, log: Path) -> None:
-    execute(Job(title, ["/bin/sh", "-c", script], log, folder, environment()))
 
 
 def remove(tree: Path) -> None:

@@ -15,37 +15,13 @@ from robustcmp.rules.request import Request
 from robustcmp.stats.sequential import MOST_LOOKS
 from robustcmp.stored.profile import profile_digest, profile_json, read_profile
 from robustcmp.stored.run_folder import MANIFEST
+from robustcmp.stored.runs import Commands, PairedRun, Program, Recipe, SideName
 from robustcmp.stored.schema import convert
 from robustcmp.stored.settings import StoredSettings, to_settings
 from robustcmp.support.files import load_document, write_whole
 
 FORMAT = "robustcmp-run-folder"
-VERSION = 1
-SIDES = ("ref", "cmp")
-
-_Side = Annotated[str, Meta(pattern=f"^({'|'.join(SIDES)})$")]
-_Commands = Annotated[dict[_Side, list[str]], Meta(min_length=len(SIDES))]
-_Commits = Annotated[dict[_Side, str], Meta(min_length=len(SIDES))]
-
-
-@dataclass(frozen=True, slots=True)
-class Recipe:
-    """What is measured. Runs of different recipes never share a folder."""
-
-    commands: _Commands  # by side, with the common arguments
-    commits: _Commits | None = None
-    build: str | None = None
-    programs: dict[str, str] = field(default_factory=dict)  # digests of what the commands name
-
-
-@dataclass(slots=True)
-class Round:
-    commands: _Commands  # by side, in the order in which they run
-    seconds: dict[str, float] = field(default_factory=dict)  # of the sides that have finished
-
-    @property
-    def is_finished(self) -> bool:
-        return all(side in self.seconds for side in SIDES)
+VERSION = 2
 
 
 @dataclass(slots=True)
@@ -54,13 +30,14 @@ class Manifest:
     recipe: Recipe
     request: Request
     max_rounds: int
-    file: str = ""  # the name that rows carry: the program's, as in reduce.json
+    duet: bool = True  # whether CPU-only rows may be measured at once
     warnings: list[str] = field(default_factory=list)
     is_out_of_time: bool = False
-    rounds: list[Round] = field(default_factory=list)
+    programs: list[Program] = field(default_factory=list)
 
-    def result_path(self, number: int, side: str) -> Path:
-        return self.folder / f"round-{number:02}" / f"{side}.json"
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     def complete(self, asked: Request) -> Request:
         """`asked`, with the run's own options wherever it names none."""
@@ -93,10 +70,10 @@ class Manifest:
             "filters": {"benchmarks": scopes, "axes": [one.spec for one in request.selection.axes]},
             "devices": asdict(request.devices),
             "max_rounds": self.max_rounds,
-            "file": self.file,
+            "duet": self.duet,
             "warnings": self.warnings,
             "is_out_of_time": self.is_out_of_time,
-            "rounds": [asdict(one) for one in self.rounds],
+            "programs": [asdict(program) for program in self.programs],
         }
         write_whole(self.folder / MANIFEST, json.dumps(document, indent=1) + "\n")
 
@@ -104,7 +81,10 @@ class Manifest:
     def read(cls, folder: Path) -> Self:
         path = folder / MANIFEST
         try:
-            stored = convert(load_document(path, FORMAT, VERSION), _Document)
+            document = load_document(path, FORMAT, VERSION)
+            if document["version"] == 1:
+                document |= _from_version_1(convert(document, _Version1))
+            stored = convert(document, _Document)
             request = _request(folder, stored)
         except ValueError as error:
             raise RobustcmpError(f"{path}: is damaged ({error})") from None
@@ -113,10 +93,10 @@ class Manifest:
             stored.recipe,
             request,
             stored.max_rounds,
-            stored.file,
+            stored.duet,
             stored.warnings,
             stored.is_out_of_time,
-            stored.rounds,
+            stored.programs,
         )
 
 
@@ -131,10 +111,31 @@ class _Document(Struct):
     filters: _Filters
     devices: DevicePlan
     max_rounds: Annotated[int, Meta(gt=0, le=MOST_LOOKS)]
-    file: str
+    duet: bool
     warnings: list[str]
     is_out_of_time: bool
-    rounds: Annotated[list[Round], Meta(max_length=MOST_LOOKS)]
+    programs: list[Program]
+
+
+class _RoundOfVersion1(Struct):
+    commands: Commands
+    seconds: dict[SideName, float]
+
+
+class _Version1(Struct):
+    """The fields that version 2 moved: there was one program, and its sides always ran in turn."""
+
+    recipe: Recipe
+    file: str
+    rounds: Annotated[list[_RoundOfVersion1], Meta(max_length=MOST_LOOKS)]
+
+
+def _from_version_1(old: _Version1) -> dict[str, object]:
+    runs = [
+        PairedRun(number, one.commands, seconds=one.seconds)
+        for number, one in enumerate(old.rounds, 1)
+    ]
+    return {"duet": True, "programs": [asdict(Program("", old.file, old.recipe.commands, runs))]}
 
 
 def _request(folder: Path, stored: _Document) -> Request:

@@ -12,4 +12,5 @@ def is_run_folder(path: Path) -> bool:
 
 def holds_rounds(path: Path) -> bool:
     """Stricter than `is_run_folder`, as any folder of results may have a manifest of its own."""
-    return is_run_folder(path) and any(path.glob("round-*/cmp.json"))
+    patterns = "round-*/cmp.json", "programs/**/round-*/ref.json"
+    return is_run_folder(path) and any(any(path.glob(pattern)) for pattern in patterns)

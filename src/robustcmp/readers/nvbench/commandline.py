@@ -1,32 +1,25 @@
 """NVBench's command line, narrowed to chosen states of a run that it has already made.
 
-Each -b adds a benchmark, the same one again if need be. An option applies to the latest -b, or to
-all before the first, and the last -a for an axis replaces its values.
+The last -a for an axis replaces its values.
 """
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Coordinates, Scalar, State
+from robustcmp.readers.nvbench.arguments import benchmarks_named, split
 from robustcmp.readers.nvbench.states import read_states
 from robustcmp.support.files import load_json
 
-RESULT_OPTIONS = ("--jsonbin", "--json")
-_BENCHMARK_OPTIONS = ("-b", "--benchmark")
 _READ_AS_INDEX = re.compile(r"\s*[+-]?\d")  # by std::stoll, which ignores what follows
 _AXIS_NAME = re.compile(r"[^\s\[:=]([^\[:=\n\r]*[^\s\[:=])?")
 _VALUE = re.compile(r"[^\s,\]]([^,\]\n\r]*[^\s,\]])?")
 
 _Box: TypeAlias = tuple[frozenset[str], ...]  # some values of each axis; all their combinations
-
-
-def with_result(command: Sequence[str], path: Path) -> list[str]:
-    return [*command, RESULT_OPTIONS[0], str(path)]
 
 
 class _Axis(NamedTuple):
@@ -109,13 +102,13 @@ class Invocation:
 
     @property
     def program(self) -> str:
-        return PurePosixPath(self.argv[0]).stem if self.argv else ""
+        """A name such as cub.bench.reduce.sum keeps its last part, which is no extension."""
+        name = PurePosixPath(self.argv[0]).name if self.argv else ""
+        return re.sub(r"\.(py|exe|out)$", "", name)
 
     def can_narrow(self, command: Sequence[str]) -> bool:
         """Not if a wrapper has added a -b, which would run beside ours and hide the indices."""
-        seen, given = (
-            [words[at + 1] for at in _block_starts(words)] for words in (self.argv, command)
-        )
+        seen, given = benchmarks_named(self.argv), benchmarks_named(command)
         if not seen:
             return bool(self.argv)
         return given[-len(seen) :] == seen and len(seen) == len(self.benchmarks)
@@ -124,27 +117,23 @@ class Invocation:
         """`command`, which made this run, changed to run little but the wanted states."""
         if not self.can_narrow(command):
             return list(command)
-        if _block_starts(self.argv):
-            # Any earlier -b belongs to a launcher, as in `python -b bench.py`.
-            starts = _block_starts(command)[-len(self.benchmarks) :]
-            narrowed = list(command[: starts[0]])
-            blocks = [list(command[start:end]) for start, end in pairwise([*starts, len(command)])]
+        if benchmarks_named(self.argv):
+            head, blocks, tail = split(command, len(self.benchmarks), self.argv)
         else:
-            narrowed = list(command)
+            head, tail = list(command), []
             blocks = [["-b", self._handle(index)] for index in range(len(self.benchmarks))]
-        for block, benchmark in zip(blocks, self.benchmarks, strict=True):
-            for options in benchmark.selections(wanted):
-                narrowed += [*block, *options]
-        return narrowed
+        narrowed = [
+            word
+            for block, benchmark in zip(blocks, self.benchmarks, strict=True)
+            for options in benchmark.selections(wanted)
+            for word in (*block, *options)
+        ]
+        return [*head, *narrowed, *tail]
 
     def _handle(self, index: int) -> str:
         name = self.benchmarks[index].name
         is_first = all(earlier.name != name for earlier in self.benchmarks[:index])
         return name if is_first and not _READ_AS_INDEX.match(name) else str(index)
-
-
-def _block_starts(words: Sequence[str]) -> list[int]:
-    return [at for at, word in enumerate(words[:-1]) if word in _BENCHMARK_OPTIONS]
 
 
 def _benchmark(result: Path, entry: Any) -> _Benchmark:

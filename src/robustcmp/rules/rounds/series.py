@@ -1,0 +1,91 @@
+"""Rounds of one kind, weighed as pairs and judged after each."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from robustcmp.model.measurements import Measurement
+from robustcmp.model.settings import Settings
+from robustcmp.noise.evidence import Evidence, log_time, mean, run_noise
+from robustcmp.noise.runs import Basis, Run, common_basis, reduce_run
+from robustcmp.rules.bootstrap.decide import decide, unknown
+from robustcmp.rules.rounds.schedule import Schedule
+from robustcmp.rules.verdict import Verdict
+from robustcmp.stats.estimate import Estimate, Spread
+from robustcmp.stats.sequential import chance_at_look, overall_chance
+
+
+@dataclass(slots=True)
+class Series:
+    settings: Settings
+    known: Spread
+    schedule: Schedule
+    numbers: list[int] = field(default_factory=list)  # of the rounds
+    ref: list[Measurement] = field(default_factory=list)
+    cmp: list[Measurement] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)  # one after each round
+    evidence: Evidence | None = None
+    odd_rounds: tuple[int, ...] = ()
+
+    @property
+    def changes(self) -> list[float]:
+        """The log ratio within each round, in which what the round did to both sides cancels."""
+        assert self.evidence is not None
+        return _changes(self.evidence.ref, self.evidence.cmp)
+
+    def emptied(self) -> Self:
+        return type(self)(self.settings, self.known, self.schedule)
+
+    def add(self, number: int, ref: Measurement, cmp: Measurement) -> None:
+        self._append(number, ref, cmp)
+        self.evidence = self._weigh(*self._reduced())
+        looks = len(self.numbers)
+        verdict = decide(self.evidence, levels_at_look(self.settings, looks))
+        if verdict.p_value is not None:
+            overall = 2 * overall_chance(verdict.p_value / 2, looks)
+            verdict = replace(verdict, p_value=min(1.0, overall))
+        self.verdicts.append(verdict)
+
+    def add_untimed(self, number: int, ref: Measurement, cmp: Measurement) -> None:
+        self._append(number, ref, cmp)
+        self.verdicts.append(unknown(self.ref, self.cmp))
+
+    def _append(self, number: int, ref: Measurement, cmp: Measurement) -> None:
+        self.numbers.append(number)
+        self.ref.append(ref)
+        self.cmp.append(cmp)
+
+    def _reduced(self) -> tuple[list[Run], list[Run], Basis]:
+        basis, earlier = common_basis([*self.ref, *self.cmp]), self.evidence
+        kept = (earlier.ref, earlier.cmp) if earlier and earlier.basis is basis else ((), ())
+        ref, cmp = (
+            [*done, *(reduce_run(run, basis, self.settings.seed) for run in side[len(done) :])]
+            for done, side in zip(kept, (self.ref, self.cmp), strict=True)
+        )
+        return ref, cmp, basis
+
+    def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
+        changes = _changes(ref, cmp)
+        usual = mean(changes)
+        # The difference within a round holds the noise of two runs.
+        scatter = Spread(math.fsum((one - usual) ** 2 for one in changes) / 2, len(changes) - 1)
+        noise = run_noise([ref, cmp], scatter.plus(self.known))
+        if noise is None:
+            return Evidence(ref, cmp, basis, None, None)
+        within = mean([run.error**2 for run in (*ref, *cmp)])
+        error = math.sqrt(2 * max(noise.error**2, min(within, 1)) / len(ref))
+        ratio = Estimate(log_time(cmp) - log_time(ref), error, noise.freedom)
+        return Evidence(ref, cmp, basis, noise.error, ratio)
+
+
+def levels_at_look(settings: Settings, look: int) -> Settings:
+    """The confidences for one look, such that all looks together keep those of `settings`."""
+    alarm = 2 * chance_at_look((1 - settings.confidence) / 2, look)
+    wrong_same = chance_at_look(1 - settings.same_confidence, look)
+    confidence, same = (min(1 - chance, math.nextafter(1, 0)) for chance in (alarm, wrong_same))
+    return replace(settings, confidence=confidence, same_confidence=same)
+
+
+def _changes(ref: Sequence[Run], cmp: Sequence[Run]) -> list[float]:
+    return [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]

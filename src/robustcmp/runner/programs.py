@@ -1,0 +1,47 @@
+"""Which programs a run has: one a side, or all those of a suite."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.rows import Row
+from robustcmp.readers.registry import read_result
+from robustcmp.runner.launcher import Launcher
+from robustcmp.runner.suite import pair_programs, why_none_is_paired
+from robustcmp.stored.manifest import Manifest
+from robustcmp.stored.runs import SIDES, Program
+
+
+def list_programs(manifest: Manifest, launcher: Launcher) -> list[Program]:
+    recipe = manifest.recipe
+    if not recipe.suite:
+        return [Program("", "cmp.json", recipe.commands)]  # its result will give a better name
+    programs = pair_programs(recipe, launcher.workplaces(), lambda file: file)
+    if not any(program.is_paired for program in programs):
+        raise RobustcmpError(why_none_is_paired(recipe, programs))
+    return programs
+
+
+def narrow_to(
+    folder: Path, rows: Collection[Row], programs: Sequence[Program], launcher: Launcher
+) -> Iterator[Program]:
+    """The programs that had these rows in an earlier run, changed to run little else."""
+    earlier = {program.name: program for program in Manifest.read(folder).programs}
+    for program in programs:
+        before = earlier.get(program.name)
+        titles = {(row.benchmark, row.state) for row in rows if before and row.file == before.file}
+        if not before or not titles:
+            continue
+        if not program.is_paired:
+            yield program
+            continue
+        result = before.result_path(folder, before.runs[0], "cmp")
+        states = read_result(result).states
+        wanted = {one.coordinates for one in states if (one.benchmark, one.name) in titles}
+        commands = dict(program.commands)
+        for side in SIDES if wanted else ():
+            first = launcher.driver(program, side).first_run(result)
+            if first.can_narrow(commands[side]):
+                commands[side] = first.narrow(commands[side], wanted)
+        yield replace(program, commands=commands)
