@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from robustcmp.cli.console import notice
@@ -18,13 +19,15 @@ def summary_path() -> Path:
     return Path(name)
 
 
-def append_summary(report: Outcome, display: str, threshold: float) -> None:
-    from robustcmp.render.github.summary import SUMMARY_LIMIT, summary
+def append_summary(render: Callable[[int], str | None]) -> None:
+    """`render` is told how many bytes are left, and gives nothing if it cannot keep to them."""
+    from robustcmp.render.github.fitting import SUMMARY_LIMIT
 
     path = summary_path()
     used = path.stat().st_size if path.exists() else 0
     gap = "\n\n" if used else ""  # ends whatever table or paragraph came before
-    if text := summary(report, display, threshold, SUMMARY_LIMIT - used - len(gap)):
+    room = SUMMARY_LIMIT - used - len(gap)
+    if (text := render(room)) and len(text.encode()) <= room:
         _append(path, gap + text)
     else:
         notice("warning", f"{path}: the step summary is full, so nothing was added to it")
@@ -38,12 +41,11 @@ def annotate(report: Outcome, level: str) -> None:
         print(annotations(report, level), end="", file=sys.stderr)
 
 
-def set_step_outputs(report: Outcome) -> None:
+def set_step_outputs(outputs: Callable[[], str]) -> None:
+    """`outputs` gives lines of `name=value`, and is only called where a runner reads them."""
     if name := os.environ.get("GITHUB_OUTPUT"):
-        from robustcmp.render.github.commands import step_outputs
-
         try:
-            _append(Path(name), step_outputs(report))
+            _append(Path(name), outputs())
         except RobustcmpError as error:
             # Nobody asked for them, and a container often has the variable without the file.
             notice("warning", f"no step outputs were set: {error}")

@@ -10,10 +10,11 @@ from robustcmp.cli.console import BAD_INPUT, GATE_TRIPPED, notice, wants_color, 
 from robustcmp.cli.pictures import add_picture_options, check_pictures, draw_pictures
 from robustcmp.cli.pictures import wants_sketches as wants_sketches
 from robustcmp.conclusions.gates import GATES, tripped
-from robustcmp.conclusions.outcome import Outcome
+from robustcmp.conclusions.outcome import Outcome, tally_of
 from robustcmp.errors import RobustcmpError
 from robustcmp.render.markdown.displays import DEFAULT_DISPLAY, DISPLAYS
 from robustcmp.render.markdown.layout import render
+from robustcmp.rules.registry import rule_of
 from robustcmp.support import quantities, units
 from robustcmp.support.escaping import plain
 from robustcmp.support.files import require_writable, write_whole
@@ -109,16 +110,16 @@ def deliver(report: Outcome, args: Namespace) -> int:
     if args.label:
         report = replace(report, label=args.label)
     failures = tripped(report, args.fail_on)
-    level = "error" if failures.keys() & {"slow", "confirmed-slow"} else "warning"
+    level = "error" if failures.keys() & {"slow", "confirmed-slow", "regression"} else "warning"
     steps = [lambda: _tell_problems(report), lambda: _write_report(report, args)]
     if args.github_summary:
-        steps.append(lambda: actions.append_summary(report, args.display, args.threshold_diff))
+        steps.append(lambda: actions.append_summary(lambda room: _summary(report, args, room)))
     steps += [
-        lambda: actions.set_step_outputs(report),
+        lambda: actions.set_step_outputs(lambda: _step_outputs(report)),
         lambda: actions.annotate(report, level),
         lambda: draw_pictures(report, args),  # last, as a window waits
     ]
-    faults = [fault for fault in map(_attempt, steps) if fault]
+    faults = [fault for fault in map(attempt, steps) if fault]
     for fault in faults:
         if isinstance(fault, RobustcmpError):
             notice("error", str(fault))
@@ -129,16 +130,34 @@ def deliver(report: Outcome, args: Namespace) -> int:
             raise fault
     if report.errors or faults:
         return BAD_INPUT
-    return GATE_TRIPPED if failures else 0
+    if failures:
+        return GATE_TRIPPED
+    # NVBench's tool exits with 0 here, and its rule is chosen to get its behaviour.
+    if not tally_of(report).judged and rule_of(report.settings).is_statistical:
+        notice("error", "nothing could be judged: no state has comparable times on both sides")
+        return BAD_INPUT
+    return 0
 
 
-def _attempt(step: Callable[[], None]) -> Exception | None:
+def attempt(step: Callable[[], None]) -> Exception | None:
     """An output that fails, or whose reader has left, stops no other."""
     try:
         step()
     except (RobustcmpError, BrokenPipeError) as fault:
         return fault
     return None
+
+
+def _summary(report: Outcome, args: Namespace, room: int) -> str:
+    from robustcmp.render.github.summary import summary
+
+    return summary(report, args.display, args.threshold_diff, room)
+
+
+def _step_outputs(report: Outcome) -> str:
+    from robustcmp.render.github.commands import step_outputs
+
+    return step_outputs(report)
 
 
 def _tell_problems(report: Outcome) -> None:

@@ -1,90 +1,74 @@
-"""The sentence that leads every report."""
+"""The sentence that leads every report: the answer, then whatever else applies."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from robustcmp.conclusions.urgency import urgency
-from robustcmp.model.naming import axes_caption
-from robustcmp.model.reasons import Reason
-from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.conclusions.names import row_name
+from robustcmp.conclusions.tally import Tally, has_new_shape, moved_far, rows_among
+from robustcmp.conclusions.typical import typical_change
+from robustcmp.conclusions.urgency import size_of_change
+from robustcmp.model.rows import Row, Status
 from robustcmp.support import units
-from robustcmp.support.escaping import shorten
 
-_NOTABLE_CLOCK_CHANGE = 0.1
-
-
-def headline(
-    rows: Sequence[Row],
-    unmatched: Sequence[Unmatched],
-    errors: Sequence[str],
-    typical: float | None,
-) -> str:
-    by_status = {status: [r for r in rows if r.status is status] for status in Status}
-    slow, fast = by_status[Status.SLOW], by_status[Status.FAST]
-    same, undecided = by_status[Status.SAME], by_status[Status.AMBG]
-    parts = []
-    if slow:
-        parts.append(f"slower (worst: {_describe(max(slow, key=_change))})")
-    if fast:
-        parts.append(f"faster (best: {_describe(min(fast, key=_change))})")
-    sizes = [len(changed) for changed in (slow, fast) if changed]
-    others = [
-        (len(same), "the same"),
-        (len(undecided), f"undecided{_bound(undecided)}"),
-        (len(by_status[Status.UNKNOWN]), "not timed"),
-        (len(unmatched), "on one side only"),
-    ]
-    tallies = [*zip(sizes, parts, strict=True), *(tally for tally in others if tally[0])]
-    words = [
-        f"{f'{size:,}' if index else units.count(size, 'row')} {text}"
-        for index, (size, text) in enumerate(tallies)
-    ]
-    if errors:
-        words.append(f"{units.count(len(errors), 'file')} not compared")
-    sentence = f"{_answer(errors, by_status)}: {', '.join(words) or 'no rows'}"
-    if typical is not None:
-        sentence += f"; geometric mean change {units.change_in_words(typical)}"
-    return sentence + "."
+_Part = tuple[int, str, str]  # how many, of what, and what happened to them
 
 
-def _answer(errors: Sequence[str], by_status: dict[Status, list[Row]]) -> str:
-    if by_status[Status.SLOW]:
-        return "Slower and faster" if by_status[Status.FAST] else "Slower"
-    if errors:
-        return "Incomplete"
-    if by_status[Status.FAST]:
-        return "Faster"
-    undecided = by_status[Status.AMBG]
-    if any(map(_stands_out, undecided)):
-        return "Undecided"
-    if any(row.reason == Reason.SHAPE_CHANGED for row in undecided):
-        return "No shift found, but a distribution changed shape"
-    if len(undecided) > len(by_status[Status.SAME]):
-        return "Undecided"
-    return "No change found" if by_status[Status.SAME] else "Nothing could be judged"
+def headline(tally: Tally, ignored: int, geometric_mean: float | None) -> str:
+    words, previous = [], None
+    for size, noun, text in (*_parts(tally), (ignored, "row", "ignored by policy")):
+        if size:
+            words.append(f"{f'{size:,}' if noun == previous else units.count(size, noun)} {text}")
+            previous = noun
+    clauses = [", ".join(words) or "no rows"]
+    if words and not tally.judged:
+        clauses.append("nothing could be judged")
+    if typical := typical_change(tally.rows):
+        clauses.append(f"typical change {units.change_with_interval(*typical)}")
+    elif geometric_mean is not None:
+        clauses.append(f"geometric mean change {units.change_in_words(geometric_mean)}")
+    return f"{tally.answer}: {'; '.join(clauses)}."
 
 
-def _stands_out(row: Row) -> bool:
-    """Whether an undecided row moved too far to pass over."""
-    if row.reason == Reason.CLOCK_CHANGED:  # the change is real, whatever its cause
-        return abs(_change(row)) > _NOTABLE_CLOCK_CHANGE
-    return units.is_large(_change(row))
+def _parts(tally: Tally) -> Iterator[_Part]:
+    """In the order of the answers, so that the first part is the one that gave its words."""
 
+    def extreme(title: str, rows: Sequence[Row]) -> str:
+        if not rows:
+            return ""
+        row = max(rows, key=size_of_change)
+        name = row_name(row, tally.rows, tally.names)
+        change = units.change_in_words(row.change or 0)
+        return f" ({title}: {f'{name}, ' if name else ''}{change})"
 
-def _change(row: Row) -> float:
-    return row.change or 0.0
+    def first(rows: Sequence[Row]) -> str:
+        name = row_name(rows[0], tally.rows, tally.names) if rows else ""
+        return f" ({'first: ' if len(rows) > 1 else ''}{name})" if name else ""
 
-
-def _describe(row: Row) -> str:
-    title = shorten(f"{row.benchmark} {axes_caption(row)}".strip(), 80)
-    return f"{title}, {units.change_in_words(_change(row))}".removeprefix(", ")
-
-
-def _bound(undecided: list[Row]) -> str:
-    """How far the undecided rows' estimates go: what a reviewer risks by ignoring them."""
-    if not undecided:
-        return ""
-    if notable := list(filter(_stands_out, undecided)):
-        return f" (largest: {_describe(min(notable, key=urgency))})"
-    largest = math.ceil(100 * max(abs(_change(row)) for row in undecided))
-    return f" ({'' if len(undecided) == 1 else 'all '}measured within ±{max(largest, 1)}%)"
+    verb = "throws" if len(tally.broken) == 1 else "throw"
+    yield len(tally.broken), "row", f"now {verb}{first(tally.broken)}"
+    slower = [row for row in tally.slower if not row.accepted]
+    yield len(slower), "row", f"slower{extreme('worst', slower)}"
+    yield len(tally.slower) - len(slower), "row", "slower but accepted"
+    yield rows_among(tally.grown), "row", "with more memory"
+    yield len(tally.errors), "file", "not compared"
+    programs = sum(not entry.benchmark and not entry.state for entry in tally.gone)
+    yield programs, "program", "only on the reference side"
+    yield len(tally.gone) - programs, "state", "only on the reference side"
+    yield len(tally.lost), "row", f"no longer timed{first(tally.lost)}"
+    yield len(tally.faster), "row", f"faster{extreme('best', tally.faster)}"
+    for status, word in (Status.SLOW, "slower"), (Status.FAST, "faster"):
+        rows = [row for row in tally.unconfirmed if row.status is status]
+        is_news = not (tally.slower if status is Status.SLOW else tally.faster)
+        yield len(rows), "row", f"{word} but unconfirmed{extreme('largest', rows) * is_news}"
+    reshaped = list(filter(has_new_shape, tally.undecided))
+    yield len(reshaped), "row", f"changed in shape{first(reshaped)}"
+    undecided = [row for row in tally.undecided if not has_new_shape(row)]
+    far = extreme("largest", list(filter(moved_far, undecided)))
+    same = len(tally.same), "row", "the same in time" if tally.grown else "the same"
+    open_rows = len(undecided), "row", f"undecided{far}"
+    yield from (open_rows, same) if far or len(undecided) >= len(tally.same) else (same, open_rows)
+    yield len(tally.excused), "row", "perhaps slower but accepted"
+    yield rows_among(tally.undecided_memory), "row", "undecided in memory"
+    yield rows_among(tally.shrunk), "row", "with less memory"
+    yield len(tally.memory_only), "row", "judged by memory alone"
+    yield len(tally.untimed), "row", "not timed"
+    yield tally.one_sided - len(tally.gone), "state", "only on the compare side"

@@ -4,13 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from robustcmp.conclusions.confirmation import confirm
+from robustcmp.conclusions.findings import Finding, find
 from robustcmp.conclusions.headline import headline
+from robustcmp.conclusions.tally import Tally
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import Settings
+from robustcmp.rules.registry import rule_of
 from robustcmp.support.frozen import FrozenDict
-
-FAMILY_ALARM_RATE = 0.01  # the chance that `confirmed_slow` names any row of unchanged code
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +30,10 @@ class Outcome:
     # The files or folders that were given. Equal results from other places give an equal outcome.
     ref_paths: tuple[str, ...] = field(default=(), compare=False)
     cmp_paths: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        # Done here, so that merged, loaded and filtered reports all have the flags of their rows.
+        object.__setattr__(self, "rows", confirm(self.rows))
 
     @property
     def counts(self) -> Mapping[str, int]:
@@ -46,17 +53,30 @@ class Outcome:
 
     @property
     def confirmed_slow(self) -> tuple[Row, ...]:
-        """The SLOW rows that stand after Bonferroni's correction for the number of rows."""
-        judged = sum(row.status is not Status.UNKNOWN for row in self.rows)
-        return tuple(
-            row
-            for row in self.rows
-            if row.status is Status.SLOW
-            and row.p_value is not None
-            and row.p_value / 2 <= FAMILY_ALARM_RATE / judged
-        )
+        """The SLOW rows that are confirmed, and that no policy accepts."""
+        return tuple(row for row in self._tally.slower if row.confirmed and not row.accepted)
 
     @property
+    def answer(self) -> str:
+        """The headline's first words, such as "Slower" or "No change found"."""
+        return self._tally.answer.value
+
+    @cached_property
     def headline(self) -> str:
         """One sentence that a reviewer can act on."""
-        return headline(self.rows, self.unmatched, self.errors, self.geometric_mean_change)
+        return headline(self._tally, self.ignored, self.geometric_mean_change)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """What changed, grouped by program, benchmark and axes; the worst first."""
+        return find(self._tally)
+
+    @cached_property
+    def _tally(self) -> Tally:
+        can_confirm = rule_of(self.settings).is_statistical
+        return Tally(self.rows, self.unmatched, self.errors, can_confirm=can_confirm)
+
+
+def tally_of(outcome: Outcome) -> Tally:
+    """A function, as every attribute of an outcome is part of the public interface."""
+    return outcome._tally

@@ -14,5 +14,9 @@ _RANKS = {
 
 def urgency(row: Row) -> tuple[int, float]:
     """A sort key: regressions worst first, then improvements best first, and so on."""
-    size = abs(log(row.cmp_time) - log(row.ref_time)) if row.ref_time and row.cmp_time else 0
-    return _RANKS[row.status], -size
+    return _RANKS[row.status], -size_of_change(row)
+
+
+def size_of_change(row: Row) -> float:
+    """On a scale where halving and doubling are equal."""
+    return abs(log(row.cmp_time) - log(row.ref_time)) if row.ref_time and row.cmp_time else 0

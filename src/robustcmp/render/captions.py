@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from robustcmp.conclusions.outcome import Outcome
+from robustcmp.conclusions.outcome import Outcome, tally_of
+from robustcmp.conclusions.tally import Answer
 from robustcmp.model.naming import devices_of
 from robustcmp.model.rows import Row, Status
 from robustcmp.model.settings import Settings
@@ -18,15 +19,21 @@ SYMBOLS = {
     Status.UNKNOWN: "○",
     Status.SAME: "●",
 }
+_TONES = {
+    Answer.BROKEN: Status.SLOW,
+    Answer.SLOWER_AND_FASTER: Status.SLOW,
+    Answer.SLOWER: Status.SLOW,
+    Answer.MORE_MEMORY: Status.SLOW,
+    Answer.INCOMPLETE: Status.UNKNOWN,
+    Answer.FASTER: Status.FAST,
+    Answer.UNDECIDED: Status.AMBG,
+    Answer.NO_CHANGE: Status.SAME,
+}
 
 
 def leading_status(report: Outcome) -> Status:
     """The status whose colour stands for the whole report."""
-    counts = report.counts
-    if report.errors and not counts[Status.SLOW]:
-        return Status.UNKNOWN
-    telling = Status.SLOW, Status.FAST, Status.SAME, Status.AMBG
-    return next((status for status in telling if counts[status]), Status.UNKNOWN)
+    return _TONES[tally_of(report).answer]
 
 
 def only_gpu(rows: Iterable[Row]) -> str | None:

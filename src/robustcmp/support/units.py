@@ -4,6 +4,7 @@ import math
 
 MISSING = "n/a"
 _FACTOR_FROM = 2  # from a doubling or halving on, a factor reads better than a percentage
+_DECIMAL_BELOW = 0.0995  # a smaller change needs a decimal to have two digits
 
 
 def time_unit(seconds: float) -> tuple[str, float]:
@@ -41,7 +42,38 @@ def factor(ratio: float) -> str:
 
 
 def change_in_words(change: float) -> str:
-    return factor(1 + change) if is_large(change) else percent(change, "+.1f")
+    return factor(1 + change) if is_large(change) else percent(change, "+z.1f")
+
+
+def change_with_interval(change: float, low: float | None, high: float | None) -> str:
+    """`+8.0% [+7.1%, +8.9%]`, and a large change as a factor."""
+    if not is_large(change):
+        estimate = percent(change, "+z.1f")
+        if low is None or high is None:
+            return estimate
+        return f"{estimate} [{percent(low, '+z.1f')}, {percent(high, '+z.1f')}]"
+    estimate = factor(1 + change)
+    if low is None or high is None or low <= -1:
+        return estimate
+    ends = (1 + low, 1 + high) if change > 0 else (1 / (1 + high), 1 / (1 + low))
+    return f"{estimate} [{rounded(ends[0])}x, {rounded(ends[1])}x]"
+
+
+def percent_range(least: float, greatest: float) -> str:
+    """`+24 to +26%`, from the smaller change to the larger; one figure if both round alike."""
+    near, far = sorted((least, greatest), key=abs)
+    spec = "+z.1f" if abs(near) < _DECIMAL_BELOW else "+z.0f"
+    first, last = percent(near, spec), percent(far, spec)
+    return last if first == last else f"{first.removesuffix('%')} to {last}"
+
+
+def change_range(least: float, greatest: float) -> str:
+    """Changes of time in one direction: `+24 to +26%`, `2.1x to 3x slower`, `+8% to 3x slower`."""
+    near, far = sorted((least, greatest), key=abs)
+    if not is_large(far):
+        return percent_range(near, far)
+    first, last = change_in_words(near), change_in_words(far)
+    return last if first == last else f"{first.split()[0]} to {last}"
 
 
 def prefixed(value: float | None, unit: str) -> str:

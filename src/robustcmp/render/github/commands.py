@@ -1,6 +1,6 @@
 """What the runner of GitHub Actions reads: annotations in the log, and step outputs."""
 
-from robustcmp.conclusions.gates import GATES
+from robustcmp.conclusions.gates import GATES, NEED_CONFIRMATION
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.conclusions.urgency import urgency
 from robustcmp.model.naming import axes_caption, devices_of
@@ -26,7 +26,7 @@ def step_outputs(report: Outcome) -> str:
     """Numbers only: workflows paste outputs into scripts, where a name could be a command."""
     counts = {gate: count(report) for gate, count in GATES.items()}
     if not rule_of(report.settings).is_statistical:
-        del counts["confirmed-slow"]  # which no other rule can tell
+        counts = {gate: count for gate, count in counts.items() if gate not in NEED_CONFIRMATION}
     counts |= {"same": report.counts[Status.SAME], "errors": len(report.errors)}
     return "".join(f"{name}={count}\n" for name, count in counts.items())
 

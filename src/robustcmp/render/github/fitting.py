@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from robustcmp.support import units
 
+SUMMARY_LIMIT = 1 << 20
+COMMENT_LIMIT = 1 << 16  # characters, and no text has more of those than bytes
+
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Section:

@@ -10,16 +10,13 @@ from robustcmp.conclusions.urgency import urgency
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.render.captions import interval_caption, joined, leading_status, margin_caption
-from robustcmp.render.github.fitting import Section, fit, size_of
+from robustcmp.render.github.fitting import COMMENT_LIMIT, Section, fit, size_of
 from robustcmp.render.markdown.cells import EMOJI, Column, status_cell
 from robustcmp.render.markdown.displays import DEFAULT_DISPLAY, DISPLAYS, Display
 from robustcmp.render.markdown.layout import has_several_files
 from robustcmp.rules.registry import rule_of
 from robustcmp.support import units
 from robustcmp.support.escaping import code_cell, markdown, plain, shorten, unlinked
-
-SUMMARY_LIMIT = 1 << 20
-COMMENT_LIMIT = 1 << 16  # characters, and no text has more of those than bytes
 
 _OPEN_ROWS = 15  # of regressions, and of improvements; more would bury what follows
 _CELL_LIMIT = 400  # so that no name takes the room of many rows
