@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from robustcmp._version import __version__
 
 __all__ = [
+    "Finding",
     "Report",
     "RobustcmpError",
     "Row",
@@ -28,11 +29,13 @@ if TYPE_CHECKING:
     from robustcmp.api.load_report import load_report
     from robustcmp.api.report import Report
     from robustcmp.api.run import run
+    from robustcmp.conclusions.findings import Finding
     from robustcmp.errors import RobustcmpError
     from robustcmp.model.rows import Row, Status
 else:
     # Loaded on first use, so that the command can handle Ctrl-C and --help before numpy loads.
     _HOMES = {
+        "Finding": "conclusions.findings",
         "Report": "api.report",
         "RobustcmpError": "errors",
         "Row": "model.rows",

@@ -133,3 +133,4 @@ class Unmatched:
     device: int | None
     message: str
     lacks: Absence | None = None  # what the other side lacks
+    timed: bool = True  # whether it has a time on its own side
