@@ -59,9 +59,13 @@ def distinct_axes(axes: Iterable[AxisValue]) -> tuple[AxisValue, ...]:
         while axis.name in found:
             axis = axis._replace(name=f"{axis.name}'")
         found[axis.name] = axis
-        if len(found) > MAX_AXES:
-            raise ValueError(f"a state is over the limit of {MAX_AXES} axes")
+        require_few_axes(len(found))
     return tuple(found.values())
+
+
+def require_few_axes(count: int) -> None:
+    if count > MAX_AXES:
+        raise ValueError(f"a state is over the limit of {MAX_AXES} axes")
 
 
 def holds_memory(counter: str) -> bool:

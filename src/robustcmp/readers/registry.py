@@ -18,13 +18,17 @@ class Reader(NamedTuple):
     recognises: Callable[[dict[str, Any]], bool]
     read: Callable[[Path, dict[str, Any]], Result]
     is_sidecar_folder: Callable[[str], bool] = lambda name: False
+    # From the start of a text, it may say that this is other output of the tool, and what to do.
+    name_text: Callable[[str], str | None] = lambda start: None
 
 
 READERS = (
-    Reader(kinds.recognises, results.read, sidecars.is_sidecar_folder),
+    Reader(kinds.recognises, results.read, sidecars.is_sidecar_folder, kinds.name_text),
     Reader(pytest_benchmark.recognises, pytest_benchmark.read),
     Reader(pyperf.recognises, pyperf.read),
-    Reader(google_benchmark.recognises, google_benchmark.read),
+    Reader(
+        google_benchmark.recognises, google_benchmark.read, name_text=google_benchmark.name_text
+    ),
 )
 
 
@@ -32,7 +36,7 @@ READERS = (
 def read_result(path: Path) -> Result:
     if os.path.islink(path) and os.path.isdir(path):  # noqa: PTH112, PTH114 (these never raise)
         raise NotAResultError(f"{path}: is a link to a folder, which is not followed")
-    document = load_json(path)
+    document = load_json(path, _name_text)
     root = document if isinstance(document, dict) else {}
     for reader in READERS:
         if reader.recognises(root):
@@ -42,6 +46,10 @@ def read_result(path: Path) -> Result:
 
 def holds_sidecars(folder_name: str) -> bool:
     return any(reader.is_sidecar_folder(folder_name) for reader in READERS)
+
+
+def _name_text(start: str) -> str | None:
+    return next(filter(None, (reader.name_text(start) for reader in READERS)), None)
 
 
 def _kind(root: dict[str, Any]) -> str:

@@ -1,33 +1,33 @@
 """Reading JSON that may come from anyone, and writing files whole or not at all."""
 
+import io
 import json
 import os
 import reprlib
 import stat
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from robustcmp.errors import RobustcmpError
 
 MAX_JSON_BYTES = 2 << 30
+MAX_UNPACKED_BYTES = 256 << 20  # gzip can unpack to a thousand times its size
+_GZIP = b"\x1f\x8b"
+_TEXT_START = 10_000
+_CHUNK = 1 << 20
 _PARQUET = "is Parquet, not JSON; `robustcmp report` opens a report saved that way"
 
 
-def load_json(path: Path) -> Any:
+def load_json(path: Path, name_text: Callable[[str], str | None] | None = None) -> Any:
+    """JSON, plain or in gzip. `name_text` may say what other text is, from how it starts."""
     try:
-        status = path.stat()
-        if stat.S_ISFIFO(status.st_mode) and _is_stream(path):
-            return json.loads(path.read_bytes())
-        if not stat.S_ISREG(status.st_mode):
-            raise RobustcmpError(f"{path}: is not a regular file")
-        if status.st_size > MAX_JSON_BYTES:
-            raise RobustcmpError(f"{path}: is over the limit of {MAX_JSON_BYTES >> 30} GiB")
-        with path.open("rb") as file:
-            return json.loads(file.read(status.st_size))  # some files of /proc never end
+        content = _read(path)
+        return json.loads(_unpack(path, content) if content.startswith(_GZIP) else content)
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
     except json.JSONDecodeError as error:
-        cause = _describe(error)
+        cause = (name_text and name_text(error.doc[:_TEXT_START])) or _describe(error)
     except RecursionError:
         cause = "is nested too deeply"
     except MemoryError:
@@ -36,6 +36,44 @@ def load_json(path: Path) -> Any:
         is_table = isinstance(error, UnicodeDecodeError) and error.object.startswith(b"PAR1")
         cause = _PARQUET if is_table else f"is not JSON text: {error}"
     raise RobustcmpError(f"{path}: {cause}")
+
+
+def _read(path: Path) -> bytes:
+    status = path.stat()
+    if stat.S_ISFIFO(status.st_mode) and _is_stream(path):
+        with path.open("rb") as stream:
+            content = _read_past(stream, MAX_JSON_BYTES)
+        if len(content) <= MAX_JSON_BYTES:
+            return content
+    elif not stat.S_ISREG(status.st_mode):
+        raise RobustcmpError(f"{path}: is not a regular file")
+    elif status.st_size <= MAX_JSON_BYTES:
+        with path.open("rb") as file:
+            return file.read(status.st_size)  # some files of /proc never end
+    raise RobustcmpError(f"{path}: is over the limit of {MAX_JSON_BYTES >> 30} GiB")
+
+
+def _read_past(stream: io.BufferedIOBase, limit: int) -> bytes:
+    """All of a stream, or a little over `limit`. One large read would reserve all that memory."""
+    content = io.BytesIO()
+    while content.tell() <= limit and content.write(stream.read(_CHUNK)):
+        pass
+    return content.getvalue()
+
+
+def _unpack(path: Path, packed: bytes) -> bytes:
+    import gzip
+    import zlib
+
+    try:
+        content = _read_past(gzip.GzipFile(fileobj=io.BytesIO(packed)), MAX_UNPACKED_BYTES)
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise RobustcmpError(f"{path}: is in gzip, but cut short or damaged") from None
+    if len(content) > MAX_UNPACKED_BYTES:
+        raise RobustcmpError(
+            f"{path}: unpacks to over the limit of {MAX_UNPACKED_BYTES >> 20} MiB; unpack it first"
+        )
+    return content
 
 
 def load_document(path: Path, kind: str, newest: int) -> dict[str, Any]:

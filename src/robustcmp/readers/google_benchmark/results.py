@@ -36,6 +36,10 @@ _NOT_COUNTERS = {
     *("real_time", "cpu_time", "time_unit", "aggregate_name", "aggregate_unit"),
     *("error_occurred", "error_message", "skipped", "skip_message"),
 }
+_OTHER_OUTPUTS = {
+    "CSV": r'^"?name\W+iterations\W+real_time\b',
+    "console": r"^Benchmark +Time +CPU +Iterations\b",
+}
 
 
 @dataclass(slots=True)
@@ -52,6 +56,13 @@ def recognises(root: _Entry) -> bool:
         {"name", "real_time", "cpu_time"} <= benchmark.keys()
         for benchmark in objects(root.get("benchmarks"))
     )
+
+
+def name_text(start: str) -> str | None:
+    for name, pattern in _OTHER_OUTPUTS.items():
+        if re.search(pattern, start, re.MULTILINE):
+            return f"is Google Benchmark's {name} output; record JSON with --benchmark_out=FILE"
+    return None
 
 
 def read(path: Path, root: _Entry) -> Result:

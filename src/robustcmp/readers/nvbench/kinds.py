@@ -1,15 +1,28 @@
-"""Telling NVBench's results from its other JSON, and from other tools'."""
+"""Telling NVBench's results from its other output, and from other tools'."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.readers.values import objects
 
+_OTHER_OUTPUTS = {
+    "CSV": r"\A\W*Benchmark\W+Device\W+Device Name\b",
+    "Markdown": r"^# (Devices|Log|Benchmark Results)\s*$",
+}
+
 
 def recognises(root: dict[str, Any]) -> bool:
     """Whether NVBench wrote a document, be it a result or only a listing."""
     return _is_result(root) or _listing(root) is not None
+
+
+def name_text(start: str) -> str | None:
+    for name, pattern in _OTHER_OUTPUTS.items():
+        if re.search(pattern, start, re.MULTILINE):
+            return f"is NVBench's {name} output, which has no samples; record with --jsonbin FILE"
+    return None
 
 
 def require_result(path: Path, root: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from robustcmp.model.measurements import AxisValue, Options, Scalar, State, Summary
-from robustcmp.readers.names import distinct_axes
+from robustcmp.readers.names import distinct_axes, require_few_axes
 from robustcmp.readers.nvbench.metrics import OWN_TAGS, read_metrics
 from robustcmp.readers.nvbench.options import state_options
 from robustcmp.readers.nvbench.sidecars import Sidecar
@@ -122,7 +122,7 @@ def _state(
         benchmark=benchmark,
         name=as_text(entry["name"]),
         device=None if cpu_only else as_whole(entry["device"], "a state's device"),
-        axes=distinct_axes([_axis(one, powers) for one in as_list(entry.get("axis_values"))]),
+        axes=_axes(as_list(entry.get("axis_values")), powers),
         skip_reason=skip_reason,
         error=_thrown(skip_reason),
         gpu=gpu,
@@ -145,6 +145,11 @@ def _thrown(skip_reason: str | None) -> str | None:
     if skip_reason and skip_reason.startswith(_THROWN_PREFIX):
         return skip_reason.removeprefix(_THROWN_PREFIX)
     return None
+
+
+def _axes(entries: list[Any], powers: set[str]) -> tuple[AxisValue, ...]:
+    require_few_axes(len(entries))
+    return distinct_axes([_axis(entry, powers) for entry in entries])
 
 
 def _axis(entry: Any, powers: set[str]) -> AxisValue:
