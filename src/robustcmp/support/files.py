@@ -16,6 +16,12 @@ MAX_UNPACKED_BYTES = 256 << 20  # gzip can unpack to a thousand times its size
 _GZIP = b"\x1f\x8b"
 _TEXT_START = 10_000
 _CHUNK = 1 << 20
+
+# Parsed, a value takes up to about 80 bytes, and an object or a list three times that.
+_COSTS = {ord(","): 1, ord(":"): 1, ord("{"): 3, ord("["): 3}
+_FEWEST_BYTES_A_VALUE = 5  # Even without indentation, results have 8 or more.
+_ALWAYS_PARSED = 4 << 20
+_TOO_DENSE = "is over the limit of values for its size, so parsing it could exhaust the memory"
 _PARQUET = "is Parquet, not JSON; `robustcmp report` opens a report saved that way"
 
 
@@ -23,7 +29,11 @@ def load_json(path: Path, name_text: Callable[[str], str | None] | None = None) 
     """JSON, plain or in gzip. `name_text` may say what other text is, from how it starts."""
     try:
         content = _read(path)
-        return json.loads(_unpack(path, content) if content.startswith(_GZIP) else content)
+        if content.startswith(_GZIP):
+            content = _unpack(path, content)
+        if len(content) > _ALWAYS_PARSED and _is_too_dense(content):
+            raise RobustcmpError(f"{path}: {_TOO_DENSE}")
+        return json.loads(content)
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
     except json.JSONDecodeError as error:
@@ -74,6 +84,17 @@ def _unpack(path: Path, packed: bytes) -> bytes:
             f"{path}: unpacks to over the limit of {MAX_UNPACKED_BYTES >> 20} MiB; unpack it first"
         )
     return content
+
+
+def _is_too_dense(content: bytes) -> bool:
+    """Whether parsing would take far more memory for each byte than it does for a result."""
+    import numpy as np  # It counts ten times as fast as bytes.count.
+
+    values = 0
+    for start in range(0, len(content), _CHUNK):
+        chunk = np.frombuffer(memoryview(content)[start : start + _CHUNK], np.uint8)
+        values += sum(cost * int(np.count_nonzero(chunk == sign)) for sign, cost in _COSTS.items())
+    return values * _FEWEST_BYTES_A_VALUE > len(content)
 
 
 def load_document(path: Path, kind: str, newest: int) -> dict[str, Any]:
