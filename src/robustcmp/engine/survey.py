@@ -1,11 +1,13 @@
 """From the runs of one side to a reading of each state."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.engine.groups import catalogue_of, read_sides
 from robustcmp.engine.sampling import Sampler
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.measurements import Measurement
 from robustcmp.model.settings import Settings
 from robustcmp.pairing.checks import device_warnings
 from robustcmp.pairing.devices import DevicePlan
@@ -13,6 +15,7 @@ from robustcmp.pairing.filters import Catalogue, Selection
 from robustcmp.pairing.inputs import group_files
 from robustcmp.pairing.states import Pair, index_states
 from robustcmp.rules.bootstrap.description import Reading, read_state
+from robustcmp.rules.metrics import pool_metrics
 
 
 def survey(
@@ -34,7 +37,7 @@ def survey(
         catalogue |= catalogue_of(runs)
         sampler = Sampler(settings.timing)
         readings += [
-            read_state(group.name, sampler.measure(recordings), settings)
+            _reading(group.name, sampler.measure(recordings), settings)
             for key, recordings in index.items()
             if selection.accepts(key.benchmark, recordings[0].state.axes)
         ]
@@ -44,3 +47,9 @@ def survey(
     if not readings:
         raise RobustcmpError("; ".join(errors) or "there is no such state to show")
     return readings, list(dict.fromkeys(warnings)), errors
+
+
+def _reading(file: str, runs: Sequence[Measurement], settings: Settings) -> Reading:
+    """Its state is that of one run, but with the metrics of all."""
+    reading = read_state(file, runs, settings)
+    return replace(reading, state=replace(reading.state, metrics=(*pool_metrics(runs).values(),)))

@@ -169,6 +169,7 @@ class Result:
     tool_revision: str | None = None
     sampling_hint: str | None = None  # how to make the tool keep its samples
     warnings: tuple[str, ...] = ()
+    program: str | None = None  # its file's name, without the folder
     host: Host | None = None
     commit: str | None = None  # of the code that was measured
     date: datetime | None = None  # always with a time zone

@@ -114,6 +114,11 @@ def as_optional_text(value: Any) -> str | None:
     return None if value is None else as_text(value).strip() or None
 
 
+def as_program(value: Any) -> str | None:
+    """The last part of a path from any system."""
+    return (as_optional_text(value) or "").replace("\\", "/").rpartition("/")[2] or None
+
+
 def encodable(text: str) -> str:
     """Without the lone surrogates that JSON can spell and no output can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -8,7 +8,7 @@ from typing import Self
 
 from robustcmp.model.measurements import Coordinates
 from robustcmp.readers.google_benchmark.results import instances, state_of
-from robustcmp.readers.values import Parts, as_optional_text
+from robustcmp.readers.values import Parts, as_program
 from robustcmp.support.files import load_json
 
 RESULT_OPTIONS = ("--benchmark_out", "--benchmark_out_format")
@@ -31,7 +31,7 @@ class Listing:
     def read(cls, result: Path) -> Self:
         root = load_json(result)
         with Parts(result, "the benchmark list"):
-            executable = as_optional_text((root.get("context") or {}).get("executable")) or ""
+            executable = as_program((root.get("context") or {}).get("executable")) or ""
             names = tuple((state_of(one).coordinates, one.name) for one in instances(root))
         return cls(PurePosixPath(executable).stem, names)
 

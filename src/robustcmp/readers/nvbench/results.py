@@ -12,7 +12,15 @@ from robustcmp.readers.nvbench.kinds import require_result
 from robustcmp.readers.nvbench.options import typed_options
 from robustcmp.readers.nvbench.sidecars import MAX_SAMPLES
 from robustcmp.readers.nvbench.states import read_states
-from robustcmp.readers.values import MAX_TEXT, Parts, as_list, as_text, as_whole, encodable
+from robustcmp.readers.values import (
+    MAX_TEXT,
+    Parts,
+    as_list,
+    as_program,
+    as_text,
+    as_whole,
+    encodable,
+)
 
 _MAJOR_VERSION = 1
 _NEWEST_MINOR_VERSION = 1
@@ -49,6 +57,7 @@ def read(path: Path, document: Any) -> Result:
         tool_revision=revision or None,
         sampling_hint="record with --jsonbin",
         warnings=warnings,
+        program=as_program(argv[0]) if argv else None,
     )
 
 

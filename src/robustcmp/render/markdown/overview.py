@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
+from robustcmp.render.markdown.metrics import amount
 from robustcmp.render.markdown.pipe_table import pipe_table
 from robustcmp.rules.bootstrap.description import Reading
 from robustcmp.support import units
@@ -45,7 +46,6 @@ _COLUMNS: dict[str, Callable[[Reading], str]] = {
     "Of Peak": _share_of_peak,
     "Clock": lambda reading: units.megahertz(reading.side.clock) if reading.side.clock else "",
     "Samples": lambda reading: str(reading.side.samples or ""),
-    "Notes": lambda reading: markdown("; ".join(reading.notes)),
 }
 
 
@@ -67,11 +67,19 @@ def _table_key(reading: Reading) -> tuple[str, list[str]]:
 
 
 def _table(axes: Sequence[str], readings: Sequence[Reading]) -> str:
-    columns = {header: list(map(cell, readings)) for header, cell in _COLUMNS.items()}
-    columns = {header: cells for header, cells in columns.items() if any(cells)}
+    metrics = [{one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in readings]
+    columns = [
+        *((header, "right", list(map(cell, readings))) for header, cell in _COLUMNS.items()),
+        *(
+            (markdown(name), "right", [own.get(name, "") for own in metrics])
+            for name in dict.fromkeys(name for own in metrics for name in own)
+        ),
+        ("Notes", "left", [markdown("; ".join(reading.notes)) for reading in readings]),
+    ]
+    headers, aligns, filled = zip(*(column for column in columns if any(column[2])), strict=True)
     labels = [[markdown(axis.label) for axis in reading.state.axes] for reading in readings]
     return pipe_table(
-        [*map(markdown, axes), *columns],
-        ["center"] * len(axes) + ["left" if header == "Notes" else "right" for header in columns],
-        [[*own, *cells] for own, *cells in zip(labels, *columns.values(), strict=True)],
+        [*map(markdown, axes), *headers],
+        [*["center"] * len(axes), *aligns],
+        [[*own, *cells] for own, *cells in zip(labels, *filled, strict=True)],
     )
