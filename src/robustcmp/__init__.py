@@ -19,6 +19,7 @@ __all__ = [
     "compare",
     "compare_samples",
     "load_report",
+    "load_results",
     "run",
 ]
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from robustcmp.api.compare import compare
     from robustcmp.api.compare_samples import compare_samples
     from robustcmp.api.load_report import load_report
+    from robustcmp.api.load_results import load_results
     from robustcmp.api.report import Report
     from robustcmp.api.run import run
     from robustcmp.conclusions.findings import Finding
@@ -44,6 +46,7 @@ else:
         "compare": "api.compare",
         "compare_samples": "api.compare_samples",
         "load_report": "api.load_report",
+        "load_results": "api.load_results",
         "run": "api.run",
     }
 
