@@ -1,6 +1,6 @@
 """`robustcmp.compare`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from robustcmp.api.report import Report, as_report
 from robustcmp.api.request import make_request
@@ -16,6 +16,9 @@ def compare(
     across: str | None = None,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
+    files: str | Sequence[str] = (),
+    rename: Mapping[str, str] | str | Sequence[str] = (),
+    ignore_axes: str | Sequence[str] = (),
     ref_devices: Sequence[int] | None = None,
     cmp_devices: Sequence[int] | None = None,
     ignore_devices: bool = False,
@@ -39,14 +42,17 @@ def compare(
     Args:
         ref: A result file or a folder of them; a list means repeated runs.
         cmp: The same for the other side. Left out with `across`, or if `ref` is a run folder.
-        across: Two values of one axis to compare within `ref`, as "Impl=simple,cub".
-        benchmarks: Names to keep; `(name, axis_filters)` narrows one benchmark.
-        axes: Filters for every benchmark, as "N=2^20" or "T=[I32,F64]".
+        across: Two sides within `ref`, as "Impl=simple,cub" or "benchmark=copy,copy_v2".
+        benchmarks: Names or globs to keep; `(name, axis_filters)` narrows one benchmark.
+        axes: Filters for every benchmark, as "N=2^20", "N=2^20..2^24" or "T=[I32,F64]".
+        files: Names or globs of the files in a folder to keep.
+        rename: The new name of a file, benchmark or axis, as {"copy": "copy_v2"}.
+        ignore_axes: Axes that need not match, as when only one side has them.
         ref_devices, cmp_devices: Device ids, paired by position.
         ignore_devices: Compare different GPU models.
         rule: "bootstrap", the default, or "nvbench" for the verdicts of NVBench's own tool.
         preset: "default", "strict" or "permissive": how much evidence a verdict takes.
-        config: A TOML file of settings, as `--dump-config` prints.
+        config: A TOML file of settings and policies, as `--dump-config` prints.
         timing: "gpu" (cold; CPU time for CPU-only benchmarks), "cpu" or "batch".
         margin, margin_time: The change that matters: the larger of a fraction and seconds.
         confidence: Of the interval, two-sided; FAST and SLOW need it to exclude zero.

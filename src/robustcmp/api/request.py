@@ -23,7 +23,11 @@ def make_request(options: Mapping[str, Any]) -> Request:
     profile, digest = (None, None) if config.noise is None else _known_noise(config.noise)
     return Request(
         settings=replace(config.settings(), noise_profile=digest, across=across),
-        selection=Selection.parse(options.get("benchmarks", ()), options.get("axes", ())),
+        selection=Selection.parse(
+            options.get("benchmarks", ()), options.get("axes", ()), options.get("files", ())
+        ),
+        renames=config.renames,
+        policies=config.policies,
         devices=DevicePlan(
             _device_ids(options.get("ref_devices")),
             _device_ids(options.get("cmp_devices")),
@@ -31,7 +35,7 @@ def make_request(options: Mapping[str, Any]) -> Request:
         ),
         profile=profile,
         jobs=options.get("jobs", 1),
-        warnings=config.warnings(),
+        warnings=tuple(config.warnings()),
         given=config.given,
     )
 

@@ -21,6 +21,30 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
+class _StoreLast(argparse.Action):
+    """Stores a value as argparse does, and warns when that overrides another."""
+
+    _earlier: tuple[argparse.Namespace, object] | None = None
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        if self._earlier and self._earlier[0] is namespace and self._earlier[1] != values:
+            hint = "; a [[policy]] table sets it for some" if self.dest.startswith("margin") else ""
+            notice(
+                "warning",
+                f"{option_string} is given twice with different values, "
+                f"and the last counts for everything{hint}",
+            )
+        if option_string:
+            self._earlier = namespace, values
+        setattr(namespace, self.dest, values)
+
+
 def new_parser(program: str, description: str, examples: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog=program,
@@ -29,6 +53,7 @@ def new_parser(program: str, description: str, examples: str) -> argparse.Argume
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # or each new option could break a script
     )
+    parser.register("action", None, _StoreLast)
     parser.add_argument("--version", action="version", version=f"robustcmp {__version__}")
     return parser
 

@@ -2,6 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace, _ArgumentGroup
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,16 @@ from robustcmp.stored.config import OPTIONS, RULE, RULE_VARIABLE
 from robustcmp.support import quantities
 
 
-def add_filter_options(parser: ArgumentParser) -> None:
+def add_filter_options(parser: ArgumentParser) -> _ArgumentGroup:
     group = parser.add_argument_group("choosing states")
+    group.add_argument(
+        "--file",
+        dest="files",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="keep these files of a folder; repeatable",
+    )
     # Both go to one list, as their order decides which benchmark an axis filter narrows.
     group.add_argument(
         "-b",
@@ -23,7 +32,7 @@ def add_filter_options(parser: ArgumentParser) -> None:
         action="append",
         type=lambda name: ("benchmark", name),
         metavar="NAME",
-        help="keep this benchmark; repeatable",
+        help="keep this benchmark, or those that a glob matches; repeatable",
     )
     group.add_argument(
         "-a",
@@ -32,14 +41,31 @@ def add_filter_options(parser: ArgumentParser) -> None:
         action="append",
         type=lambda spec: ("axis", spec),
         metavar="SPEC",
-        help="keep states with N=V, N=[A,B], N=2^20 or N[pow2]=20; narrows the latest -b, "
-        "or every benchmark before any -b",
+        help="keep states with N=V, N=[A,B], N=2^20, N[pow2]=20 or N=LOW..HIGH; "
+        "narrows the latest -b, or every benchmark before any -b",
     )
     _add_flag(group, OPTIONS["timing"])
+    return group
+
+
+def add_rename_options(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--rename",
+        action="append",
+        metavar="OLD=NEW",
+        help="pair a file, benchmark or axis with its new name; repeatable",
+    )
+    group.add_argument(
+        "--ignore-axis",
+        dest="ignore_axes",
+        action="append",
+        metavar="NAME",
+        help="pair states whatever this axis holds, as when one side lacks it; repeatable",
+    )
 
 
 def add_judging_options(parser: ArgumentParser) -> None:
-    add_filter_options(parser)
+    add_rename_options(add_filter_options(parser))
     group = parser.add_argument_group("devices")
     group.add_argument("--ignore-devices", action="store_true", help="compare other GPU models")
     for side in ("reference", "compare"):
@@ -49,12 +75,20 @@ def add_judging_options(parser: ArgumentParser) -> None:
             metavar="IDS",
             help=f"the {side} side's device ids, paired by position, as 0,1 (default: all)",
         )
+    add_setting_options(parser)
+
+
+def add_setting_options(parser: ArgumentParser, names: Collection[str] = OPTIONS) -> None:
+    """--config, and the flags of these options."""
     group = parser.add_argument_group("judging")
     group.add_argument(
-        "--config", type=Path, metavar="FILE", help="settings in TOML; options override them"
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="settings and policies in TOML; options override them",
     )
     for option in OPTIONS.values():
-        if option.help and option.name != "timing":
+        if option.help and option.name in names and option.name != "timing":
             _add_flag(group, option)
 
 
@@ -82,7 +116,7 @@ def add_jobs_option(parser: ArgumentParser) -> None:
 
 
 def filters_from(args: Namespace) -> dict[str, Any]:
-    """The -b and -a options, as the library's keywords."""
+    """The --file, -b and -a options, as the library's keywords."""
     common: list[str] = []
     scopes: list[tuple[str, list[str]]] = []
     for kind, text in args.filters or ():
@@ -90,22 +124,27 @@ def filters_from(args: Namespace) -> dict[str, Any]:
             scopes.append((text, []))
         else:
             (scopes[-1][1] if scopes else common).append(text)
-    return {"benchmarks": scopes, "axes": common}
+    return {"benchmarks": scopes, "axes": common, "files": args.files}
 
 
 def keywords_from(args: Namespace) -> dict[str, Any]:
     """A command's options, as the library's keywords."""
-    rule = args.rule
-    if rule is None and (rule := os.environ.get(RULE_VARIABLE, "").strip() or None):
+    given = vars(args)
+    rule = given.get("rule")
+    if (
+        rule is None
+        and "rule" in given
+        and (rule := os.environ.get(RULE_VARIABLE, "").strip() or None)
+    ):
         RULE.domain.checked(RULE_VARIABLE, rule)
     return (
-        vars(args)
+        given
         | filters_from(args)
         | {
             "rule": rule,
-            "ref_devices": args.reference_devices,
-            "cmp_devices": args.compare_devices,
-            "jobs": getattr(args, "jobs", 1) or default_jobs(),
+            "ref_devices": given.get("reference_devices"),
+            "cmp_devices": given.get("compare_devices"),
+            "jobs": given.get("jobs", 1) or default_jobs(),
         }
     )
 

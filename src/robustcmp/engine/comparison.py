@@ -1,17 +1,21 @@
 """From paths and a request to one outcome."""
 
+import os
 import signal
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.engine.groups import PartialOutcome, Progress, compare_group
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Unmatched
-from robustcmp.pairing.filters import require_axes
+from robustcmp.pairing.across import Across
 from robustcmp.pairing.inputs import FileGroup, group_files
-from robustcmp.pairing.states import Across
+from robustcmp.pairing.policies import idle_warnings
+from robustcmp.pairing.renames import rename_files
 from robustcmp.rules.registry import require_statistical, rule_of
 from robustcmp.rules.request import Request
 from robustcmp.stored.run_folder import holds_rounds
@@ -25,12 +29,24 @@ _GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
 def run_request(
     ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
 ) -> Outcome:
-    across = None if request.settings.across is None else Across.parse(request.settings.across)
-    if len(ref) == 1 and not cmp and not across:
+    if len(ref) == 1 and not cmp and request.settings.across is None:
         from robustcmp.engine.ledger import judge_folder  # few comparisons need it
 
         require_statistical(request.settings, "judging a run folder")
-        return make_outcome(*judge_folder(ref[0], request))
+        outcome = make_outcome(*judge_folder(ref[0], request))
+    else:
+        outcome = make_outcome(_compare_sides(ref, cmp, request, progress), request)
+    return replace(outcome, ref_paths=_names(ref), cmp_paths=_names(cmp))
+
+
+def _names(paths: Sequence[Path]) -> tuple[str, ...]:
+    return tuple(os.fsencode(path).decode(errors="replace") for path in paths)
+
+
+def _compare_sides(
+    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None
+) -> PartialOutcome:
+    across = None if request.settings.across is None else Across.parse(request.settings.across)
     if bool(cmp) == bool(across):
         raise RobustcmpError("give two sides to compare, or one side and an axis to compare across")
     if folder := next(filter(holds_rounds, [*ref, *cmp]), None):
@@ -40,27 +56,44 @@ def run_request(
     if len(ref) > 1 or len(cmp) > 1:
         require_statistical(request.settings, "judging repeated runs")
     total = PartialOutcome()
-    for part in _compare_groups(group_files(ref, cmp), request, progress):
-        total.rows += part.rows
-        total.unmatched += part.unmatched
-        total.warnings += part.warnings
-        total.errors += part.errors
-        total.catalogue |= part.catalogue
+    groups = _choose_files(group_files(ref, cmp), request, total)
+    for part in _compare_groups(groups, request, progress):
+        total.add(part)
+    selection = request.selection.among(total.catalogue)
+    if selection != request.selection and len(groups) > 1:
+        # A name that one file took for a glob has turned out to be exact in another.
+        return _compare_sides(ref, cmp, replace(request, selection=selection), None)
     if not total.errors:
-        request.selection.require_matches(total.catalogue)
+        selection.require_matches(total.catalogue)
         if across:
-            require_axes((across.ref, across.cmp), [axis for _, axis in total.catalogue if axis])
-    return make_outcome(total, request)
+            across.require_matches(total.catalogue)
+    return total
+
+
+def _choose_files(
+    groups: list[FileGroup], request: Request, total: PartialOutcome
+) -> list[FileGroup]:
+    if request.renames.names:
+        groups = rename_files(groups, request.renames, total.used)
+    request.selection.require_files([group.name for group in groups])
+    chosen = []
+    for group in groups:
+        if request.selection.accepts_file(group.name):
+            chosen.append(group)
+        else:
+            total.pass_over(group.name, request)
+    return chosen
 
 
 def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
+    hint = _pairing_hint(part, request)
     if not part.rows:
-        raise RobustcmpError(_why_no_rows(part, request))
-    if request.settings.timing != "gpu" and all(row.change is None for row in part.rows):
-        raise RobustcmpError(
-            f"nothing to compare: no state has a {request.settings.timing} time on both sides"
-        )
-    warnings = [*request.warnings, *part.warnings]
+        raise RobustcmpError("; ".join([_why_no_rows(part, request), *hint]))
+    warnings = [*request.warnings, *_timing_hint(part, request), *hint]
+    if not part.errors:  # a file that could not be read may hold what they match
+        warnings += request.renames.idle_warnings(part.used)
+        warnings += idle_warnings(request.policies, part.used)
+    warnings += part.warnings
     if not rule_of(request.settings).is_statistical:  # only its displays have a section for them
         warnings += _one_sided_warnings(part.unmatched)
     return Outcome(
@@ -69,7 +102,29 @@ def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
         warnings=tuple(dict.fromkeys(warnings)),
         errors=tuple(part.errors),
         settings=request.settings,
+        ignored=part.ignored,
     )
+
+
+def _pairing_hint(part: PartialOutcome, request: Request) -> list[str]:
+    if not part.unmatched or not rule_of(request.settings).is_selectable:
+        return []  # the legacy command has none of the options
+    from robustcmp.pairing import suggestions
+
+    found = part.suggestions + suggestions.for_files(part.unmatched)
+    return [suggestions.sentence(found)] if found else []
+
+
+def _timing_hint(part: PartialOutcome, request: Request) -> list[str]:
+    """For a comparison in which no state has the chosen time on both sides."""
+    if any(row.change is not None for row in part.rows):
+        return []
+    timing = request.settings.timing
+    if timing != "gpu" and not any(row.cmp.fault is Fault.THREW for row in part.rows):
+        raise RobustcmpError(f"nothing to compare: no state has a {timing} time on both sides")
+    if timing == "gpu" and part.has_batch_times and rule_of(request.settings).is_selectable:
+        return ["no state has a cold time on both sides; `--timing batch` compares the batch times"]
+    return []
 
 
 def _one_sided_warnings(entries: Iterable[Unmatched]) -> Iterator[str]:
@@ -92,6 +147,8 @@ def _why_no_rows(part: PartialOutcome, request: Request) -> str:
             "nothing to compare: no state is on both sides; "
             f"for {first.benchmark!r} in {first.file}, {first.message}"
         )
+    if part.ignored:
+        return "nothing to compare: the policies ignore every state"
     if request.selection:
         return "nothing to compare: no state passes all the filters together"
     return f"nothing to compare: {next(iter(part.warnings), 'the results hold no states')}"

@@ -1,60 +1,16 @@
-"""Choosing states by benchmark and axis value."""
+"""Choosing states by file, benchmark and axis value."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import AxisValue
+from robustcmp.pairing.axes import AxisFilter, parse_filters, passes, require_axes
+from robustcmp.pairing.patterns import matches_file, matches_name, suggest
 
 Benchmarks: TypeAlias = str | Sequence[str | tuple[str, Sequence[str]]]
 Catalogue: TypeAlias = set[tuple[str, AxisValue | None]]  # benchmark names and their axis values
-
-
-@dataclass(frozen=True, slots=True)
-class AxisFilter:
-    spec: str
-    name: str
-    values: tuple[str, ...]
-
-    @classmethod
-    def parse(cls, spec: str) -> Self:
-        """Read NAME=VALUE, NAME=[A,B], NAME=2^20 or NAME[pow2]=20."""
-        name, _, text = (part.strip() for part in spec.partition("="))
-        is_list = text.startswith("[") and text.endswith("]")
-        values = [value.strip() for value in (text[1:-1].split(",") if is_list else [text])]
-        values = [value for value in values if value]
-        if name.endswith("[pow2]"):
-            name = name.removesuffix("[pow2]").strip()
-            if not all(value.isdecimal() for value in values):
-                raise RobustcmpError(f"axis filter {spec!r}: [pow2] takes whole exponents")
-            values = [f"2^{value}" for value in values]
-        if not name or not values:
-            raise RobustcmpError(f"axis filter {spec!r} is not NAME=VALUE or NAME=[A,B]")
-        # A string axis may hold the bracketed text itself, as a shape does.
-        return cls(spec, name, (*values, text) if is_list else tuple(values))
-
-    def accepts(self, axis: AxisValue) -> bool:
-        return axis.name == self.name and any(spells(text, axis) for text in self.values)
-
-
-def spells(text: str, axis: AxisValue) -> bool:
-    """Whether `text` is a way to type this axis value."""
-    if text == axis.label or isinstance(axis.value, str):
-        return text == axis.label
-    return axis.value == _number(text)
-
-
-@lru_cache(maxsize=1024)
-def _number(text: str) -> int | float | None:
-    if power := re.fullmatch(r"2\^(\d{1,3})", text):
-        return 1 << int(power[1])
-    try:
-        return int(text) if re.fullmatch(r"[-+]?\d{1,19}", text) else float(text)
-    except ValueError:
-        return None
 
 
 class Scope(NamedTuple):
@@ -68,68 +24,71 @@ class Selection:
 
     scopes: tuple[Scope, ...] = ()
     axes: tuple[AxisFilter, ...] = ()
+    files: tuple[str, ...] = ()
+    literal: frozenset[str] = frozenset()  # the scopes that are not to be read as globs
 
     @classmethod
-    def parse(cls, benchmarks: Benchmarks = (), axes: str | Sequence[str] = ()) -> Self:
+    def parse(
+        cls,
+        benchmarks: Benchmarks = (),
+        axes: str | Sequence[str] = (),
+        files: str | Sequence[str] = (),
+    ) -> Self:
         entries = [benchmarks] if isinstance(benchmarks, str) else benchmarks or ()
         named = [(entry, ()) if isinstance(entry, str) else entry for entry in entries]
-        return cls(tuple(Scope(name, _parse_all(specs)) for name, specs in named), _parse_all(axes))
+        scopes = tuple(Scope(name, parse_filters(specs)) for name, specs in named)
+        return cls(scopes, parse_filters(axes), texts("files", files))
 
     def __bool__(self) -> bool:
-        return bool(self.scopes or self.axes)
+        return bool(self.scopes or self.axes or self.files)
 
     def accepts(self, benchmark: str, axes: Sequence[AxisValue]) -> bool:
-        def passes(filters: Sequence[AxisFilter]) -> bool:
-            return all(any(map(one.accepts, axes)) for one in filters)
+        return passes(self.axes, axes) and (
+            not self.scopes
+            or any(self._names(name, benchmark) and passes(own, axes) for name, own in self.scopes)
+        )
 
-        in_scope = (name == benchmark and passes(filters) for name, filters in self.scopes)
-        return passes(self.axes) and (not self.scopes or any(in_scope))
+    def accepts_file(self, file: str) -> bool:
+        return not self.files or any(matches_file(pattern, file) for pattern in self.files)
+
+    def among(self, catalogue: Catalogue) -> Self:
+        """A scope that is the exact name of one of these benchmarks chooses no other."""
+        benchmarks = {benchmark for benchmark, _ in catalogue}
+        exact = {
+            name
+            for name, _ in self.scopes
+            if name in benchmarks
+            and any(other != name and self._names(name, other) for other in benchmarks)
+        }
+        return replace(self, literal=self.literal | exact) if exact else self
+
+    def require_files(self, files: Collection[str]) -> None:
+        for pattern in self.files:
+            if not any(matches_file(pattern, file) for file in files):
+                raise RobustcmpError(f"no file matches {pattern!r}{suggest(pattern, files)}")
 
     def require_matches(self, catalogue: Catalogue) -> None:
         """Refuse a filter that matches nothing: it is most likely a slip."""
         axes_of: dict[str, list[AxisValue]] = {}
         for benchmark, axis in catalogue:
             axes_of.setdefault(benchmark, []).extend([axis] if axis else [])
+        chosen: set[str] = set()
         for name, filters in self.scopes:
-            if name not in axes_of:
+            if not (found := [other for other in axes_of if self._names(name, other)]):
                 raise RobustcmpError(f"no benchmark is named {name!r}{suggest(name, axes_of)}")
-            require_axes(filters, axes_of[name])
-        chosen = {scope.benchmark for scope in self.scopes} or axes_of
-        require_axes(self.axes, [axis for name in chosen for axis in axes_of[name]])
+            require_axes(filters, [axis for other in found for axis in axes_of[other]])
+            chosen.update(found)
+        require_axes(self.axes, [axis for name in chosen or axes_of for axis in axes_of[name]])
+
+    def _names(self, scope: str, benchmark: str) -> bool:
+        return scope == benchmark if scope in self.literal else matches_name(scope, benchmark)
 
 
-def require_axes(filters: Iterable[AxisFilter], axes: Collection[AxisValue]) -> None:
-    for one in filters:
-        values = {axis for axis in axes if axis.name == one.name}
-        if not values:
-            hint = suggest(one.name, {axis.name for axis in axes})
-            raise RobustcmpError(
-                f"{one.spec!r} matches nothing: no axis is named {one.name!r}{hint}"
-            )
-        if not any(map(one.accepts, values)):
-            hint = suggest(one.values[0], _nearest_labels(one.values[0], values))
-            raise RobustcmpError(f"{one.spec!r} matches no value of axis {one.name!r}{hint}")
-
-
-def _nearest_labels(text: str, values: Collection[AxisValue]) -> list[str]:
-    """The label of the nearest number; or all labels, where numbers do not apply."""
-    wanted = _number(text)
-    gaps = [
-        (abs(value - wanted), label)
-        for _, value, label in values
-        if wanted is not None and not isinstance(value, str)
-    ]
-    return [min(gaps)[1]] if gaps else [axis.label for axis in values]
-
-
-def suggest(wanted: str, names: Collection[str]) -> str:
-    import difflib  # only an error needs it
-
-    def distance(name: str) -> tuple[float, str]:
-        return -difflib.SequenceMatcher(None, wanted.lower(), name.lower()[:200]).ratio(), name
-
-    return f"; did you mean {min(names, key=distance)!r}?" if names else ""
-
-
-def _parse_all(specs: str | Sequence[str]) -> tuple[AxisFilter, ...]:
-    return tuple(map(AxisFilter.parse, [specs] if isinstance(specs, str) else specs or ()))
+def texts(label: str, given: object) -> tuple[str, ...]:
+    """One text or several, as a tuple. `label` is what the user calls them."""
+    items = [given] if isinstance(given, str) else () if given is None else given
+    if isinstance(items, Iterable) and not isinstance(items, dict):
+        items = tuple(items)
+        if all(isinstance(item, str) and item.strip() for item in items):
+            return items
+    raise RobustcmpError(f"{label} must be text, or a list of texts, not {given!r}")

@@ -1,12 +1,15 @@
 """What a comparison is asked to do."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.settings import Settings
 from robustcmp.noise.profile import Profile
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Selection
+from robustcmp.pairing.policies import Policy, Terms
+from robustcmp.pairing.renames import Renames
 from robustcmp.stats.estimate import Spread
 
 
@@ -16,12 +19,19 @@ class Request:
 
     settings: Settings = field(default_factory=Settings)
     selection: Selection = field(default_factory=Selection)
+    renames: Renames = field(default_factory=Renames)
+    policies: tuple[Policy, ...] = ()
     devices: DevicePlan = field(default_factory=DevicePlan)
     profile: Profile | None = None
     sketches: bool = False  # rows keep a sketch of their samples, and where those are
     jobs: int = 1
     warnings: tuple[str, ...] = ()  # about the options themselves
     given: frozenset[str] = frozenset()  # the settings that the user chose; the rest are defaults
+
+    def under(self, terms: Terms) -> Self:
+        """The request for a state to which policies give these terms."""
+        settings = terms.settings(self.settings)
+        return self if settings is self.settings else replace(self, settings=settings)
 
 
 def known_spread(

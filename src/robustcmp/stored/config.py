@@ -1,7 +1,7 @@
 """Settings from a preset, a TOML file and options, each overriding the one before."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from robustcmp.model.settings import (
     Settings,
     Thresholds,
 )
+from robustcmp.pairing.policies import Policy
+from robustcmp.pairing.renames import Renames
 from robustcmp.rules.registry import RULES
 
 VERSION = 1
@@ -25,7 +27,8 @@ RULE = Option(
     DEFAULT_RULE,
     one_of([name for name, rule in RULES.items() if rule.is_selectable]),
     "rule",
-    f"nvbench gives the verdicts of NVBench's own tool (default: ${RULE_VARIABLE}, else {DEFAULT_RULE})",
+    f"nvbench gives the verdicts of NVBench's own tool "
+    f"(default: ${RULE_VARIABLE}, else {DEFAULT_RULE})",
 )
 _PRESET = Option(
     "preset",
@@ -51,6 +54,8 @@ class Config:
     values: Mapping[str, Any]
     unused: tuple[str, ...]  # the options that were set, and that the chosen rule does not read
     given: frozenset[str]  # the fields of Settings that were chosen, be it through a preset
+    renames: Renames
+    policies: tuple[Policy, ...]
 
     @property
     def noise(self) -> Path | None:
@@ -69,14 +74,18 @@ class Config:
         )
         return Settings(rule=rule.name, thresholds=Thresholds(**limits) if limits else None, **own)
 
-    def warnings(self) -> tuple[str, ...]:
-        if not self.unused:
-            return ()
-        names = ", ".join(OPTIONS[name].key.removeprefix("bootstrap.") for name in self.unused)
-        other = next(rule.name for rule in RULES.values() if self.unused[0] in rule.options)
-        return (
-            f"the {self.values[RULE.name]} rule does not use {names}; only `--rule {other}` does",
+    def warnings(self) -> Iterator[str]:
+        rule = RULES[self.values[RULE.name]]
+        margins = (
+            value for one in self.policies for value in (one.terms.margin, one.terms.margin_time)
         )
+        if "margin" not in rule.options and any(value is not None for value in margins):
+            yield f"the {rule.name} rule does not hold times against the margins of policies"
+        if not self.unused:
+            return
+        names = ", ".join(OPTIONS[name].key.removeprefix("bootstrap.") for name in self.unused)
+        other = next(one.name for one in RULES.values() if self.unused[0] in one.options)
+        yield f"the {rule.name} rule does not use {names}; only `--rule {other}` does"
 
     def to_toml(self) -> str:
         tables: dict[str, list[str]] = {"": [f"version = {VERSION}"]}
@@ -85,8 +94,21 @@ class Config:
             lines = tables.setdefault(table, [f"[{table}]"])
             if (value := self.values[name]) is not None:
                 value = str(value.absolute()) if isinstance(value, Path) else value
-                lines.append(f"{leaf} = {json.dumps(value, ensure_ascii=False)}")
-        return "\n\n".join(map("\n".join, tables.values())) + "\n"
+                lines.append(f"{leaf} = {_toml(value)}")
+        if self.renames.ignored_axes:
+            tables[""].append(f"ignore_axes = {_toml(self.renames.ignored_axes)}")
+        if names := self.renames.names.items():
+            tables["rename"] = ["[rename]", *(f"{_toml(old)} = {_toml(new)}" for old, new in names)]
+        policies = (
+            ["[[policy]]", *(f"{key} = {_toml(value)}" for key, value in one.table().items())]
+            for one in self.policies
+        )
+        return "\n\n".join(map("\n".join, [*tables.values(), *policies])) + "\n"
+
+
+def _toml(value: object) -> str:
+    """TOML spells texts, numbers and lists as JSON does, but for the character DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def resolve(path: Path | None, options: Mapping[str, Any]) -> Config:
@@ -96,7 +118,8 @@ def resolve(path: Path | None, options: Mapping[str, Any]) -> Config:
         for name, option in OPTIONS.items()
         if options.get(name) is not None
     }
-    chosen = ({} if path is None else _read(path)) | given
+    stored, renames, policies = ({}, Renames(), ()) if path is None else _read(path)
+    chosen = stored | given
     preset = chosen.get(_PRESET.name, _PRESET.default)
     base = {name: one.presets.get(preset, one.default) for name, one in OPTIONS.items()}
     values = base | chosen
@@ -111,11 +134,13 @@ def resolve(path: Path | None, options: Mapping[str, Any]) -> Config:
         for one in SETTING_OPTIONS
         if one.name in chosen or (one.presets and _PRESET.name in chosen)
     )
-    return Config(values, tuple(unused), frozenset(named))
+    renames = renames.joined(Renames.parse(options.get("rename"), options.get("ignore_axes")))
+    return Config(values, tuple(unused), frozenset(named), renames, policies)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> tuple[dict[str, Any], Renames, tuple[Policy, ...]]:
     from robustcmp.stored.config_file import read_config  # few comparisons have such a file
 
-    found = read_config(path, list(OPTIONS.values()), VERSION)
-    return {name: path.parent / x if isinstance(x, Path) else x for name, x in found.items()}
+    found, renames, policies = read_config(path, list(OPTIONS.values()), VERSION)
+    values = {name: path.parent / x if isinstance(x, Path) else x for name, x in found.items()}
+    return values, renames, policies

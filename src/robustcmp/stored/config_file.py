@@ -12,21 +12,37 @@ import msgspec
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.options import Option
+from robustcmp.pairing.policies import Policy
+from robustcmp.pairing.renames import Renames
+from robustcmp.stored.policies import to_policies
 from robustcmp.stored.schema import SchemaError, convert
 
 _MAX_BYTES = 1 << 20
+_OTHER_KEYS = ("ignore_axes", "rename", "policy")
 
 
-def read_config(path: Path, options: Sequence[Option], newest: int) -> dict[str, Any]:
-    """The value of each option that the file sets, by the option's name."""
+def read_config(
+    path: Path, options: Sequence[Option], newest: int
+) -> tuple[dict[str, Any], Renames, tuple[Policy, ...]]:
+    """The value of each option that the file sets, by the option's name; and its other tables."""
     try:
         document = _load(path)
         _require_version(document.pop("version", None), newest)
-        stored = _converted(document, [one.key for one in options])
+        stored = _converted(document, [*(one.key for one in options), *_OTHER_KEYS])
         values = ((one, reduce(getattr, one.key.split("."), stored)) for one in options)
-        return {one.name: one.domain.checked(one.key, x) for one, x in values if x is not None}
+        found = {one.name: one.domain.checked(one.key, x) for one, x in values if x is not None}
+        return found, _renames(stored.rename, stored.ignore_axes), to_policies(stored.policy)
     except RobustcmpError as error:
         raise RobustcmpError(f"{path}: {error}") from None
+
+
+def _renames(names: object, ignore_axes: object) -> Renames:
+    for old, new in names.items() if isinstance(names, dict) else ():
+        if isinstance(new, dict):
+            raise RobustcmpError(
+                f"in [rename], the name that starts with {old!r} needs quotes, as it holds a dot"
+            )
+    return Renames.parse(names, ignore_axes)
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -76,6 +92,8 @@ def _table_schema(keys: Sequence[Sequence[str]]) -> Any:
 
 def _hint(key: str, keys: Sequence[str]) -> str:
     misplaced = [known for known in keys if known.split(".")[-1] == key.split(".")[-1]]
+    if key.split(".")[-1] in _OTHER_KEYS and "." in key:
+        return f"; {misplaced[0]!r} belongs above the first table"
     tables = {known.rpartition(".")[0] for known in keys if "." in known}
     near = misplaced or get_close_matches(key, [*keys, *tables], 1)
     return f"; did you mean {near[0]!r}?" if near else ""

@@ -48,7 +48,8 @@ def build_parser(program: str) -> ArgumentParser:
     group.add_argument(
         "--across",
         metavar="AXIS=A,B",
-        help="compare two values of an axis within one result; several inputs are repeated runs",
+        help="compare two values of an axis, or benchmark=A,B, within one result; "
+        "several inputs are repeated runs",
     )
     add_judging_options(parser)
     add_jobs_option(parser)

@@ -9,7 +9,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Metric, Row
-from robustcmp.pairing.filters import suggest
+from robustcmp.pairing.patterns import suggest
 from robustcmp.render.markdown.pipe_table import pipe_table
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown
