@@ -2,9 +2,11 @@
 
     python replay.py 'SUITE/base-*/run.json' [--first N] [--fault N:KIND] [NVBench's options]
 
-Round N of a run gets the Nth recording, counted from --first. Selection follows NVBench's
-option_parser.cu, oddities included; test_commandline.py holds it to what a real
-program did. Only the standard library is imported, so that a process starts quickly.
+Round N of a run gets the Nth recording, counted from --first. A duet ignores --first, as its sides
+meet the same host. A fault's N is a pattern for the round and the side, as in `2` or `[23]cmp`.
+
+Selection follows NVBench's option_parser.cu, oddities included; test_commandline.py holds it to
+what a real program did. Only the standard library is imported, so that a process starts quickly.
 """
 
 import glob
@@ -122,6 +124,21 @@ def copy_sidecars(benchmarks, source, target):
                 field["value"] = str(name)
 
 
+def distort(kind, document):
+    """Faults that leave a result behind."""
+    states = document["benchmarks"][-1]["states"]
+    if kind == "throw":
+        states[-1].update(
+            is_skipped=True, skip_reason="Unexpected error: out of bounds", summaries=None
+        )
+    if kind == "vanish":
+        states.pop()
+    if kind == "rename":
+        document["benchmarks"][-1]["name"] += "_again"
+    if kind == "move":
+        document["devices"][0].update(name="NVIDIA A100", sm_version=800)
+
+
 def misbehave(kind, target):
     print("about to", kind, flush=True)
     if kind == "crash":
@@ -143,12 +160,13 @@ def main(pattern, *arguments):
     target = Path(dict(common)["--jsonbin"])
     number = int(re.sub(r"\D", "", target.parent.name) or 1)
     where, _, fault = own["--fault"].partition(":")
-    if where not in (str(number), f"{number}{target.stem}"):
+    if not re.fullmatch(f"({where})(ref|cmp)?", f"{number}{target.stem}"):
         fault = None
-    if fault not in (None, "throw"):
+    if fault not in (None, "throw", "vanish", "rename", "move"):
         misbehave(fault, target)
     recordings = sorted(glob.glob(pattern))  # noqa: PTH207 (the pattern may be absolute)
-    source = Path(recordings[(int(own["--first"]) + number - 1) % len(recordings)])
+    first = 0 if target.stem.endswith("-duet") else int(own["--first"])
+    source = Path(recordings[(first + number - 1) % len(recordings)])
     document = json.loads(source.read_text())
     listed = document["benchmarks"]
     chosen = [(find_benchmark(listed, handle), options) for handle, options in blocks]
@@ -156,13 +174,11 @@ def main(pattern, *arguments):
         select(benchmark, common + options) | {"index": index}
         for index, (benchmark, options) in enumerate(chosen or [(one, []) for one in listed])
     ]
-    if fault == "throw":
-        last = document["benchmarks"][-1]["states"][-1]
-        last.update(is_skipped=True, skip_reason="Unexpected error: out of bounds", summaries=None)
+    distort(fault, document)
     document["meta"]["argv"] = ["replay", *arguments]
     copy_sidecars(document["benchmarks"], source, target)
     target.write_text(json.dumps(document))
-    print("replayed", source)
+    print("replayed", source, "on cores", *sorted(os.sched_getaffinity(0)))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import replay
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robustcmp.readers.nvbench.arguments import with_result
+from robustcmp.readers.nvbench.arguments import with_duration, with_result
 from robustcmp.readers.nvbench.commandline import Invocation
 from robustcmp.readers.registry import read_result
 
@@ -102,6 +103,33 @@ def test_the_users_options_stay_with_their_benchmarks(play):
     assert " ".join(invocation.narrow(command, points("repeats N=3", "bare"))) == (
         "python -b bench.py -d 0 -b 4 -a N=[3,1] -d 0 -a N=[3] -b bare --timeout 9"
     )
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ("-b bare -b floats --rmm_mode async", "-b bare --rmm_mode async"),
+        ("-b floats --pool=2 -q --no-batch -b bare -d 0", "-b bare -d 0 --pool=2 -q"),
+        ("-b bare --size 1 2 --timeout 3 -b floats", "-b bare --timeout 3 --size 1 2"),
+        ("--rmm_mode async -b bare -b floats --csv x", "--rmm_mode async -b bare --csv x"),
+    ],
+)
+def test_an_option_that_is_not_a_benchmarks_own_belongs_to_every_round(play, own, expected):
+    names = [word for word in own.split() if word in ("bare", "floats")]
+    invocation = Invocation.read(play(["-b", names[0], "-b", names[1]]))
+    assert invocation.narrow(own.split(), points("bare")) == expected.split()
+
+
+def test_the_settings_of_a_programs_own_criterion_stay_with_their_benchmark(play):
+    own = ["-b", "bare", "-b", "floats", "--stopping-criterion", "mine", "--patience", "3"]
+    invocation = replace(Invocation.read(play(own[:4])), argv=tuple(own))
+    assert invocation.narrow(own, points("bare")) == ["-b", "bare"]
+
+
+def test_a_duration_overrides_each_benchmarks_own_timeout():
+    command = with_duration(["bench", "-b", "a", "--timeout", "9", "-b", "b"], 0.2)
+    _, blocks = replay.parse(command[1:])
+    assert [dict(options)["--timeout"] for _, options in blocks] == ["0.2", "0.2"]
 
 
 def test_a_launchers_option_is_not_taken_for_a_benchmark():

@@ -12,32 +12,14 @@ import time
 from pathlib import Path
 
 import pytest
+from run_folders import COPIES, paired_runs, statuses
 
 import robustcmp
 from robustcmp import RobustcmpError
 
 TESTS = Path(__file__).parents[1]
-COPIES = ["-b", "copy", "-a", "Elements{io}[pow2]=[20,26]"]  # 4 us, and over 100 us
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="session")
-def replay(recordings):
-    def program(variant="base", *options):
-        pattern = recordings / f"h100-1/suite_a/{variant}-*/run.json"
-        return shlex.join([sys.executable, "-S", str(TESTS / "replay.py"), str(pattern), *options])
-
-    return program
-
-
-@pytest.fixture
-def slower(replay):
-    """The start of a command line whose long copy is SLOW after two rounds."""
-    return ["run", "--ref-command", replay(), "--cmp-command", replay("slow3"), "--out", "out"]
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +28,6 @@ def whole_suite(replay, tmp_path_factory):
     return out, robustcmp.run(
         replay(), replay("base", "--first", "8"), out=out, max_rounds=4, duet=False
     )
-
-
-def rounds(folder="out"):
-    return json.loads(Path(folder, "manifest.json").read_text())["programs"][0]["runs"]
-
-
-def statuses(folder="out"):
-    return [(row.status, row.cmp.runs) for row in robustcmp.compare(folder).rows]
 
 
 def wait_for(condition):
@@ -91,7 +65,7 @@ def test_unchanged_kernels_settle_and_noisy_rows_stay_open(whole_suite):
 
 def test_later_rounds_run_the_open_rows_alone_and_in_balanced_order(whole_suite):
     out, report = whole_suite
-    for number, one in enumerate(rounds(out), 1):
+    for number, one in enumerate(paired_runs(out), 1):
         assert list(one["seconds"]) == (["ref", "cmp"] if number % 2 else ["cmp", "ref"])
         sides = [out / f"round-{number:02}/{side}.json" for side in ("ref", "cmp")]
         ran = robustcmp.compare(*sides)
@@ -216,6 +190,47 @@ def test_a_hung_program_is_ended_with_its_children(replay):
     with pytest.raises(RobustcmpError, match=r"(?s)ref command hangs.*about to hang"):
         robustcmp.run(replay("base", "--fault", "1:hang"), out="out", hang_after=1.5)
     wait_for(lambda: have_ended(hung_processes(Path("out/round-01/ref.log"))))
+
+
+def test_a_stuck_program_that_keeps_printing_is_ended(replay):
+    with pytest.raises(RobustcmpError, match=r"(?s)ref command hangs: it wrote no.*still here"):
+        stuck = ["sh", "-c", "while :; do echo still here; sleep 0.02; done"]
+        robustcmp.run(stuck, out="out", hang_after=0.3)
+
+
+def test_a_crash_of_the_compare_side_is_reported_as_broken_rows(command, slower, monkeypatch):
+    monkeypatch.setenv("REPLAY_FAULT", "1cmp:crash")
+    status, out, err = command(*slower, "--format", "json", "--", *COPIES)
+    assert (status, "the cmp command was ended by signal 11" in err) == (1, True)
+    assert [row["cmp"]["fault"] for row in json.loads(out)["rows"]] == ["threw"] * 2
+
+
+@pytest.mark.parametrize("fault", ["vanish", "rename"])
+def test_a_state_that_later_rounds_lack_is_named_and_dropped(command, slower, monkeypatch, fault):
+    monkeypatch.setenv("REPLAY_FAULT", f"[2-9]cmp:{fault}")
+    err = command(*slower, "--", *COPIES).err
+    assert "lacked 1 open state, such as copy Device=0 Elements{io}=2^26 in round 2" in err
+    assert len(paired_runs()) == 3
+    assert "Given up: later rounds lack this state" in robustcmp.compare("out").rows[1].message
+
+
+def test_a_round_on_another_gpu_model_is_refused(command, slower, monkeypatch):
+    monkeypatch.setenv("REPLAY_FAULT", "2:move")
+    status, _, err = command(*slower, "--", *COPIES)
+    assert (status, "ran on NVIDIA A100, but round 1 on" in err) == (1, True)
+    monkeypatch.delenv("REPLAY_FAULT")
+    assert command(*slower, "--resume", "--", *COPIES).status == 0
+    assert statuses() == [("SAME", 1), ("SLOW", 2)]
+
+
+def test_a_stored_round_from_another_gpu_model_is_left_out():
+    shutil.copytree(TESTS / "stored/run-1", "out")
+    for path in Path("out/round-02").glob("*.json"):
+        result = json.loads(path.read_text())
+        result["devices"][0]["name"] = "NVIDIA A100"
+        path.write_text(json.dumps(result))
+    assert statuses() == [("SLOW", 1)]
+    assert robustcmp.compare("out").warnings[0].endswith("that round is left out")
 
 
 def test_a_slow_program_that_keeps_writing_does_not_hang(replay):
@@ -382,6 +397,35 @@ def test_git_faults_are_named(checkout, tmp_path):
     with pytest.raises(RobustcmpError, match=r"(?s)ref build failed with status 2.*no compiler"):
         build = "echo no compiler; exit 2"
         robustcmp.run("a", git=("HEAD~", "HEAD"), build=build, out=tmp_path / "out")
+
+
+def test_a_stuck_build_is_ended_but_a_busy_one_is_not(checkout, tmp_path):
+    options = {"git": ("HEAD~", "HEAD"), "out": tmp_path / "out", "hang_after": 0.15}
+    with pytest.raises(RobustcmpError, match="ref build hangs: it wrote no file"):
+        robustcmp.run("a", build="while :; do echo; sleep 0.02; done", **options)
+    with pytest.raises(RobustcmpError, match="ref build failed with status 3"):
+        robustcmp.run(
+            "a", build="for n in $(seq 12); do >../$n.o; sleep .1; done; exit 3", **options
+        )
+
+
+def test_one_commit_on_both_sides_gets_a_warning(checkout, tmp_path):
+    options = {"arguments": COPIES, "max_rounds": 1, "out": tmp_path / "out"}
+    report = robustcmp.run("sh source", git=("HEAD", "HEAD"), **options)
+    assert any(warning.endswith("is compared with itself") for warning in report.warnings)
+
+
+def test_a_folder_of_version_1_resumes(command, slower):
+    command(*slower, "--max-rounds", "1", "--", *COPIES)
+    path, sample = Path("out/manifest.json"), TESTS / "stored/run-1/manifest.json"
+    new, old = json.loads(path.read_text()), json.loads(sample.read_text())
+    old["recipe"] = {key: new["recipe"][key] for key in old["recipe"]}
+    old["rounds"] = [{key: run[key] for key in old["rounds"][0]} for run in paired_runs()]
+    old["settings"]["margin"] = 0.02
+    path.write_text(json.dumps(old))
+    assert command(*slower, "--resume", "--", *COPIES).status == 0
+    assert statuses() == [("SAME", 1), ("SLOW", 2)]
+    assert json.loads(path.read_text())["version"] == 2
 
 
 def test_a_stored_folder_of_version_1_opens():

@@ -257,7 +257,7 @@ def change_of_gpu(first: Result, later: Result) -> str | None:
     known = [first.devices[device] for device in _devices_used(first)]
     for device in map(later.devices.__getitem__, _devices_used(later)):
         if known and not any(same_model(device, one) for one in known):
-            return f"{later.path}: comes from a {device.name}, but round 1 from a {known[0].name}"
+            return f"{later.path}: ran on {device.name}, but round 1 on {known[0].name}"
     return None
 
 
