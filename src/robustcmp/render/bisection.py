@@ -1,0 +1,116 @@
+"""What a search through commits found, as Markdown that also lines up in a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from robustcmp.conclusions.bisection import (
+    BisectOutcome,
+    Cause,
+    Commit,
+    CommitRange,
+    Culprit,
+    RowKey,
+    key_of,
+    short_hash,
+)
+from robustcmp.model.naming import axes_caption
+from robustcmp.model.rows import Row
+from robustcmp.render.captions import joined, place_captions
+from robustcmp.render.markdown.pipe_table import pipe_table
+from robustcmp.support import units
+from robustcmp.support.escaping import markdown, shorten
+
+_MOST_LISTED = 10  # rows, findings or commits in one list; the JSON holds all
+_LONGEST_NAME = 100
+_CAUSES = {
+    Cause.SKIPPED: "The change is confirmed across these commits. "
+    "All but the last could not be built or measured.",
+    Cause.NOISE: "The change lies among these commits, but is too noisy or small to confirm. "
+    "`--resume` with a higher `--max-rounds` or a lower `--margin` may settle it.",
+    Cause.GRADUAL: "The change shows across these commits, but no part of them passed the margin. "
+    "`--resume` with a lower `--margin` looks for smaller steps.",
+    Cause.BUDGET: "The budget ran out here. `--resume` goes on.",
+}
+
+
+def render_bisection(outcome: BisectOutcome, *, with_warnings: bool = False) -> str:
+    paragraphs = list(_paragraphs(outcome))
+    if with_warnings and outcome.warnings:
+        paragraphs += ["## Warnings", _list(outcome.warnings)]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _paragraphs(outcome: BisectOutcome) -> Iterator[str]:
+    yield markdown(outcome.headline)
+    yield (
+        f"Searched {units.count(outcome.searched, 'commit')} after "
+        f"{short_hash(outcome.good.commit)}, up to {short_hash(outcome.bad.commit)}, "
+        f"in {units.count(outcome.builds, 'build')}. Between those two:\n"
+        f"{markdown(outcome.ends_headline)}"
+    )
+    ends = {key_of(row): row for row in outcome.rows}
+    for culprit in outcome.culprits:
+        yield from _culprit(culprit, ends)
+    for found in outcome.ranges:
+        yield from _range(found, ends)
+    if outcome.skipped:
+        yield "## Skipped"
+        yield _list([f"{commit}: {commit.reason}" for commit in outcome.skipped])
+
+
+def _culprit(culprit: Culprit, ends: Mapping[RowKey, Row]) -> Iterator[str]:
+    yield f"## {_title(culprit)}"
+    if culprit.findings:
+        yield _list([str(finding) for finding in culprit.findings])
+    yield from _table(culprit.rows, "Against its parent", ends)
+    yield f"Measured in {markdown(culprit.folder)}."
+    if culprit.is_merge:
+        merge = short_hash(culprit.commit)
+        yield f"It is a merge. To look inside it, bisect from `{merge}^1` to `{merge}^2`."
+
+
+def _range(found: CommitRange, ends: Mapping[RowKey, Row]) -> Iterator[str]:
+    revisions = f"{short_hash(found.parent)}..{short_hash(found.commits[-1].commit)}"
+    yield f"## Within {revisions}, {units.count(len(found.commits), 'commit')}"
+    yield _CAUSES[found.cause]
+    yield _list([str(commit) for commit in found.commits])
+    yield from _table(found.rows, "Change", ends)
+
+
+def _title(commit: Commit) -> str:
+    return markdown(f"{short_hash(commit.commit)} {shorten(commit.subject, _LONGEST_NAME)}".strip())
+
+
+def _list(items: Sequence[str]) -> str:
+    lines = [f"- {markdown(item)}" for item in items[:_MOST_LISTED]]
+    if more := len(items) - len(lines):
+        lines.append(f"- and {more:,} more")
+    return "\n".join(lines)
+
+
+def _table(rows: Sequence[Row], header: str, ends: Mapping[RowKey, Row]) -> Iterator[str]:
+    """The rows that changed most, beside their whole change."""
+    place = place_captions([*ends.values(), *rows])
+    timed = [row for row in rows if row.change is not None]
+    largest = sorted(timed, key=_size, reverse=True)[:_MOST_LISTED]
+    cells = []
+    for row in largest:
+        name = joined([place(row), f"{row.benchmark} {axes_caption(row)}".strip()])
+        followed = ends.get(key_of(row))
+        whole = units.change_in_words(followed.change or 0) if followed else "not followed"
+        cells.append([markdown(shorten(name, _LONGEST_NAME)), _change(row), whole])
+    yield pipe_table(["Row", header, "End to end"], ["left", "left", "right"], cells)
+    if more := len(timed) - len(largest):
+        yield f"And {units.count(more, 'row')} that changed less."
+
+
+def _size(row: Row) -> float:
+    ratio = 1 + (row.change or 0)
+    return max(ratio, 1 / ratio)
+
+
+def _change(row: Row) -> str:
+    change = units.change_in_words(row.change or 0)
+    if row.change_low is None or row.change_high is None:
+        return change
+    low, high = map(units.change_in_words, (row.change_low, row.change_high))
+    return f"{change} [{low}, {high}]"

@@ -1,0 +1,1 @@
+"""Finding the commits that changed a time."""
