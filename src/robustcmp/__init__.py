@@ -10,11 +10,13 @@ from robustcmp._version import __version__
 
 __all__ = [
     "Finding",
+    "Bisection",
     "Report",
     "RobustcmpError",
     "Row",
     "Status",
     "__version__",
+    "bisect",
     "calibrate",
     "compare",
     "compare_samples",
@@ -24,6 +26,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from robustcmp.api.bisect import Bisection, bisect
     from robustcmp.api.calibrate import calibrate
     from robustcmp.api.compare import compare
     from robustcmp.api.compare_samples import compare_samples
@@ -38,10 +41,12 @@ else:
     # Loaded on first use, so that the command can handle Ctrl-C and --help before numpy loads.
     _HOMES = {
         "Finding": "conclusions.findings",
+        "Bisection": "api.bisect",
         "Report": "api.report",
         "RobustcmpError": "errors",
         "Row": "model.rows",
         "Status": "model.rows",
+        "bisect": "api.bisect",
         "calibrate": "api.calibrate",
         "compare": "api.compare",
         "compare_samples": "api.compare_samples",
