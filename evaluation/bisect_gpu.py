@@ -73,17 +73,18 @@ void launch_scale(float* cells, int size, cudaStream_t stream) {
   scale_cells<<<(size + 255) / 256, 256, 0, stream>>>(cells, size);
 }
 """
+CLEAR = "__global__ void clear(float* p) { *p = 0; }"
 CULPRIT = "Relax until the edges converge"
 # Each commit after the first: its subject, and the text that it replaces in the kernels.
 EDITS = [
     ("Damp a little more", "0.99f", "0.98f"),
     ("Rename the index", "index", "cell"),
-    ("Add a kernel that clears", "void launch_relax", "__global__ void clear(float* p) { *p = 0; }\nvoid launch_relax"),
+    ("Add a kernel that clears", "void launch_relax", f"{CLEAR}\nvoid launch_relax"),
     ("Lower the gain", "1.5f", "1.25f"),
-    ("Explain the damping", "constexpr float damping", "// Keeps the field bounded.\nconstexpr float damping"),
+    ("Explain the damping", "0.98f;", "0.98f;  // Keeps the field bounded."),
     ("Raise the source term", "+ 0.25f", "+ 0.5f"),
     ("Name the source term", "+ 0.5f", "+ source"),
-    ("Define the source term", "constexpr float gain", "constexpr float source = 0.5f;\nconstexpr float gain"),
+    ("Define the source term", "1.25f;", "1.25f;\nconstexpr float source = 0.5f;"),
     ("Rename the value", "value", "heat"),
     (CULPRIT, "sweeps = 400", "sweeps = 421"),
     ("Clear to one", "*p = 0", "*p = 1"),
@@ -91,7 +92,7 @@ EDITS = [
     ("Rename the size", "size", "count"),
     ("Restore the gain", "1.25f", "1.5f"),
     ("Explain the gain", "constexpr float gain", "// Applied once a step.\nconstexpr float gain"),
-]  # fmt: skip
+]
 BUILD = "cmake -B build -GNinja -DCMAKE_BUILD_TYPE=Release && cmake --build build"
 ARGUMENTS = "-d 0 --no-batch --stopping-criterion entropy --timeout 0.3"
 

@@ -84,9 +84,9 @@ class Steps:
             if isinstance(error, ProgramError) and error.side == "ref":
                 raise
             raise self._skip(commit, error) from None
-        for error in settlement.failures:
-            if error.side == "ref":
-                raise error
+        for crash in settlement.failures:
+            if crash.side == "ref":
+                raise crash
         rows = settlement.outcome.rows
         if all(row.change is None for row in rows if key_of(row) in step.rows):
             missing = RobustcmpError("it gave no time for the rows that changed")
@@ -169,5 +169,5 @@ class Steps:
 
 
 def _first_line(error: RobustcmpError) -> str:
-    """A program's error goes on with the end of its log, which a list of commits has no room for."""
+    """A program's error goes on with the end of its log, for which a list has no room."""
     return str(error).partition("\n")[0].removesuffix(" ends:")
