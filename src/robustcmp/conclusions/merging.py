@@ -1,8 +1,8 @@
 """Several outcomes as one."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,17 +16,43 @@ _Item = TypeVar("_Item", bound=Hashable)
 
 def merge(reports: Mapping[Path, Outcome]) -> Outcome:
     """What two of them hold alike counts once."""
+    if len(reports) == 1:
+        return next(iter(reports.values()))
     _require_same_settings(reports)
     parts = reports.values()
-    labels = dict.fromkeys(part.label for part in parts if part.label)
+    label = ", ".join(dict.fromkeys(part.label for part in parts if part.label)) or None
+    rows = _union((_labelled(part) for part in parts), _verdict)
+    if all(row.label == label for row in rows):
+        rows = tuple(replace(row, label=None) for row in rows)
+    # A report holds only the number of its ignored rows, so shards that overlap count them twice.
+    ignored = {frozenset(map(_verdict, part.rows)): part.ignored for part in parts if part.ignored}
     return Outcome(
-        rows=_union(part.rows for part in parts),
+        rows=rows,
         unmatched=_union(part.unmatched for part in parts),
         warnings=_union([*(part.warnings for part in parts), _rival_warnings(reports)]),
         errors=_union(part.errors for part in parts),
         settings=next(iter(parts)).settings,
-        label=", ".join(labels) or None,
+        label=label,
+        ignored=sum(ignored.values()),
+        ref_paths=_union(part.ref_paths for part in parts),
+        cmp_paths=_union(part.cmp_paths for part in parts),
     )
+
+
+def relabel(report: Outcome, label: str) -> Outcome:
+    """One label for the report and for every row, whatever reports they came from."""
+    return replace(report, label=label, rows=tuple(replace(row, label=None) for row in report.rows))
+
+
+def _labelled(report: Outcome) -> Sequence[Row]:
+    if report.label is None or any(row.label for row in report.rows):
+        return report.rows
+    return [replace(row, label=report.label) for row in report.rows]
+
+
+def _verdict(row: Row) -> Row:
+    """A row without what depends on the report that holds it."""
+    return replace(row, confirmed=False, label=None) if row.confirmed or row.label else row
 
 
 def _require_same_settings(reports: Mapping[Path, Outcome]) -> None:
@@ -47,15 +73,17 @@ def _differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterabl
             yield f"{name} is {value} and {second[name]}"
 
 
-def _union(parts: Iterable[Sequence[_Item]]) -> tuple[_Item, ...]:
+def _union(
+    parts: Iterable[Sequence[_Item]], identity: Callable[[_Item], _Item] = lambda item: item
+) -> tuple[_Item, ...]:
     """Each item as often as the part that has it most, in the order first seen."""
     items: list[_Item] = []
     seen: set[tuple[_Item, int]] = set()
     for part in parts:
         repeats: Counter[_Item] = Counter()
         for item in part:
-            repeats[item] += 1
-            if (key := (item, repeats[item])) not in seen:
+            repeats[same := identity(item)] += 1
+            if (key := (same, repeats[same])) not in seen:
                 seen.add(key)
                 items.append(item)
     return tuple(items)
@@ -67,7 +95,7 @@ def _rival_warnings(reports: Mapping[Path, Outcome]) -> list[str]:
     seen: set[Row] = set()
     rivals: Counter[tuple[Path, Path]] = Counter()
     for path, report in reports.items():
-        for row in report.rows:
+        for row in map(_verdict, report.rows):
             devices = row.ref_device, row.ref.device_name, row.cmp_device, row.cmp.device_name
             state = row.file, row.benchmark, row.state, row.occurrence, *row.axes.items(), devices
             if firsts.setdefault(state, path) != path and row not in seen:

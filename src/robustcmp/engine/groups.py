@@ -7,7 +7,7 @@ from functools import partial
 
 from robustcmp.engine.sampling import Sampler
 from robustcmp.errors import NotAResultError, RobustcmpError
-from robustcmp.model.measurements import Result, State
+from robustcmp.model.measurements import Result, State, is_time
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.pairing import checks
 from robustcmp.pairing.across import Across
@@ -191,6 +191,7 @@ def pair_states(
             device=state.device,
             message=message,
             lacks=lacks,
+            timed=_is_timed(state, request.settings.timing),
         )
         for side, state, lacks, message in singles
     ]
@@ -212,3 +213,13 @@ def _terms(
     terms = terms_of(policies)
     part.ignored += bool(terms.ignore)
     return None if terms.ignore else terms
+
+
+def _is_timed(state: State, timing: str) -> bool:
+    summary = state.sampled_summary(timing) or getattr(state, timing)
+    return (
+        state.skip_reason is None
+        and bool(summary)
+        and summary.size != 0
+        and is_time(summary.median or summary.mean)
+    )

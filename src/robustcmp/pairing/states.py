@@ -192,4 +192,5 @@ def _singles(
             lacks, cause = Absence.AXES, f"other axes ({', '.join(odd)} added or removed)"
         else:
             lacks, cause = Absence.STATE, "no such state"
-        yield Single(side, recordings[0].state, lacks, f"the other side has {cause}")
+        state = min((one.state for one in recordings), key=lambda one: one.skip_reason is not None)
+        yield Single(side, state, lacks, f"the other side has {cause}")

@@ -54,7 +54,7 @@ def read_parquet(path: Path) -> dict[str, Any]:
             raise RobustcmpError(f"{path}: is over the limit of {_MAX_ROWS:,} rows")
         # With pyarrow 15, a reader thread that outlives the interpreter aborts the process.
         table = file.read(_columns(document), use_threads=False)
-        rows = [unflatten(record, document.get("label")) for record in table.to_pylist()]
+        rows = [unflatten(record) for record in table.to_pylist()]
     except MemoryError:
         raise RobustcmpError(f"{path}: does not fit in memory") from None
     except (pyarrow.ArrowException, OSError, RecursionError) as error:
@@ -63,6 +63,8 @@ def read_parquet(path: Path) -> dict[str, Any]:
         raise ValueError(
             f"it holds {len(rows)} rows, but was saved with {document.get('row_count')}"
         )
+    if all(row["label"] == document.get("label") for row in rows):
+        rows = [row | {"label": None} for row in rows]
     return document | {"rows": rows, "version": document["schema_version"]}
 
 

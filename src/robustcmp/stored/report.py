@@ -2,17 +2,18 @@
 
 import math
 import sys
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from robustcmp._version import __version__
+from robustcmp.conclusions.findings import as_documents
 from robustcmp.conclusions.outcome import Outcome
-from robustcmp.model.reasons import Absence
+from robustcmp.conclusions.typical import typical_change
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import TIMINGS
 from robustcmp.stored.plain import to_plain
+from robustcmp.stored.report_v1 import upgrade_row, upgrade_unmatched
 from robustcmp.stored.schema import HUGE, convert, schema_of, to_model
 from robustcmp.stored.settings import StoredSettings, to_settings
 from robustcmp.support.escaping import json_text
@@ -49,6 +50,9 @@ class _Document(Struct):
     errors: tuple[str, ...]
     settings: StoredSettings
     label: str | None = None
+    ignored: _Count = 0
+    ref_paths: tuple[str, ...] = ()
+    cmp_paths: tuple[str, ...] = ()
 
 
 def to_json(outcome: Outcome) -> str:
@@ -56,14 +60,21 @@ def to_json(outcome: Outcome) -> str:
 
 
 def to_document(outcome: Outcome) -> dict[str, Any]:
+    typical = typical_change(outcome.rows)
     return {
         "format": FORMAT,
         "version": VERSION,
         "robustcmp_version": __version__,
         "label": outcome.label,
         "settings": to_plain(outcome.settings),
+        "ref_paths": outcome.ref_paths,
+        "cmp_paths": outcome.cmp_paths,
+        "answer": outcome.answer,
         "headline": outcome.headline,
+        "findings": as_documents(outcome.findings, outcome.rows),
         "counts": outcome.counts,
+        "ignored": outcome.ignored,
+        "typical_change": typical._asdict() if typical else None,
         "geometric_mean_change": outcome.geometric_mean_change,
         "rows": to_plain(outcome.rows),
         "unmatched": to_plain(outcome.unmatched),
@@ -75,36 +86,24 @@ def to_document(outcome: Outcome) -> dict[str, Any]:
 def from_document(document: dict[str, Any]) -> Outcome:
     """Raises ValueError, which names the place of the fault."""
     stored = convert(document, _Document)
-    outcome = Outcome(
-        rows=to_model(stored.rows),
-        unmatched=to_model(stored.unmatched),
+    rows, unmatched = to_model(stored.rows), to_model(stored.unmatched)
+    if not rows:
+        raise ValueError("it holds no rows")
+    for index, row in enumerate(rows):
+        _check_row(row, f"rows[{index}]")
+    if document["version"] == 1:
+        rows, unmatched = tuple(map(upgrade_row, rows)), tuple(map(upgrade_unmatched, unmatched))
+    return Outcome(
+        rows=rows,
+        unmatched=unmatched,
         warnings=stored.warnings,
         errors=stored.errors,
         settings=to_settings(stored.settings),
         label=stored.label,
+        ignored=stored.ignored,
+        ref_paths=stored.ref_paths,
+        cmp_paths=stored.cmp_paths,
     )
-    if not outcome.rows:
-        raise ValueError("it holds no rows")
-    for index, row in enumerate(outcome.rows):
-        _check_row(row, f"rows[{index}]")
-    if document["version"] == 1:
-        return replace(outcome, unmatched=tuple(map(_with_absence, outcome.unmatched)))
-    return outcome
-
-
-def _with_absence(entry: Unmatched) -> Unmatched:
-    """Version 1 said only in words what the other side lacks."""
-    words = {
-        "no such file": Absence.FILE,
-        "no such benchmark": Absence.BENCHMARK,
-        "no such state": Absence.STATE,
-        "this state only on another device": Absence.DEVICE,
-        "fewer repeats": Absence.REPEAT,
-        "other axes": Absence.AXES,
-    }
-    cause = entry.message.removeprefix("the other side has ")
-    found = (lacks for start, lacks in words.items() if cause.startswith(start))
-    return replace(entry, lacks=entry.lacks or next(found, None))
 
 
 def _check_row(row: Row, place: str) -> None:

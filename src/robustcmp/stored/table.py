@@ -69,12 +69,10 @@ def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:
         "settings": json_text(document["settings"]),
         "robustcmp_version": document["robustcmp_version"],
     }
-    return [
-        common
-        | {name: _cell(row, column) for name, column in _FIELDS.items()}
-        | {"label": row["label"] or document["label"]}
-        for row in document["rows"]
-    ]
+    rows = document["rows"]
+    if not any(row["label"] for row in rows):  # else they come from reports with other labels
+        common["label"] = document["label"]
+    return [{name: _cell(row, column) for name, column in _FIELDS.items()} | common for row in rows]
 
 
 def _cell(row: dict[str, Any], column: _Column) -> Any:
@@ -82,14 +80,14 @@ def _cell(row: dict[str, Any], column: _Column) -> Any:
     return json_text(value) if column.is_json else value
 
 
-def unflatten(record: dict[str, Any], report_label: str | None = None) -> dict[str, Any]:
+def unflatten(record: dict[str, Any]) -> dict[str, Any]:
     """The stored row that a record came from. It lacks the fields that its version lacks."""
     row: dict[str, Any] = {side: {} for side in _SIDES}
     for name, value in record.items():
         if column := _FIELDS.get(name):
             holder = row[column.side] if column.side else row
             holder[column.field] = json.loads(value or "null") if column.is_json else value
-    return row | {"label": None} if row["label"] == report_label else row
+    return row
 
 
 def to_csv(report: Outcome) -> str:

@@ -13,6 +13,7 @@ from robustcmp.cli.options import (
 )
 from robustcmp.cli.output import add_output_options, check_outputs, deliver
 from robustcmp.cli.pictures import wants_sketches
+from robustcmp.conclusions.gates import NEED_CONFIRMATION
 from robustcmp.engine.comparison import run_request
 from robustcmp.rules.registry import require_statistical
 from robustcmp.stored.run_folder import is_run_folder
@@ -27,7 +28,7 @@ def build_parser(program: str) -> ArgumentParser:
         "exit status: 0 compared, 1 bad input, 2 bad usage, 3 a --fail-on gate tripped",
         f"  {program} main.json pr.json\n"
         f"  {program} main/ pr/ --display explain -b reduce -a N=2^20\n"
-        f"  {program} main/ pr/ --margin 5% --fail-on slow\n"
+        f"  {program} main/ pr/ --margin 5% --fail-on regression\n"
         f"  {program} --ref-runs a1.json a2.json --cmp-runs b1.json b2.json\n"
         f"  {program} run.json --across Impl=simple,cub\n",
     )
@@ -74,8 +75,9 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     ref, cmp = _sides(parser, args)
     sketches = wants_sketches(args) or args.bulk_debug_python is not None
     request = request_from(args, sketches=sketches)
-    if "confirmed-slow" in args.fail_on:
-        require_statistical(request.settings, "--fail-on confirmed-slow")
+    for gate in NEED_CONFIRMATION:
+        if gate in args.fail_on:
+            require_statistical(request.settings, f"--fail-on {gate}")
     check_outputs(parser, args)
     script_path = _script_path(parser, args)
     with progress_bar("Comparing") as progress:

@@ -6,6 +6,7 @@ from pathlib import Path
 from robustcmp.api.load_report import load_report
 from robustcmp.cli.console import new_parser
 from robustcmp.cli.output import add_output_options, check_outputs, deliver
+from robustcmp.conclusions.merging import relabel
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -15,7 +16,7 @@ def build_parser(program: str) -> ArgumentParser:
         "The results are not needed, and no row is judged again.\n\n"
         "exit status: 0 done, 1 bad input, 2 bad usage, 3 a --fail-on gate tripped",
         f"  {program} report.json --display explain\n"
-        f"  {program} shards/*.json --github-summary --fail-on slow\n"
+        f"  {program} shards/*.json --github-summary --fail-on regression\n"
         f"  {program} shards/*.json --label 2026-03-01 -o nightly/2026-03-01.parquet\n",
     )
     parser.usage = f"{program} [options] REPORT [REPORT ...]"
@@ -29,4 +30,5 @@ def build_parser(program: str) -> ArgumentParser:
 def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
     check_outputs(parser, args)
-    return deliver(load_report(*args.reports), args)
+    report = load_report(*args.reports)
+    return deliver(relabel(report, args.label) if args.label else report, args)
