@@ -1,7 +1,7 @@
 """An outcome with the methods that show and export it."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.render.markdown.layout import render
@@ -37,10 +37,11 @@ class Report(Outcome):
 
         return to_arrow(self)
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """The same table as `to_arrow`."""
-        frame: pandas.DataFrame = self.to_arrow().to_pandas()
-        return frame
+    def to_pandas(self, *, axes: Literal["json", "columns"] = "json") -> "pandas.DataFrame":
+        """The same table as `to_arrow`; with `axes="columns"`, each axis has a typed column."""
+        from robustcmp.stored.frame import to_pandas
+
+        return to_pandas(self, axes)
 
     def _repr_html_(self) -> str:
         from robustcmp.render.notebook import notebook_table
