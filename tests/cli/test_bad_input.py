@@ -1,6 +1,5 @@
 """Files that are no results, limits, and streams that end early."""
 
-import gzip
 import json
 import os
 import signal
@@ -35,16 +34,15 @@ def before_1_0(states):
         (None, "no such file"),
         (b"", "is empty"),
         (b"\xef\xbb\xbf\r\n", "is empty"),
-        (b"# Benchmark Results\n", "is not valid JSON: Expecting value at line 1, column 1"),
+        (b"# Notes\n", "is not valid JSON: Expecting value at line 1, column 1"),
         (b'{"meta": {,}, "devices": null}', "is not valid JSON"),
-        (gzip.compress(b"{}", mtime=0), "is not JSON text"),
+        (b"\xff\xd8\xff\xe0", "is not JSON text"),
         (b"version https://git-lfs.github.com/spec/v1\n", "is a Git LFS pointer"),
         (b"null", "is JSON, but not an NVBench result"),
         ({"benchmarks": 3}, "is JSON, but not an NVBench result"),
         ({"devices": [H100]}, "is an NVBench device listing"),
         ({"benchmarks": [{"name": "a", "axes": []}]}, "is an NVBench benchmark listing"),
-        ({"context": {}, "benchmarks": [{"name": "BM_a"}]}, "is Google Benchmark output"),
-        ({"machine_info": {}, "benchmarks": []}, "is pytest-benchmark output"),
+        ({"context": {}, "benchmarks": [{"name": "BM_a"}]}, "benchmark 'BM_a' is malformed"),
         ({"format": "robustcmp-noise-profile"}, "is a saved robustcmp noise profile"),
         (before_1_0([{"index": 0, "description": "N=1"}]), "is in NVBench's pre-1.0 layout"),
         (before_1_0({"N=1": {}}), "is in NVBench's pre-1.0 layout"),

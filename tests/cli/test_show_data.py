@@ -9,8 +9,7 @@ import pytest
 from builders import State, write_result
 from other_formats import google_benchmark, repetition, write
 
-from robustcmp import RobustcmpError
-from robustcmp.api.load_results import load_results
+from robustcmp import RobustcmpError, load_results
 
 
 @pytest.fixture

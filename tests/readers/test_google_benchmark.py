@@ -7,8 +7,7 @@ import sys
 import pytest
 from other_formats import google_benchmark, repetition, write
 
-from robustcmp import RobustcmpError, compare
-from robustcmp.api.load_results import load_results
+from robustcmp import RobustcmpError, compare, load_results
 from robustcmp.readers.drivers import driver_of
 from robustcmp.readers.registry import read_result
 

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from other_formats import google_benchmark, pyperf, pytest_benchmark, pytest_case, repetition, write
 
-from robustcmp import RobustcmpError, compare
-from robustcmp.api.load_results import load_results
+from robustcmp import RobustcmpError, compare, load_results
 
 pytestmark = pytest.mark.filterwarnings("error")
 

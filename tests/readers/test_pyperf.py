@@ -8,8 +8,7 @@ import pytest
 from other_formats import pyperf as document
 from other_formats import write
 
-from robustcmp import RobustcmpError
-from robustcmp.api.load_results import load_results
+from robustcmp import RobustcmpError, load_results
 from robustcmp.readers.drivers import driver_of
 from robustcmp.readers.registry import read_result
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from other_formats import pytest_benchmark, pytest_case, write
 
-from robustcmp.api.load_results import load_results
+from robustcmp import load_results
 from robustcmp.readers.drivers import driver_of
 from robustcmp.readers.registry import read_result
 

@@ -8,7 +8,6 @@ from other_formats import google_benchmark, pyperf, repetition, write
 from robustcmp import RobustcmpError, compare, load_report
 from robustcmp.readers.names import holds_memory
 from robustcmp.render.markdown.metrics import amount, memory_section, metric_cells, require_metrics
-from robustcmp.rules.metrics import accept_growth
 
 
 def summary(tag, value, **more):
@@ -83,10 +82,14 @@ def test_memory_of_a_state_that_threw_or_on_one_side_is_counted_but_not_judged(t
     assert memory_section(rows) == "# Memory\n\nOn one side only: 1 measurement."
 
 
-@pytest.mark.parametrize(("accept", "status"), [(0.05, "more"), (0.1, "accepted")])
-def test_growth_is_accepted_up_to_a_size(tmp_path, accept, status):
-    (row,) = with_memory(tmp_path, [100], [108]).rows
-    assert accept_growth(row.metrics, accept)["peak"].status == status
+@pytest.mark.parametrize(("accept", "status", "word"), [(0.05, 3, "more"), (0.1, 0, "accepted")])
+def test_a_policy_accepts_growth_up_to_a_size(tmp_path, command, accept, status, word):
+    with_memory(tmp_path, [100], [108])
+    config = tmp_path / "config.toml"
+    config.write_text(f'version = 1\n[[policy]]\nbenchmark = "*"\naccept = {accept}\nreason = "a"')
+    sides = tmp_path / "ref0.json", tmp_path / "cmp0.json"
+    assert command("compare", *sides, "--config", config, "--fail-on", "memory").status == status
+    assert f"| {word}" in memory_section(compare(*sides, config=config).rows)
 
 
 def test_metrics_are_saved_with_the_report(tmp_path):

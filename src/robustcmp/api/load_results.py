@@ -19,6 +19,7 @@ def load_results(
     *,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
+    files: str | Sequence[str] = (),
     timing: str = "gpu",
 ) -> "pandas.DataFrame":
     """A row for each state, with its time in seconds and a column for each axis and metric.
@@ -27,7 +28,7 @@ def load_results(
 
     Args:
         results: A result file of any format, or a folder of them; a list means repeated runs.
-        benchmarks, axes, timing: As for `compare`.
+        benchmarks, axes, files, timing: As for `compare`.
 
     Raises:
         RobustcmpError: On bad input or options, also for one damaged file in a folder.
@@ -35,7 +36,7 @@ def load_results(
     import pandas
     import pyarrow
 
-    selection = Selection.parse(benchmarks, axes)
+    selection = Selection.parse(benchmarks, axes, files)
     readings, warnings, errors = survey(as_paths(results), selection, Settings(timing=timing))
     if errors:
         raise RobustcmpError("; ".join(errors))

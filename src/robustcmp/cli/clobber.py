@@ -44,7 +44,7 @@ def _is_input(path: Path, inputs: Sequence[Path]) -> bool:
         for root in inputs
         for folder, _, names in os.walk(root)
         for name in names
-        if name.lower().endswith(".json")
+        if name.lower().endswith((".json", ".json.gz"))
     )
     exists = os.path.exists(path)  # noqa: PTH110
     return exists and any(_is_same(path, other) for other in in_folders) and not _is_report(path)

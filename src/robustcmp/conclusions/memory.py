@@ -23,7 +23,7 @@ def memory_changes(rows: Iterable[Row], *statuses: str) -> list[MemoryChange]:
 
 def grown(rows: Iterable[Row]) -> list[MemoryChange]:
     """Without the growth that a policy accepts."""
-    return memory_changes(rows, "more")
+    return [change for change in memory_changes(rows, "more") if not change.metric.accepted]
 
 
 def shrunk(rows: Iterable[Row]) -> list[MemoryChange]:

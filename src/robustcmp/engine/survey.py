@@ -26,7 +26,11 @@ def survey(
     warnings: list[str] = []
     errors: list[str] = []
     catalogue: Catalogue = set()
-    for group in group_files(paths, ()):
+    groups = group_files(paths, ())
+    selection.require_files([group.name for group in groups])
+    for group in groups:
+        if not selection.accepts_file(group.name):
+            continue
         try:
             runs, _ = read_sides(group, warnings)
             index = index_states(runs)
@@ -34,12 +38,14 @@ def survey(
         except RobustcmpError as error:
             errors.append(str(error))
             continue
-        catalogue |= catalogue_of(runs)
+        own = catalogue_of(runs)
+        catalogue |= own
+        accepts = selection.among(own).accepts
         sampler = Sampler(settings.timing)
         readings += [
             _reading(group.name, sampler.measure(recordings), settings)
             for key, recordings in index.items()
-            if selection.accepts(key.benchmark, recordings[0].state.axes)
+            if accepts(key.benchmark, recordings[0].state.axes)
         ]
         warnings += sampler.warnings()
     if not errors:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -33,16 +32,6 @@ def compare_metrics(
     return FrozenDict(
         {name: _compare(before.get(name), after.get(name), margin) for name in after | before}
     )
-
-
-def accept_growth(metrics: FrozenDict[str, Metric], accept: float) -> FrozenDict[str, Metric]:
-    """The metrics, with memory that grew by no more than a policy accepts marked as such."""
-    accepted = {
-        name: replace(metric, status="accepted")
-        for name, metric in metrics.items()
-        if metric.status == "more" and metric.change is not None and metric.change <= accept
-    }
-    return FrozenDict({**metrics, **accepted}) if accepted else metrics
 
 
 def _compare(ref: MetricValues | None, cmp: MetricValues | None, margin: float) -> Metric:

@@ -112,7 +112,7 @@ def _names(entry: _Entry, all_names: Collection[str]) -> tuple[str, str | None]:
         return as_text(entry.get("run_name") or name.removesuffix(f"_{aggregate}")), aggregate
     # In old files only the end of the name marks an aggregate, and they never come alone.
     found = None if entry.get("run_type") == "iteration" else _AGGREGATE.fullmatch(name)
-    if found and (f"{found[1]}_stddev" in all_names or f"{found[1]}_RMS" in all_names):
+    if found and f"{found[1]}_{'RMS' if found[2] in _FITS else 'stddev'}" in all_names:
         return found[1], found[2]
     return name, None
 

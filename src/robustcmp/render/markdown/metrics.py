@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from robustcmp.conclusions.memory import MemoryChange, memory_changes
 from robustcmp.errors import RobustcmpError
@@ -13,6 +13,8 @@ from robustcmp.pairing.patterns import suggest
 from robustcmp.render.markdown.pipe_table import pipe_table
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown
+
+_Table = Callable[[Sequence[str], Sequence[str], Sequence[Sequence[str]]], str]
 
 _SYMBOLS = {"seconds": "s", "bytes/s": "B/s", "items/s": "/s", "Hz": "Hz"}
 _LISTED = ("more", "undecided", "accepted", "less")  # in the order of the table
@@ -39,11 +41,11 @@ def metric_change(metric: Metric) -> str:
     return units.percent(metric.change if abs(metric.change) >= 0.0005 else 0.0, "+.1f")
 
 
-def memory_section(rows: Sequence[Row], most: int | None = None) -> str:
+def memory_section(rows: Sequence[Row], most: int | None = None, table: _Table = pipe_table) -> str:
     """What changed, worst first, and a count of the rest. Empty if no row measures memory."""
     changes = sorted(memory_changes(rows, *_LISTED), key=_urgency)
     listed = changes[:most]
-    rest = Counter(change.metric.status for change in changes[len(listed) :])
+    rest = Counter(_word(change.metric) for change in changes[len(listed) :])
     notes = [f"Not listed: {count:,} {status}." for status, count in rest.items()]
     if same := len(memory_changes(rows, "same")):
         notes.append(f"Within the margin: {units.count(same, 'measurement')}.")
@@ -51,18 +53,22 @@ def memory_section(rows: Sequence[Row], most: int | None = None) -> str:
     if alone := sum(metric.ref is None or metric.cmp is None for metric in metrics):
         notes.append(f"On one side only: {units.count(alone, 'measurement')}.")
     blocks = [
-        _table(listed, len({row.file for row in rows}) > 1) if listed else "",
+        _table(listed, len({row.file for row in rows}) > 1, table) if listed else "",
         " ".join(notes),
     ]
     return "\n\n".join(["# Memory", *filter(None, blocks)]) if any(blocks) else ""
 
 
+def _word(metric: Metric) -> str:
+    return "accepted" if metric.accepted else metric.status or ""
+
+
 def _urgency(change: MemoryChange) -> tuple[int, float]:
     size = math.inf if change.metric.change is None else abs(change.metric.change)
-    return _LISTED.index(change.metric.status), -size
+    return _LISTED.index(_word(change.metric)), -size
 
 
-def _table(changes: Sequence[MemoryChange], name_files: bool) -> str:
+def _table(changes: Sequence[MemoryChange], name_files: bool, table: _Table) -> str:
     cells = [
         [
             markdown(f"{row.file}: {row.benchmark}" if name_files else row.benchmark),
@@ -71,11 +77,11 @@ def _table(changes: Sequence[MemoryChange], name_files: bool) -> str:
             amount(metric.ref, BYTES),
             amount(metric.cmp, BYTES),
             metric_change(metric),
-            metric.status or "",
+            _word(metric),
         ]
         for row, name, metric in changes
     ]
-    return pipe_table(
+    return table(
         ["Benchmark", "State", "Metric", "Ref", "Cmp", "Change", "Memory"],
         [*["left"] * 3, *["right"] * 3, "left"],
         cells,
