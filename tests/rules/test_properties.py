@@ -20,7 +20,7 @@ def assert_mirrored(row, swapped):
     assert swapped.status == MIRROR.get(row.status, row.status)
     assert (swapped.ref_time, swapped.p_value) == (row.cmp_time, row.p_value)
     if row.change_low is not None:
-        assert (1 + swapped.change_low) * (1 + row.change_high) == pytest.approx(1)
+        assert 1 + swapped.change_low == pytest.approx(1 / (1 + row.change_high))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,9 @@ sides = st.lists(
 def test_any_samples_swap_exactly_and_in_any_order_of_runs(ref, cmp):
     row = compare_samples(ref, cmp)
     assert_mirrored(row, compare_samples(cmp, ref))
-    assert compare_samples(ref[::-1], cmp[::-1]) == row
+    backwards = compare_samples(ref[::-1], cmp[::-1])
+    assert backwards.ref.run_times == row.ref.run_times[::-1] or len(row.ref.run_times) < len(ref)
+    assert dataclasses.replace(backwards, ref=row.ref, cmp=row.cmp) == row
 
 
 @given(sides)

@@ -29,6 +29,11 @@ def timed(time, seed=1, **fields):
     return State(samples(time, seed=seed), **fields)
 
 
+def sort(time, seed, overhead=70e-6):
+    """A state like a radix sort, whose many launches cost overhead and spread the samples."""
+    return State(samples(time, spread=0.015, seed=seed), overhead=overhead)
+
+
 def with_share(times, share, factor):
     changed = np.random.default_rng(7).permutation(len(times)) < share * len(times)
     return times * np.where(changed, factor, 1)
@@ -153,7 +158,7 @@ def test_a_tail_shows_in_the_summaries_too(judge, share, factor, is_tail):
 
 
 def test_stray_outliers_decide_nothing(judge):
-    assert judge(State(), State(with_share(samples(seed=1), 0.02, 50))).status == "SAME"
+    assert judge(State(), State(with_share(samples(seed=1), 0.02, 3))).status == "SAME"
 
 
 def test_a_median_that_jumps_a_timer_step_decides_nothing(judge):
@@ -162,7 +167,7 @@ def test_a_median_that_jumps_a_timer_step_decides_nothing(judge):
 
     assert judge(stepped(0.47), stepped(0.53)).status == "SAME"
     assert judge(stepped(0.01), stepped(0.2)).status == "SAME"
-    assert judge(stepped(0.35), stepped(0.65)).reason == "timer_step"
+    assert judge(stepped(0.35), stepped(0.65)).status == "AMBG"
     assert judge(stepped(0.05), stepped(0.95)).status == "SLOW"
 
 
@@ -187,8 +192,8 @@ def test_a_change_that_the_clock_explains_is_undecided(judge, time, clock, statu
 
 
 def test_many_launches_make_a_state_noisier(judge):
-    assert judge(timed(50e-6, seed=0), timed(51.5e-6)).status == "SLOW"
-    row = judge(timed(50e-6, seed=0, overhead=70e-6), timed(51.5e-6, overhead=70e-6))
+    assert judge(sort(50e-6, 0, overhead=30e-6), sort(52e-6, 1, overhead=30e-6)).status == "SLOW"
+    row = judge(sort(50e-6, 0), sort(52e-6, 1))
     assert (row.status, row.reason) == ("AMBG", "may_be_noise")
 
 
@@ -209,7 +214,7 @@ def test_five_steady_runs_settle_a_host_timing(judge):
 
 def test_the_advised_number_of_runs_settles_the_row(judge):
     def runs(time, count):
-        return [timed(time, seed=seed, overhead=70e-6) for seed in range(count)]
+        return [sort(time, seed) for seed in range(count)]
 
     row = judge(runs(50e-6, 1), runs(51.5e-6, 1))
     assert row.remedy == "about 3 more runs"

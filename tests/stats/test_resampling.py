@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from robustcmp.stats.estimate import Estimate, Spread, blend
-from robustcmp.stats.resample import interquartile_mean, resample_centres, resample_runs
+from robustcmp.stats.resample import interquartile_mean, resample_centres
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(100, 2, size),
@@ -43,33 +42,3 @@ def test_replicates_agree_with_scipy(shape, size):
 
 def test_equal_samples_have_no_spread():
     assert np.all(resample_centres(np.full(50, 4.096e-6), seed=0) == 4.096e-6)
-
-
-def test_resampling_runs_has_the_variance_of_both_levels():
-    rng = np.random.default_rng(0)
-    runs = [rng.normal(centre, 0.5, 256) for centre in (0, 1, 2, 5)]
-    expected = (np.var([run.mean() for run in runs]) + np.mean([run.var() for run in runs])) / 4
-    assert resample_runs(runs, seed=0).var() == pytest.approx(expected, rel=0.06)
-    assert np.array_equal(resample_runs(runs, seed=0), resample_runs(runs[::-1], seed=0))
-
-
-@pytest.mark.parametrize("freedom", [2, 7.5, np.inf])
-def test_quantiles_and_p_values_agree_with_scipy(freedom):
-    estimate = Estimate(0.03, 0.01, freedom)
-    assert estimate.half_width(0.99) == pytest.approx(0.01 * stats.t.ppf(0.995, freedom))
-    assert estimate.p_value() == pytest.approx(2 * stats.t.sf(3, freedom))
-
-
-def test_measured_spread_overrules_an_inference_that_is_too_low():
-    variance, freedom = blend(1e-6, Spread(8.0, 8), weight=6)
-    assert (variance, freedom) == pytest.approx((1.0, 8), rel=1e-4)
-
-
-def test_runs_that_agree_by_chance_are_tempered_by_the_inference():
-    variance, _ = blend(1.0, Spread(0.4, 2), weight=6)
-    assert variance == pytest.approx(0.8)
-
-
-def test_many_runs_that_agree_overrule_an_inference_that_is_too_high():
-    variance, _ = blend(1.0, Spread(0.008, 8), weight=6)
-    assert variance == pytest.approx(0.008 / stats.chi2.ppf(0.01, 8))

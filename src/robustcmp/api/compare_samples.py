@@ -12,9 +12,9 @@ from robustcmp.model.measurements import Measurement, State, Summary, is_time
 from robustcmp.model.options import one_of
 from robustcmp.model.rows import Row
 from robustcmp.model.settings import Settings
+from robustcmp.noise.evidence import Prior
 from robustcmp.rules.bootstrap.decide import judge
 from robustcmp.rules.rows import make_row
-from robustcmp.stats.estimate import Spread
 
 
 def compare_samples(
@@ -27,6 +27,7 @@ def compare_samples(
     confidence: float = defaults.CONFIDENCE,
     same_confidence: float = defaults.SAME_CONFIDENCE,
     seed: int = 0,
+    different_machines: bool = False,
 ) -> Row:
     """Judge two sets of timings, in seconds and in the order measured.
 
@@ -41,9 +42,11 @@ def compare_samples(
         confidence=confidence,
         same_confidence=same_confidence,
         seed=seed,
+        different_machines=different_machines,
     )
     sides = _runs("ref", ref, timing), _runs("cmp", cmp, timing)
-    return make_row(*sides, judge(*sides, settings, Spread()))
+    prior = Prior(different_machines=different_machines)
+    return make_row(*sides, judge(*sides, settings, prior))
 
 
 def _runs(side: str, values: Any, timing: str) -> list[Measurement]:

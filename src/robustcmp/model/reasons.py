@@ -27,6 +27,7 @@ class Reason(StrEnum):
         "timer_step",
         "less than a step of a coarse timer, which the mean does not bear out",
     )
+    TIMER_CHANGED = ("timer_changed", "the sides were timed with different GPU timers")
     NO_SPREAD = ("no_spread", "one value a side gives no spread to judge by")
     TIMING_MISSING = ("timing_missing", "a side has no usable time")
     WITHIN_NOISE = ("within_noise", "the means differ by no more than the smaller noise")

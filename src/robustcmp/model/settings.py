@@ -8,6 +8,7 @@ from robustcmp.model.options import (
     SECONDS,
     SHARE,
     SIZE,
+    SWITCH,
     WHOLE,
     one_of,
     option,
@@ -69,7 +70,7 @@ class Settings(_Checked):
         "gpu",
         one_of(TIMINGS),
         "timing",
-        "which time to use (default: gpu, the cold GPU time; a CPU-only benchmark uses its CPU time)",
+        "which time to use (default: gpu, the cold GPU time, or a CPU-only benchmark's CPU time)",
     )
     margin: float = option(
         MARGIN,
@@ -100,6 +101,12 @@ class Settings(_Checked):
         permissive=0.75,
     )
     seed: int = option(0, WHOLE, "bootstrap.seed", "of the bootstrap (default: 0)")
+    different_machines: bool = option(
+        False,
+        SWITCH,
+        "bootstrap.different_machines",
+        "the sides ran on different machines or cards of one model, so allow for their difference",
+    )
     noise_profile: str | None = None  # a digest of the profile's content
     across: str | None = None
     thresholds: Thresholds | None = None  # with the nvbench rule only

@@ -1,117 +1,209 @@
 """What the runs of two sides say about their ratio, before any verdict."""
 
 import math
-from collections.abc import Sequence
-from operator import mul
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from robustcmp.model.measurements import Measurement
-from robustcmp.noise.model import noise_beside_shift
+from robustcmp.noise.model import DEFAULT_MODEL, Hints, NoiseModel, Sources
 from robustcmp.noise.runs import Basis, Run, common_basis, reduce_run
-from robustcmp.stats.estimate import Estimate, Spread, blend
-from robustcmp.stats.resample import resample_runs
-from robustcmp.stats.shape import deciles
+from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean
+from robustcmp.stats.repeats import (
+    Centred,
+    Noise,
+    blend,
+    centre_group,
+    expected_scale,
+    robust_mean,
+    robust_scale,
+)
 
-# What an inferred variance counts for, in measured degrees of freedom: hosts differ more.
-DEVICE_WEIGHT = 6
-HOST_WEIGHT = 1.5
+WIDEST_NOISE = 1.0  # Beyond this scale an interval says nothing, and its ends would overflow.
 
-_LEAST_NOISE = 0.001  # runs that happen to agree exactly do not make a time certain
-_WIDEST_ERROR = 1.0  # beyond this an interval says nothing, and its ends would overflow
+
+class NoiseSource(StrEnum):
+    """Where most of what is known about a row's noise comes from."""
+
+    INFERRED = "inferred"
+    MEASURED = "measured"
+    LEARNT = "learnt"
+
+
+class Prior(NamedTuple):
+    """What is known about a state's noise before its runs are looked at."""
+
+    known: Spread = NO_SPREAD  # A noise profile supplies this.
+    model: NoiseModel = DEFAULT_MODEL
+    different_machines: bool = False
+    disturbed: Collection[Path] = ()  # These results are odd in many of their states.
+
+
+class SideEvidence(NamedTuple):
+    runs: Sequence[Run]
+    odd: tuple[int, ...]  # These are the places of the runs that do not count.
+    time: float
+    noise: Noise | None  # It comes from this side's runs alone, and from the profile.
+
+    @property
+    def kept(self) -> Sequence[Run]:
+        if not self.odd:
+            return self.runs
+        return [run for place, run in enumerate(self.runs) if place not in self.odd]
 
 
 class Evidence(NamedTuple):
-    ref: Sequence[Run]
-    cmp: Sequence[Run]
+    ref: SideEvidence
+    cmp: SideEvidence
     basis: Basis
-    noise: float | None  # of one run's log time; None where nothing tells
-    ratio: Estimate | None  # of log(cmp / ref)
-
-
-def mean(values: Sequence[float]) -> float:
-    return math.fsum(values) / len(values)  # exact, so the order of runs and sides cannot matter
-
-
-def log_time(runs: Sequence[Run]) -> float:
-    return mean([math.log(run.centre) for run in runs])
-
-
-def time_of(runs: Sequence[Run]) -> float:
-    return runs[0].centre if len(runs) == 1 else math.exp(log_time(runs))
+    ratio: Estimate | None = None  # This estimates log(cmp / ref), if anything tells of the noise.
+    noise: float = 0.0  # This is the scale of one run's log time that the estimate rests on.
+    source: NoiseSource = NoiseSource.INFERRED
+    between_machines: float = 0.0  # No number of runs lessens this part of the error.
 
 
 def weigh(
-    ref: Sequence[Measurement], cmp: Sequence[Measurement], seed: int, known: Spread
+    ref: Sequence[Measurement], cmp: Sequence[Measurement], seed: int, prior: Prior
 ) -> Evidence:
-    """Weigh usable measurements; `known` is what a noise profile says of the state."""
+    """Every measurement must have a time."""
     basis = common_basis([*ref, *cmp])
-    sides = [[reduce_run(run, basis, seed) for run in side] for side in (ref, cmp)]
-    measured = measured_spread(sides[0], seed).plus(measured_spread(sides[1], seed)).plus(known)
-    noise = run_noise(sides, measured)
+    before, after = ([reduce_run(run, basis, seed) for run in side] for side in (ref, cmp))
+    return weigh_runs(before, after, basis, prior)
+
+
+def weigh_runs(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prior) -> Evidence:
+    groups = centre_sides([ref, cmp], prior)
+    before, after = _side(ref, groups[0], prior), _side(cmp, groups[1], prior)
+    measured = groups[0].spread.plus(groups[1].spread)
+    ref, cmp = before.kept, after.kept
+    inferred = inferred_noise(ref, cmp, prior.model)
+    noise = blend(inferred, measured.plus(prior.known))
     if noise is None:
-        return Evidence(sides[0], sides[1], basis, None, None)
-    between = noise.error**2 * (1 / len(ref) + 1 / len(cmp))
-    within = sum(mean([run.error**2 for run in side]) / len(side) for side in sides)
-    error = min(math.sqrt(max(between, within)), _WIDEST_ERROR)
-    ratio = Estimate(log_time(sides[1]) - log_time(sides[0]), error, noise.freedom)
-    return Evidence(sides[0], sides[1], basis, noise.error, ratio)
+        return Evidence(before, after, basis)
+    error, freedom = noise.scale * math.sqrt(1 / len(ref) + 1 / len(cmp)), noise.freedom
+    if noise is not inferred:
+        error = max(error, least_error(ref, cmp, prior.model))
+    lasting = 0.0
+    if prior.different_machines:
+        uses_gpu = ref[0].measurement.state.device is not None
+        machines = prior.model.between_machines(inferred or noise, uses_gpu)
+        lasting, total = machines.scale, math.hypot(error, machines.scale)
+        error, freedom = total, total**2 / (error**2 / freedom + lasting**2 / machines.freedom)
+    ratio = Estimate(groups[1].centre - groups[0].centre, min(error, WIDEST_NOISE), freedom)
+    source = source_of(measured, prior.known)
+    return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
 
 
-def run_noise(sides: Sequence[Sequence[Run]], measured: Spread) -> Estimate | None:
-    """The error of one run's log time, around zero."""
-    inferred, weight = inferred_variance(sides)
-    blended = blend(inferred, measured, weight)
-    if blended is None:
+def weigh_paired(
+    ref: Sequence[Run],
+    cmp: Sequence[Run],
+    basis: Basis,
+    prior: Prior,
+    inferred: Noise | None = None,
+) -> Evidence:
+    """Weigh runs that came in pairs, so that what a round did to both sides cancels.
+
+    `inferred` replaces the noise of one run that the runs hint at.
+    """
+    changes = [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]
+    if inferred is None:
+        # Only the pair of median noise speaks, so that a disturbed round cannot excuse itself.
+        hinted = (inferred_noise([a], [b], prior.model) for a, b in zip(ref, cmp, strict=True))
+        ranked = sorted(filter(None, hinted))
+        inferred = ranked[len(ranked) // 2] if ranked else None
+    # A change holds the noise of two runs.
+    of_change = inferred and inferred._replace(scale=inferred.scale * math.sqrt(2))
+    found = robust_mean(changes, of_change, prior.known._replace(squares=2 * prior.known.squares))
+    odd = found.odd if found else ()
+    before, after = (
+        _side(runs, centre_group([math.log(run.centre) for run in runs], math.inf, odd), prior)
+        for runs in (ref, cmp)
+    )
+    if found is None:
+        return Evidence(before, after, basis)
+    error = max(found.estimate.error, least_error(before.kept, after.kept, prior.model))
+    ratio = found.estimate._replace(error=min(error, WIDEST_NOISE))
+    noise = min(found.noise.scale / math.sqrt(2), WIDEST_NOISE)
+    source = source_of(Spread(0.0, len(changes) - 1), prior.known)
+    return Evidence(before, after, basis, ratio, noise, source)
+
+
+def weigh_side(runs: Sequence[Run], prior: Prior) -> SideEvidence:
+    """One side by itself."""
+    return _side(runs, centre_sides([runs], prior)[0], prior)
+
+
+def source_of(measured: Spread, known: Spread) -> NoiseSource:
+    if known.freedom > measured.freedom:
+        return NoiseSource.LEARNT
+    return NoiseSource.MEASURED if measured.freedom else NoiseSource.INFERRED
+
+
+def own_noise(runs: Sequence[Run], model: NoiseModel = DEFAULT_MODEL) -> Noise | None:
+    """The noise of one run that these runs hint at, if they give hints."""
+    hints = _hints(runs)
+    return model.noise(model.side_squares(hints)) if hints else None
+
+
+def inferred_noise(
+    ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL
+) -> Noise | None:
+    """The noise of one run that accounts for all that the two sides hint at, if they give hints."""
+    one, other = _hints(ref), _hints(cmp)
+    if not one or not other:
         return None
-    variance, freedom = blended
-    return Estimate(0, min(max(math.sqrt(variance), _LEAST_NOISE), _WIDEST_ERROR), freedom)
+    # The ratio holds this many times the variance of one run.
+    multiple = 1 / len(one) + 1 / len(other)
+    share, other_share = 1 / (len(one) * multiple), 1 / (len(other) * multiple)
+    pairs = zip(model.side_squares(one), model.side_squares(other), strict=True)
+    squares = [share * first + other_share * second for first, second in pairs]
+    squares[-2:] = [shift / multiple for shift in model.shift_squares(one, other)]
+    return model.noise(squares)
 
 
-def inferred_variance(sides: Sequence[Sequence[Run]]) -> tuple[float | None, float]:
-    """The variance of one run's log time that the runs hint at, and how much that hint weighs."""
-    if sides[0][0].device_noise is None:  # all runs share one basis
-        return None, 0
-    host = mean(_host_variances(sides))
-    variance = mean([_own_variance(side) for side in sides]) + host
-    return variance, DEVICE_WEIGHT + (HOST_WEIGHT - DEVICE_WEIGHT) * host / variance
+def least_error(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL) -> float:
+    """Runs that agree cannot rule out the error of sampling, or a host seen to have shifted."""
+    one, other = _hints(ref), _hints(cmp)
+    if not one or not other:
+        return 0.0
+    sampling = sum(mean([(h.error / h.centre) ** 2 for h in s]) / len(s) for s in (one, other))
+    host_shift = model.shift_squares(one, other)[1]
+    if not sampling + host_shift:
+        return 0.0
+    return model.noise(Sources(sampling=sampling, host_shift=host_shift)).scale
 
 
-def side_noises(evidence: Evidence) -> list[float | None]:
-    """Each side's share of the pair's noise: a far shorter time is relatively noisier."""
-    if evidence.noise is None or evidence.basis is Basis.BARE_MEAN:
-        return [evidence.noise] * 2
-    ref_host, cmp_host = _host_variances((evidence.ref, evidence.cmp))
-    ref, cmp = _own_variance(evidence.ref) + ref_host, _own_variance(evidence.cmp) + cmp_host
-    return [evidence.noise * math.sqrt(2 * side / (ref + cmp)) for side in (ref, cmp)]
+def centre_sides(sides: Sequence[Sequence[Run]], prior: Prior) -> list[Centred]:
+    """Each side's log time and spread, without its odd runs."""
+    logs = [[math.log(run.centre) for run in side] for side in sides]
+    if all(len(side) <= 2 for side in sides):  # Of two runs, neither can be called the odd one.
+        return [centre_group(values, math.inf) for values in logs]
+    scale = robust_scale(logs, usual_scale([run for side in sides for run in side], prior))
+    return [
+        centre_group(values, scale, _disturbed_places(side, prior.disturbed))
+        for values, side in zip(logs, sides, strict=True)
+    ]
 
 
-def _own_variance(side: Sequence[Run]) -> float:
-    return mean([(run.device_noise or 0) ** 2 + run.error**2 for run in side])
+def usual_scale(runs: Sequence[Run], prior: Prior) -> float:
+    """The noise to expect of these runs. A median keeps a disturbed one from excusing itself."""
+    scales = [noise.scale for run in runs if (noise := own_noise([run], prior.model))]
+    return expected_scale(median(scales) if scales else None, prior.known)
 
 
-def _host_variances(sides: Sequence[Sequence[Run]]) -> list[float]:
-    """A quiet run can hide the host's part, so one side that shows it speaks for both."""
-    shares = [math.sqrt(mean([run.host_noise**2 for run in side])) for side in sides]
-    if not any(shares):
-        return shares
-    times = list(map(time_of, sides))
-    seconds = min(max(map(mul, shares, times)), _beside_shift(sides))
-    return [min(max(shares), seconds / time) ** 2 for time in times]
+def _disturbed_places(runs: Sequence[Run], disturbed: Collection[Path]) -> list[int]:
+    places = [place for place, run in enumerate(runs) if run.measurement.path in disturbed]
+    return places if 2 * len(places) < len(runs) else []
 
 
-def _beside_shift(sides: Sequence[Sequence[Run]]) -> float:
-    if len(sides) != 2 or not all(run.is_steady for side in sides for run in side):
-        return math.inf
-    ref, cmp = ([deciles(r.ordered) for r in side if r.ordered is not None] for side in sides)
-    if not ref:
-        return math.inf
-    pairs = zip(zip(*ref, strict=True), zip(*cmp, strict=True), strict=True)
-    shifts = [mean(after) - mean(before) for before, after in pairs]
-    return noise_beside_shift(time_of(sides[1]) - time_of(sides[0]), shifts)
+def _side(runs: Sequence[Run], group: Centred, prior: Prior) -> SideEvidence:
+    time = runs[0].centre if len(runs) == 1 else math.exp(group.centre)
+    side = SideEvidence(runs, group.odd, time, None)
+    noise = blend(own_noise(side.kept, prior.model), group.spread.plus(prior.known))
+    return SideEvidence(runs, group.odd, time, noise)
 
 
-def measured_spread(runs: Sequence[Run], seed: int) -> Spread:
-    if len(runs) < 2:
-        return Spread()
-    replicates = resample_runs([math.log(run.centre) + run.shifts for run in runs], seed)
-    return Spread(float(replicates.var()) * len(runs) ** 2, len(runs) - 1)
+def _hints(runs: Sequence[Run]) -> list[Hints]:
+    return [run.hints for run in runs if run.hints]

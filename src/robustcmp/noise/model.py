@@ -1,116 +1,232 @@
-"""How far a centre moves from one process to the next, inferred from a single run.
+"""The noise model: how far a centre moves from one process to the next, as single runs hint.
 
-Times are seconds. A noise is one standard deviation of the centre.
+The log of the ratio of two unchanged runs follows Student's t distribution. Each source of noise
+adds a weight times its size, squared, to the squared scale. docs/method.md explains each source,
+and evaluation/fit.py fits the weights.
 """
 
 import math
 from collections.abc import Sequence
-from operator import sub
+from dataclasses import dataclass, field
+from operator import add, mul
 from typing import NamedTuple
 
-import numpy as np
+from robustcmp.stats.estimate import mean
+from robustcmp.stats.repeats import Noise
 
-from robustcmp.model.measurements import Floats
-from robustcmp.stats.shape import deciles
-
-LAUNCH_NOISE = 0.06e-6  # of one kernel, whatever its length
-NOISE_PER_OVERHEAD = 0.017  # each further launch adds both host overhead and a gap that varies
-ONE_LAUNCH_OVERHEAD = 30e-6  # at most; a file's own states may show that its host is faster
-UNKNOWN_EXTRA_OVERHEAD = 5e-6  # with no hint, assume two launches
-CLOCK_NOISE = 0.0025  # of the time: an unlocked clock settles on other steps
-NOISE_PER_WANDER = 0.15  # a level that moves within a run also starts elsewhere in the next
-
-HOST_NOISE = 5.5e-6  # where the host takes part in a GPU time
-HOST_NOISE_CAP = 0.25  # of the time
-HOST_WANDER = 0.5e-6  # a kernel that wanders more than this does so evenly
-NOISE_PER_DRIFT = 3.0  # a run sees only some of the speeds that the host moves between
-UNSEEN_DRIFT = 0.75  # of the wander, where there are too few samples to tell
-MODE_NOISE = 0.4e-6  # the host moves a transfer's samples between modes, but the modes hardly
-MODE_SHIFT = 2e-6  # so a shift of every decile by this much is not the host's
-CPU_NOISE = 0.1  # of the time at least, where the host does all the work
-SYNCHRONISING_OVERHEAD = 0.75  # of one launch's: below it, the host's wait is inside the time
-
-_BLOCK = 16
-_FEWEST_BLOCKS = 4
-_DRIFT_ERRORS = 3
-_UNEVEN_GAP = 0.33  # of the middle 90%, between two deciles; 0.19 for a normal distribution
-_ONES = np.ones(_BLOCK)
+_MICROSECOND = 1e-6
 
 
-class Movement(NamedTuple):
-    """How the level of the samples moves within a run."""
+class Hints(NamedTuple):
+    """All that the model reads from one run of one state. Times are seconds."""
 
-    wander: float  # the deviation among means of 16 consecutive samples
-    drift: float  # the part of it that independent samples would not give
-    is_even: bool  # one steady hump, as a kernel gives
-
-
-def movement(series: Floats, ordered: Floats) -> Movement:
-    tenth = len(ordered) // 10
-    # Outliers are no movement.
-    clipped = np.minimum(np.maximum(series, ordered.item(tenth)), ordered.item(-1 - tenth))
-    clipped -= np.add.reduce(clipped) / len(clipped)
-    by_chance = float(clipped.dot(clipped)) / (len(clipped) * _BLOCK)
-    blocks = len(series) // _BLOCK
-    if blocks < _FEWEST_BLOCKS:
-        return movement_from_spread(math.sqrt(by_chance * _BLOCK))
-    sums = clipped[: blocks * _BLOCK].reshape(blocks, _BLOCK).dot(_ONES)
-    variance = float(sums.dot(sums)) / ((blocks - 1) * _BLOCK**2)
-    if variance > by_chance * (1 + _DRIFT_ERRORS * math.sqrt(2 / (blocks - 1))):
-        return Movement(math.sqrt(variance), math.sqrt(variance - by_chance), False)
-    if variance < (HOST_WANDER / 2) ** 2:  # too narrow for its shape to matter
-        return Movement(math.sqrt(variance), 0.0, True)
-    levels = deciles(ordered)
-    is_even = max(map(sub, levels[1:], levels)) <= _UNEVEN_GAP * (levels[-1] - levels[0])
-    return Movement(math.sqrt(variance), 0.0, is_even)
+    centre: float
+    fastest: float  # Nearly all samples lie between the fastest and the slowest time.
+    slowest: float
+    error: float = 0.0  # This is the centre's standard error from sampling.
+    interquartile_range: float = 0.0
+    asymmetry: float = 0.0  # This is the distance between the mean and the centre.
+    drift: float = 0.0  # The level of the samples moves by this much within the run.
+    overhead: float | None = None  # This is the CPU time minus the GPU time.
+    uses_gpu: bool = False
+    cpu_share: float = 0.0  # This share of the time is the host's by definition.
+    averaged: float = 0.0  # A tool that averages calls gets its relative noise from averaged.py.
 
 
-def movement_from_spread(deviation: float) -> Movement:
-    """With no order to look at, a wide spread may be the host's, and in part a drift."""
-    wander = deviation / math.sqrt(_BLOCK)
-    return Movement(wander, UNSEEN_DRIFT * wander, False)
+class Sources(NamedTuple):
+    """One number for each source of noise."""
+
+    sampling: float = 0.0
+    launch: float = 0.0
+    further_launches: float = 0.0
+    clock: float = 0.0
+    drift: float = 0.0
+    asymmetry: float = 0.0
+    cpu: float = 0.0
+    averaged: float = 0.0
+    # The last two show only in the difference between the two sides.
+    mode_shift: float = 0.0
+    host_shift: float = 0.0
 
 
-def device_noise(centre: float, wander: float, extra_overhead: float) -> float:
-    launches = LAUNCH_NOISE + NOISE_PER_OVERHEAD * extra_overhead
-    return math.hypot(launches, CLOCK_NOISE * centre, NOISE_PER_WANDER * wander)
+# Noise that the run reveals has light tails. Noise that it only hints at has heavy ones, since a
+# quiet run can come from a restless host.
+_LIGHT, _MEDIUM, _HEAVY = 10.0, 4.0, 2.5
+
+_WEIGHTS = Sources(
+    sampling=1.0,
+    launch=0.039,
+    further_launches=0.0174,
+    clock=0.0009,
+    drift=0.35,
+    asymmetry=0.40,
+    cpu=0.0265,
+    averaged=1.0,
+    mode_shift=1.0,
+    host_shift=59.0,
+)
+_FREEDOMS = Sources(
+    sampling=_LIGHT,
+    launch=_LIGHT,
+    further_launches=_LIGHT,
+    clock=_MEDIUM,
+    drift=_HEAVY,
+    asymmetry=_HEAVY,
+    cpu=_HEAVY,
+    averaged=3.0,
+    mode_shift=_LIGHT,
+    host_shift=_LIGHT,
+)
 
 
-def extra_overhead(overhead: float | None, usual: float | None) -> float:
-    """A state's overhead beyond that of one launch, given what is usual in its file."""
-    if overhead is None or usual is None:
-        return UNKNOWN_EXTRA_OVERHEAD
-    return max(0, overhead - min(usual, ONE_LAUNCH_OVERHEAD))
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NoiseModel:
+    """Every constant of the model. A size is relative to the time, unless it is said otherwise."""
+
+    weights: Sources = _WEIGHTS
+    freedoms: Sources = _FREEDOMS
+
+    # One launch costs the host about this many seconds. A benchmark that synchronises shows less,
+    # because its launches lie within the GPU time.
+    one_launch_overhead: float = 30e-6
+    # An overhead of fewer seconds comes from a timer that started after the launches, as NVBench's
+    # did until July 2025. It says nothing, so the overhead of a radix sort's launches is assumed.
+    least_true_overhead: float = 9e-6
+    many_launches_overhead: float = 40e-6
+    # Where no overhead was recorded, that of one further launch is assumed.
+    further_launch_overhead: float = 5e-6
+    # Overhead may be other work of the host. Real launches also take GPU time and spread the
+    # samples, so overhead counts only up to these multiples of the time and of the spread.
+    most_launches_per_time: float = 0.8
+    most_launches_per_spread: float = 50.0
+    # An asymmetry beyond this share of the interquartile range comes from outliers or a tail.
+    most_asymmetry: float = 0.25
+    # Without an overhead to show a shift of the host's speed, asymmetry counts this many times.
+    blind_asymmetry: float = 2.0
+    # At this asymmetry all of the time follows the host's speed, so more cannot add to that.
+    host_bound_asymmetry: float = 0.025
+
+    # Two cards of one model differ by this share of the time, and two machines by this many times
+    # the noise on one. No number of runs lessens either.
+    card_difference: float = 0.008
+    machine_factor: float = 1.5
+
+    _variances: tuple[float, ...] = field(init=False, repr=False, compare=False)
+    _heavinesses: tuple[float, ...] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        variances = tuple(weight**2 for weight in self.weights)
+        heavinesses = tuple(
+            v / freedom for v, freedom in zip(variances, self.freedoms, strict=True)
+        )
+        object.__setattr__(self, "_variances", variances)
+        object.__setattr__(self, "_heavinesses", heavinesses)
+
+    def noise(self, squares: Sequence[float]) -> Noise:
+        """The distribution, given each source's squared size. Arrays may stand in for numbers.
+
+        The tails are as heavy as those of the sources, each by its share of the squared scale.
+        """
+        variance = sum(map(mul, self._variances, squares))
+        return Noise(variance**0.5, variance / sum(map(mul, self._heavinesses, squares)))
+
+    def run_squares(self, run: Hints) -> tuple[float, ...]:
+        """The squared size of each source in one run, in the order of Sources."""
+        time, on_gpu = run.centre, float(run.uses_gpu)
+        blindness = on_gpu * (1 - self._trust(run.overhead))
+        asymmetry = self._asymmetry(run) * (1 + (self.blind_asymmetry - 1) * blindness)
+        return (
+            (run.error / time) ** 2,
+            on_gpu * (_MICROSECOND / time) ** 2,
+            on_gpu * (self._further_launches(run) / time) ** 2,
+            on_gpu,
+            (run.drift / time) ** 2,
+            asymmetry**2,
+            run.cpu_share**2,
+            run.averaged**2,
+            0.0,
+            0.0,
+        )
+
+    def side_squares(self, runs: Sequence[Hints]) -> Sequence[float]:
+        """The same for a typical one of a side's runs."""
+        if len(runs) == 1:
+            return self.run_squares(runs[0])
+        return list(map(mean, zip(*map(self.run_squares, runs), strict=True)))
+
+    def shift_squares(self, ref: Sequence[Hints], cmp: Sequence[Hints]) -> tuple[float, float]:
+        """The squared sizes of the mode shift and the host shift between two sides."""
+        one, other = _typical(ref), _typical(cmp)
+        return _mode_shift(one, other) ** 2, self._host_shift(one, other) ** 2
+
+    def pair_squares(self, ref: Hints, cmp: Hints) -> list[float]:
+        """The squared size of each source in the log ratio of two runs."""
+        both = list(map(add, self.run_squares(ref), self.run_squares(cmp)))
+        return [*both[:-2], *self.shift_squares([ref], [cmp])]
+
+    def between_machines(self, run: Noise, uses_gpu: bool) -> Noise:
+        """What two machines add to the log ratio, given the inferred noise of one run."""
+        scale = math.hypot(self.card_difference * uses_gpu, self.machine_factor * run.scale)
+        return Noise(scale, self.freedoms.clock)
+
+    def _trust(self, overhead: float | None) -> float:
+        return 0.0 if overhead is None else _soft_step(overhead / self.least_true_overhead)
+
+    def _further_launches(self, run: Hints) -> float:
+        """The seconds of overhead that launches beyond the first account for."""
+        if run.overhead is None:
+            hinted = self.further_launch_overhead
+        else:
+            trust = self._trust(run.overhead)
+            seen = max(0.0, run.overhead - self.one_launch_overhead)
+            hinted = trust * seen + (1 - trust) * self.many_launches_overhead
+        return min(
+            hinted,
+            self.most_launches_per_time * run.centre,
+            self.most_launches_per_spread * run.interquartile_range,
+        )
+
+    def _asymmetry(self, run: Hints) -> float:
+        """A kernel's samples lie evenly around their centre. The host and the bus skew them."""
+        return min(run.asymmetry, self.most_asymmetry * run.interquartile_range) / run.centre
+
+    def _host_shift(self, one: Hints, other: Hints) -> float:
+        """Where a benchmark synchronises, its overhead is fixed work that times the host itself.
+
+        How much of the time follows the host's speed shows in the asymmetry.
+        """
+        if one.overhead is None or other.overhead is None:
+            return 0.0
+        least, most = sorted((one.overhead, other.overhead))
+        synchronises = self._trust(least) * (1 - _soft_step(most / self.one_launch_overhead))
+        asymmetry = (self._asymmetry(one) + self._asymmetry(other)) / 2
+        return synchronises * min(asymmetry, self.host_bound_asymmetry) * math.log(most / least)
 
 
-def synchronises(overhead: float | None, usual: float | None) -> bool:
-    if overhead is None or usual is None:
-        return False
-    return overhead < SYNCHRONISING_OVERHEAD * min(usual, ONE_LAUNCH_OVERHEAD)
+DEFAULT_MODEL = NoiseModel()
 
 
-def host_noise(centre: float, moves: Movement, *, is_certain: bool = False) -> float:
-    """The host's part in the noise of a GPU time, given what the clock leaves unexplained."""
-    if is_certain:
-        share = 1.0
-    elif moves.is_even:
-        return 0.0
-    else:
-        odds = min(moves.wander / HOST_WANDER, 10) ** 8  # a soft threshold
-        share = odds / (1 + odds)
-    return share * min(max(HOST_NOISE, NOISE_PER_DRIFT * moves.drift), HOST_NOISE_CAP * centre)
+def _mode_shift(one: Hints, other: Hints) -> float:
+    """How far the centre moved while the fastest samples stayed, as when samples change modes."""
+    gap, other_gap = one.centre - one.fastest, other.centre - other.fastest
+    time = math.sqrt(one.centre * other.centre)
+    # A real change may multiply every time or add to it, and neither is noise.
+    if_multiplied = abs(gap / one.centre - other_gap / other.centre)
+    if_added = abs(gap - other_gap) / time
+    # Noise can move the centre only within the range of the modes that both sides have.
+    common_range = math.sqrt((one.slowest - one.fastest) * (other.slowest - other.fastest)) / time
+    return min(if_multiplied, if_added, common_range)
 
 
-def noise_beside_shift(difference: float, shifts: Sequence[float]) -> float:
-    """The most host noise that two steady, uneven distributions leave room for.
-
-    `shifts` are those of their deciles. What all of them share is not the host's doing.
-    """
-    shared = min(shift * math.copysign(1, difference) for shift in shifts)
-    if shared < MODE_SHIFT:
-        return math.inf
-    return math.hypot(MODE_NOISE, (abs(difference) - shared) / 3)
+def _typical(runs: Sequence[Hints]) -> Hints:
+    """A run with the mean of each hint."""
+    if len(runs) == 1:
+        return runs[0]
+    columns = zip(*runs, strict=True)
+    return Hints._make(None if None in column else mean(column) for column in columns)
 
 
-def cpu_noise(centre: float, moves: Movement) -> float:
-    return max(CPU_NOISE * centre, min(NOISE_PER_DRIFT * moves.drift, HOST_NOISE_CAP * centre))
+def _soft_step(ratio: float) -> float:
+    """This rises smoothly from 0 to 1, and is a half where the ratio is 1."""
+    odds = min(ratio, 1e6) ** 8
+    return odds / (1 + odds)

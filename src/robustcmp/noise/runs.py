@@ -1,18 +1,27 @@
-"""Each run of a state, reduced to its centre, that centre's error and its inferred noise."""
+"""Each run of a state, reduced to its centre and to the hints that the noise model reads."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from robustcmp.model.measurements import Floats, Measurement, Summary, is_time
-from robustcmp.noise import model as noise
-from robustcmp.stats.resample import interquartile_mean, resample_centres, stand_in_replicates
+from robustcmp.noise.averaged import averaged_scale
+from robustcmp.noise.model import Hints
+from robustcmp.stats.drift import drift
+from robustcmp.stats.resample import interquartile_mean, standard_error
 
-FEWEST_SAMPLES = 5  # with fewer, NVBench itself states no deviation
-_QUARTILE_JUMP = 0.15  # of the IQR: on a coarse timer or between two modes, quartiles jump
+FEWEST_SAMPLES = 5  # With fewer samples, NVBench itself states no deviation.
+OUTER_SHARE = 0.02  # The fastest and the slowest time each leave out this share of the samples.
+# A drift below this share of the time is not worth reading the clock's sidecar for.
+NEGLIGIBLE_DRIFT = 0.002
+# On a coarse timer or between two modes a quartile jumps, by about this share of the range.
+QUARTILE_JUMP = 0.15
+# Without quartiles, this share of the standard deviation stands in for the asymmetry.
+ASYMMETRY_PER_DEVIATION = 0.2
+
 _IQR_PER_DEVIATION = 1.35
 
 
@@ -28,17 +37,12 @@ class Basis(IntEnum):
 class Run(NamedTuple):
     measurement: Measurement
     centre: float
-    shifts: Floats  # of the log centre, in each bootstrap replicate
-    # All three are relative to the centre.
-    error: float = 0.0  # from sampling within the run
-    device_noise: float | None = None  # between runs; None where the run gives no hint
-    host_noise: float = 0.0
-    ordered: Floats | None = None
-    is_steady: bool = False  # no drift or wait: at most the mix of its modes hints at the host
+    hints: Hints | None = None  # A bare mean gives none.
+    ordered: Floats | None = None  # These are the samples, sorted.
 
 
 def basis_of(measurement: Measurement) -> Basis | None:
-    """The best that a measurement offers; None if it has no usable time."""
+    """The best that a measurement offers, or None if it has no usable time."""
     summary = measurement.summary
     if summary is None or summary.size == 0 or measurement.state.skip_reason is not None:
         return None
@@ -51,74 +55,99 @@ def basis_of(measurement: Measurement) -> Basis | None:
             return Basis.SAMPLES
         if _quartiles(summary) and is_time(summary.mean):
             return Basis.QUARTILES
-        if is_time(summary.mean) and _deviation(measurement) is not None:
+        if is_time(summary.mean) and _deviation(summary) is not None:
             return Basis.MEAN
     return Basis.BARE_MEAN if is_time(summary.mean) else None
+
+
+def timed_runs(runs: Sequence[Measurement]) -> list[Measurement]:
+    """The runs that have a time. Those without a spread are left out if others have one."""
+    bases = [(basis_of(run), run) for run in runs]
+    return [run for basis, run in bases if basis] or [r for basis, r in bases if basis is not None]
 
 
 def common_basis(measurements: Iterable[Measurement]) -> Basis:
     """Centres of different kinds differ on skewed samples, so all runs take the weakest."""
     runs = list(measurements)
     basis = min(basis_of(run) or Basis.BARE_MEAN for run in runs)
-    if basis is Basis.QUARTILES and not all(
-        run.summary and _quartiles(run.summary) for run in runs
-    ):
+    if basis is Basis.QUARTILES and not all(r.summary and _quartiles(r.summary) for r in runs):
         basis = Basis.MEAN
-    if basis is Basis.MEAN and any(_deviation(run) is None for run in runs):
+    if basis is Basis.MEAN and any(not r.summary or _deviation(r.summary) is None for r in runs):
         basis = Basis.BARE_MEAN
     return basis
 
 
 def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
-    summary, times, ordered = measurement.summary, measurement.times, None
+    summary, times = measurement.summary, measurement.times
     assert summary is not None and summary.mean is not None
-    if basis is Basis.BARE_MEAN:
-        return Run(measurement, summary.mean, stand_in_replicates(0))
-    size = max(summary.size or (0 if times is None else len(times)), FEWEST_SAMPLES)
+    hints, ordered = None, None
     if basis is Basis.SAMPLES and times is not None:
         ordered = times.copy()
         ordered.sort()
-        centre = interquartile_mean(ordered)
-        shifts = np.log(resample_centres(ordered, seed) / centre)
-        moves = noise.movement(times, ordered)
-    else:
-        centre, error, deviation = _from_summary(measurement, basis, size)
-        shifts, moves = stand_in_replicates(error / centre), noise.movement_from_spread(deviation)
-    # A bootstrap of few samples is too narrow, much as a normal interval is beside Student's.
-    error = math.sqrt(shifts.dot(shifts) / len(shifts) * (size + 1) / (size - 4))
-    device, host, steady = _noises(measurement, centre, moves)
-    return Run(measurement, centre, shifts, error, device / centre, host / centre, ordered, steady)
+        hints = _hints_from_samples(measurement, summary.mean, times, ordered, seed)
+    elif basis is not Basis.BARE_MEAN:
+        hints = _hints_from_summary(measurement, summary, basis)
+    centre = hints.centre if hints else summary.mean
+    if measurement.state.is_averaged:
+        hints = Hints(centre, centre, centre, averaged=averaged_scale(measurement, centre))
+    return Run(measurement, centre, hints, ordered)
 
 
-def _from_summary(measurement: Measurement, basis: Basis, size: int) -> tuple[float, float, float]:
-    """A centre, its error, and the deviation of the samples."""
-    summary = measurement.summary
-    assert summary is not None and summary.mean is not None
+def _hints_from_samples(
+    measurement: Measurement, mean: float, times: Floats, ordered: Floats, seed: int
+) -> Hints:
+    size, centre = len(ordered), interquartile_mean(ordered)
+    outer = int(OUTER_SHARE * size)
+    return Hints(
+        centre,
+        ordered.item(outer),
+        ordered.item(~outer),
+        min(standard_error(ordered, centre, seed), centre),
+        ordered.item(~(size // 4)) - ordered.item(size // 4),
+        abs(mean - centre),
+        _drift(measurement, times, ordered, centre),
+        *_host_hints(measurement, centre),
+    )
+
+
+def _drift(measurement: Measurement, times: Floats, ordered: Floats, centre: float) -> float:
+    """A GPU that throttles drifts in the same way in each run, so the clock's part is taken out."""
+    seen = drift(times, ordered)
+    if seen > NEGLIGIBLE_DRIFT * centre:
+        clocks = measurement.frequencies
+        if clocks is not None and 0 < clocks.min() < clocks.max():
+            at_one_clock = times * (clocks / clocks.mean())
+            seen = min(seen, drift(at_one_clock, np.sort(at_one_clock)))
+    return min(seen, centre)
+
+
+def _hints_from_summary(measurement: Measurement, summary: Summary, basis: Basis) -> Hints:
+    assert summary.mean is not None
+    size = max(summary.size or 0, FEWEST_SAMPLES)
     if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
-        iqr = quartiles[2] - quartiles[0]
-        error = iqr * math.hypot(size**-0.5, _QUARTILE_JUMP)
-        return sum(quartiles) / 3, error, iqr / _IQR_PER_DEVIATION
-    deviation = _deviation(measurement) or 0.0
-    return summary.mean, deviation / math.sqrt(size), deviation
+        centre, (fastest, _, slowest) = sum(quartiles) / 3, quartiles
+        spread, asymmetry = slowest - fastest, abs(summary.mean - centre)
+        error = spread * math.hypot(size**-0.5, QUARTILE_JUMP)
+    else:
+        centre = fastest = slowest = summary.mean
+        deviation = _deviation(summary) or 0.0
+        spread, asymmetry = _IQR_PER_DEVIATION * deviation, ASYMMETRY_PER_DEVIATION * deviation
+        error = deviation / math.sqrt(size)
+    # The order of the samples is lost. Where the host takes part, they drift about as far as they
+    # are skewed.
+    unseen_drift = min(asymmetry, spread / 2, centre)
+    own = centre, fastest, slowest, min(error, centre), spread, asymmetry, unseen_drift
+    return Hints(*own, *_host_hints(measurement, centre))
 
 
-def _noises(
-    measurement: Measurement, centre: float, moves: noise.Movement
-) -> tuple[float, float, bool]:
-    """The device's and the host's part of the noise between runs, and whether it is steady."""
+def _host_hints(measurement: Measurement, centre: float) -> tuple[float | None, bool, float]:
+    """The overhead, whether a GPU takes part, and the host's share of the time."""
     if measurement.state.device is None:
-        return 0.0, noise.cpu_noise(centre, moves), False
-    overheads = measurement.state.overhead, measurement.usual_overhead
-    device = noise.device_noise(centre, moves.wander, noise.extra_overhead(*overheads))
-    is_wide = moves.wander > noise.HOST_WANDER / 2 and not moves.is_even
-    if is_wide and (frequencies := measurement.frequencies) is not None and frequencies.all():
-        at_one_clock = measurement.times * (frequencies / frequencies.mean())
-        moves = min(moves, noise.movement(at_one_clock, np.sort(at_one_clock)))
-    waits = noise.synchronises(*overheads)
-    host = noise.host_noise(centre, moves, is_certain=waits)
-    if measurement.timing == "cpu":  # the host's overhead comes on top of the GPU's time
-        host = math.hypot(host, noise.CPU_NOISE * (measurement.state.overhead or centre))
-    return device, host, not (waits or moves.drift or measurement.timing == "cpu")
+        return None, False, 1.0
+    overhead = measurement.state.overhead
+    if measurement.timing != "cpu":
+        return overhead, True, 0.0
+    return overhead, True, min(1.0, (overhead or centre) / centre)
 
 
 def _quartiles(summary: Summary) -> tuple[float, float, float] | None:
@@ -128,10 +157,7 @@ def _quartiles(summary: Summary) -> tuple[float, float, float] | None:
     return None
 
 
-def _deviation(measurement: Measurement) -> float | None:
-    summary = measurement.summary
-    if summary is None:
-        return None
+def _deviation(summary: Summary) -> float | None:
     relative = summary.relative_stdev
     derived = None if relative is None or summary.mean is None else relative * summary.mean
     return next((x for x in (derived, summary.stdev) if x is not None and 0 <= x < 1e30), None)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from robustcmp.model.measurements import Measurement, is_time
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
-from robustcmp.noise.evidence import mean
 from robustcmp.rules.request import Request
 from robustcmp.rules.verdict import MeasuredPair, Timing, Verdict
+from robustcmp.stats.estimate import mean
 
 _REASONS = {
     Status.SAME: (Reason.WITHIN_NOISE, "The means differ by no more than the smaller noise."),

@@ -1,42 +1,28 @@
-"""An estimate with its error, and the blending of inferred and measured noise."""
+"""An estimate whose error follows Student's t distribution, and the scatter behind it."""
 
 import math
-from functools import lru_cache
-from statistics import NormalDist
+from collections.abc import Sequence
 from typing import NamedTuple
 
-_CEILING_CONFIDENCE = 0.99
+from robustcmp.stats import student
 
 
 class Estimate(NamedTuple):
     value: float
-    error: float
-    freedom: float  # degrees of freedom of Student's t; infinite for a normal distribution
+    error: float  # The scale of the distribution, which is less than its standard deviation.
+    freedom: float  # The fewer the degrees of freedom, the heavier the tails.
 
-    def reach(self, probability: float) -> float:
-        """How far the truth stays from the value, on one side, with this probability."""
-        return self.error * _quantile(probability, self.freedom)
+    def one_sided_width(self, confidence: float) -> float:
+        """How far the truth stays from the value, in one direction, at this confidence."""
+        return self.error * student.quantile(confidence, _tabulated(self.freedom))
 
     def half_width(self, confidence: float) -> float:
-        return self.reach(min(0.5 + confidence / 2, math.nextafter(1, 0)))
+        """Half the width of the two-sided confidence interval."""
+        return self.one_sided_width(min(0.5 + confidence / 2, math.nextafter(1, 0)))
 
     def p_value(self) -> float:
-        """Two-sided, against a true value of zero."""
-        score = abs(self.value) / self.error
-        if math.isinf(self.freedom):
-            return math.erfc(score / math.sqrt(2))
-        from scipy.special import stdtr
-
-        return 2 * float(stdtr(self.freedom, -score))
-
-
-@lru_cache(maxsize=16)
-def _quantile(probability: float, freedom: float) -> float:
-    if math.isinf(freedom):
-        return NormalDist().inv_cdf(probability)
-    from scipy.special import stdtrit  # slow to import, and one run a side never needs it
-
-    return float(stdtrit(freedom, probability))
+        """The two-sided p-value against a true value of zero."""
+        return 2 * student.upper_tail(abs(self.value) / self.error, _tabulated(self.freedom))
 
 
 class Spread(NamedTuple):
@@ -49,22 +35,14 @@ class Spread(NamedTuple):
         return Spread(self.squares + other.squares, self.freedom + other.freedom)
 
 
-def blend(inferred: float | None, measured: Spread, weight: float) -> tuple[float, float] | None:
-    """The variance of one run and its degrees of freedom; None if there is nothing to go on.
+NO_SPREAD = Spread()
 
-    The inferred variance counts for as much as `weight` measured degrees of freedom.
-    """
-    squares, freedom = measured
-    if inferred is None:
-        return (squares / freedom, freedom) if freedom else None
-    if not freedom:
-        return inferred, math.inf
-    from scipy.special import chdtri
 
-    total = weight * inferred + squares
-    # The runs overrule an inference that they show to be too low, or clearly too high.
-    ceiling = squares / float(chdtri(freedom, _CEILING_CONFIDENCE))
-    variance = max(min(total / (weight + freedom), ceiling), squares / freedom)
-    # Satterthwaite's rule: the more the measured part matters, the nearer to its own freedom.
-    measured_share = max(squares / total, freedom / (weight + freedom))
-    return variance, freedom / measured_share**2
+def mean(values: Sequence[float]) -> float:
+    """The sum is exact, so the order of the values cannot matter."""
+    return math.fsum(values) / len(values)
+
+
+def _tabulated(freedom: float) -> float:
+    """Rounding lets the rows of a suite share the quantiles, which are slow to compute."""
+    return round(freedom, 1 if freedom < 6 else 0)

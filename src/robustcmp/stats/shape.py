@@ -1,32 +1,34 @@
 """How two distributions differ, other than in their centres."""
 
 import math
+from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from robustcmp.model.measurements import Floats
 
-COARSEST_TICK = 1.05e-6  # some GPUs time in steps of 1.024 µs
-STRAY_SHARE = 0.025  # an excess of samples up to this is stray outliers
-_STANDARD_ERRORS = 2.4
-_FEWEST_SAMPLES = 4
+STRAY_SHARE = 0.025  # An excess of up to this share of the samples is stray outliers, not a tail.
+FEWEST_IN_TAIL = 4
+STANDARD_ERRORS = 2.4  # Two shares of samples differ clearly if they lie this far apart.
 
 
 class Samples(NamedTuple):
+    """One run's sorted samples and their centre."""
+
     ordered: Floats
     centre: float
 
 
 class Tail(NamedTuple):
-    share: float  # of the samples
-    offset: float  # of their median, relative to the centre: positive is slow
-    other_share: float  # of the other side's samples, about as far out
+    """Far samples of which one side has clearly more than the other."""
 
-
-def deciles(ordered: Floats) -> list[float]:
-    """The middle of each tenth of sorted samples."""
-    return [ordered.item(rank * len(ordered) // 20) for rank in range(1, 20, 2)]
+    is_first: bool  # This says whether the first side is the one that has more.
+    is_slow: bool
+    share: float
+    ratio: float  # This is the median of those samples, over the centre of their side.
+    other_share: float  # This share of the other side's samples lies as far out.
 
 
 def mean_without_strays(ordered: Floats) -> float:
@@ -34,33 +36,103 @@ def mean_without_strays(ordered: Floats) -> float:
     return float(ordered.clip(ordered.item(strays), ordered.item(~strays)).mean())
 
 
-def extra_tail(own: Samples, other: Samples, distance: float) -> Tail | None:
-    """Where `own` has clearly more samples than `other` has even `distance` further in.
+def find_tail(first: Sequence[Samples], second: Sequence[Samples], distance: float) -> Tail | None:
+    """A slow tail, or else a fast mode, that lies over `distance` beyond the other side's samples.
 
-    Distances are relative to each side's centre.
+    Each side is one or more runs. The distance is relative to the time.
     """
-    fewest = max(_FEWEST_SAMPLES, math.ceil(STRAY_SHARE * len(own.ordered)))
-    if 2 * fewest > len(own.ordered):
+    sides = _pooled(first), _pooled(second)
+    if all(_width(side.ordered) <= distance for side in sides):
         return None
-    for sign, outer in (1, -fewest), (-1, fewest - 1):
-        if sign * (own.ordered.item(outer) / own.centre - 1) > distance:
-            sides = ((sign * (ordered / centre - 1))[::sign] for ordered, centre in (own, other))
-            if tail := _upper_tail(*sides, distance=distance, fewest=fewest):
-                return tail._replace(offset=sign * tail.offset)
+    # A centre moves with the share of samples in each mode, so it cannot line the sides up.
+    root = math.sqrt(_usual_ratio(sides[1].ordered, sides[0].ordered))
+    middle = math.sqrt(sides[0].centre * sides[1].centre)
+    origins = middle / root, middle * root
+    for sign in (1, -1):
+        found = []
+        for own, runs in enumerate((first, second)):
+            pair = (sides[own].ordered, origins[own]), (sides[1 - own].ordered, origins[1 - own])
+            if (edge := _edge_of_excess(*pair, sign, distance)) is not None:
+                tail = _tail_beyond(edge, sides[own], pair, sign, is_first=not own)
+                if _is_in_most_runs(tail, runs, edge * origins[own] / sides[own].centre):
+                    found.append(tail)
+        if found:
+            return max(found, key=lambda tail: tail.share - tail.other_share)
     return None
 
 
-def _upper_tail(own: Floats, other: Floats, *, distance: float, fewest: int) -> Tail | None:
-    """A test of two proportions, with each of the own far samples as the threshold."""
-    far = own[own.searchsorted(distance, "right") : len(own) - fewest + 1]
-    shares = 1 - own.searchsorted(far) / len(own)
-    other_shares = 1 - other.searchsorted(far - distance) / len(other)
-    pooled = (shares * len(own) + other_shares * len(other)) / (len(own) + len(other))
-    errors = np.sqrt(pooled * (1 - pooled) * (1 / len(own) + 1 / len(other)))
-    excess = shares - other_shares
-    is_clear = excess > np.maximum(STRAY_SHARE, _STANDARD_ERRORS * errors)
-    if not is_clear.any():
+_Aligned = tuple[Floats, float]  # These are sorted samples and the time that counts as 1.
+
+
+def _pooled(runs: Sequence[Samples]) -> Samples:
+    """The samples of all runs, as if their centres were equal."""
+    if len(runs) == 1:
+        return runs[0]
+    return Samples(np.sort(np.concatenate([ordered / centre for ordered, centre in runs])), 1.0)
+
+
+def _tail_size(ordered: Floats) -> int:
+    return max(FEWEST_IN_TAIL, math.ceil(STRAY_SHARE * len(ordered)))
+
+
+def _width(ordered: Floats) -> float:
+    outer = min(_tail_size(ordered), len(ordered) // 2)
+    return ordered.item(-outer) / ordered.item(outer - 1) - 1
+
+
+def _usual_ratio(one: Floats, other: Floats) -> float:
+    """The median ratio of matching deciles, which a tail on either side leaves alone."""
+    size, other_size = len(one), len(other)
+    ranks = range(1, 10)
+    return median([one.item(i * size // 10) / other.item(i * other_size // 10) for i in ranks])
+
+
+def _outwards(side: _Aligned, sign: int) -> Floats:
+    """How far each sample lies from the origin in one direction, in rising order."""
+    ordered, origin = side
+    return (sign * (ordered / origin - 1))[::sign]
+
+
+def _edge_of_excess(own: _Aligned, other: _Aligned, sign: int, distance: float) -> float | None:
+    """The multiple of the origin beyond which `own` most clearly has more samples, if it has.
+
+    This is a test of two proportions, with each far sample as the threshold. The other side's
+    threshold lies `distance` further in, so that a tail that only moved a little is no excess.
+    """
+    size, other_size, fewest = len(own[0]), len(other[0]), _tail_size(own[0])
+    if 2 * fewest > size:
         return None
-    best = int((excess * is_clear).argmax())
-    middle = len(own) - 1 - int(shares[best] * len(own) / 2)
-    return Tail(shares.item(best), own.item(middle), other_shares.item(best))
+    if sign * (own[0].item(-fewest if sign > 0 else fewest - 1) / own[1] - 1) <= distance:
+        return None
+    outwards = _outwards(own, sign)
+    far = outwards[outwards.searchsorted(distance, "right") : size - fewest + 1]
+    counts = size - outwards.searchsorted(far)
+    other_counts = other_size - _outwards(other, sign).searchsorted(far - distance)
+    excess = counts / size - other_counts / other_size
+    if not far.size or excess.max() <= STRAY_SHARE:
+        return None
+    pooled = (counts + other_counts) / (size + other_size)
+    errors = np.sqrt(pooled * (1 - pooled) * (1 / size + 1 / other_size))
+    is_clear = excess > np.maximum(STRAY_SHARE, STANDARD_ERRORS * errors)
+    return 1 + sign * far.item((excess * is_clear).argmax()) if is_clear.any() else None
+
+
+def _count_beyond(ordered: Floats, time: float, sign: int) -> int:
+    edge = time * (1 - sign * 1e-12)  # Rounding must not exclude the sample at the edge.
+    below = int(ordered.searchsorted(edge))
+    return len(ordered) - below if sign > 0 else below
+
+
+def _tail_beyond(
+    edge: float, own: Samples, pair: Sequence[_Aligned], sign: int, *, is_first: bool
+) -> Tail:
+    count, other_count = (_count_beyond(times, edge * origin, sign) for times, origin in pair)
+    ratio = own.ordered.item(~(count // 2) if sign > 0 else count // 2) / own.centre
+    return Tail(is_first, sign > 0, count / len(pair[0][0]), ratio, other_count / len(pair[1][0]))
+
+
+def _is_in_most_runs(tail: Tail, runs: Sequence[Samples], edge: float) -> bool:
+    """One disturbed run must not give its whole side a tail. `edge` is a multiple of a centre."""
+    sign = 1 if tail.is_slow else -1
+    shares = [_count_beyond(times, edge * centre, sign) / len(times) for times, centre in runs]
+    return median(shares) - tail.other_share > STRAY_SHARE

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Device, Scalar
-from robustcmp.noise.profile import Learnt, Profile, ProfileKey, number_or_text
+from robustcmp.noise.profile import Profile, ProfileKey, StateNoise, number_or_text
 from robustcmp.stored.schema import convert
 from robustcmp.support.files import load_document
 
@@ -50,10 +50,10 @@ def read_profile(path: Path) -> Profile:
     return Profile.of(tuple(devices), dict(map(_entry, stored.states)))
 
 
-def _entry(state: _State) -> tuple[ProfileKey, Learnt]:
+def _entry(state: _State) -> tuple[ProfileKey, StateNoise]:
     axes = frozenset(state.axes.items())
     key = ProfileKey(state.file, state.benchmark, axes, state.occurrence, state.timing)
-    return key, Learnt(state.time, state.noise, state.runs)
+    return key, StateNoise(state.time, state.noise, state.runs)
 
 
 def profile_json(profile: Profile) -> str:

@@ -3,51 +3,86 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import MARGIN_TIME, Settings
-from robustcmp.noise.evidence import Evidence, side_noises, time_of, weigh
-from robustcmp.noise.runs import FEWEST_SAMPLES, Basis, Run, basis_of
-from robustcmp.rules.bootstrap.doubts import clock_doubt, is_timer_step, mean_shift, shape_doubt
+from robustcmp.noise.evidence import (
+    WIDEST_NOISE,
+    Evidence,
+    NoiseSource,
+    Prior,
+    SideEvidence,
+    weigh,
+)
+from robustcmp.noise.runs import FEWEST_SAMPLES, Basis, timed_runs
+from robustcmp.rules.bootstrap.advice import Levels, remedy_for_noise
+from robustcmp.rules.bootstrap.doubts import (
+    Shape,
+    clock_doubt,
+    is_timer_step,
+    mean_change,
+    shape_doubt,
+)
 from robustcmp.rules.request import Request, known_spread
 from robustcmp.rules.verdict import MeasuredPair, Timing, Verdict
-from robustcmp.stats.estimate import Estimate, Spread
+from robustcmp.stats.estimate import Estimate
 from robustcmp.support import units
 
-_MOST_RUNS_ADVISED = 30
-_MOST_FOR_HOST_TIMER = 0.25  # the default margin time suits CUDA events, not 100 ns on the host
-_WIDEST_REACH = 30.0  # of a log time; keeps the ends of an interval finite
+# A margin of up to MARGIN_TIME stands for the resolution of CUDA's events. The host's timer is
+# finer, so for a CPU time such a margin counts for at most this share. For a mean over many calls
+# it counts for nothing.
+MOST_FOR_HOST_TIMER = 0.25
+
+_WIDEST_HALF_WIDTH = 30.0  # This keeps the ends of an interval finite.
 _BASIS_NOTES = {
     Basis.QUARTILES: " Judged from the quartiles, without samples.",
     Basis.MEAN: " Judged from the mean and deviation, without samples.",
     Basis.BARE_MEAN: " Judged from the runs' means alone.",
 }
+_NOISE_WORDS = {
+    NoiseSource.INFERRED: "the noise between runs is inferred to be about {}",
+    NoiseSource.MEASURED: "the noise between these runs is measured at about {}",
+    NoiseSource.LEARNT: "the noise learnt from earlier runs is about {}",
+}
+_LOOK = "a look at the samples"
+
+
+class _Conclusion(NamedTuple):
+    status: Status
+    reason: Reason
+    message: str
+    remedy: str | None = None
 
 
 def judge_pair(pair: MeasuredPair, request: Request) -> Verdict:
     known = known_spread(pair.file, pair.occurrence, pair.ref[0], pair.cmp[0], request)
-    return judge(pair.ref, pair.cmp, request.settings, known)
+    prior = Prior(known, different_machines=request.settings.different_machines)
+    return judge(pair.ref, pair.cmp, request.settings, prior)
 
 
 def judge(
-    ref: Sequence[Measurement], cmp: Sequence[Measurement], settings: Settings, known: Spread
+    ref: Sequence[Measurement], cmp: Sequence[Measurement], settings: Settings, prior: Prior
 ) -> Verdict:
     ref_timed, cmp_timed = timed_runs(ref), timed_runs(cmp)
     if not ref_timed or not cmp_timed:
         return unknown(ref, cmp)
-    verdict = decide(weigh(ref_timed, cmp_timed, settings.seed, known), settings)
-    if left_out := len(ref) + len(cmp) - len(ref_timed) - len(cmp_timed):
-        note = f" Left out: {units.count(left_out, 'run')} with too little timing of this state."
-        return replace(verdict, message=verdict.message + note)
+    verdict = decide(weigh(ref_timed, cmp_timed, settings.seed, prior), settings)
+    left_out = []
+    if untimed := len(ref) + len(cmp) - len(ref_timed) - len(cmp_timed):
+        left_out.append(f"{units.count(untimed, 'run')} with too little timing of this state")
+    if verdict.ref.odd_runs or verdict.cmp.odd_runs:
+        left_out += _odd_runs("reference", verdict.ref) + _odd_runs("compare", verdict.cmp)
+    if left_out:
+        return replace(verdict, message=f"{verdict.message} Left out: {'; '.join(left_out)}.")
     return verdict
 
 
-def timed_runs(runs: Sequence[Measurement]) -> list[Measurement]:
-    """The runs with a time; without those that have no spread, if others do."""
-    bases = [(basis_of(run), run) for run in runs]
-    return [run for basis, run in bases if basis] or [r for basis, r in bases if basis is not None]
+def _odd_runs(name: str, side: Timing) -> list[str]:
+    changes = (side.run_times[place] / (side.time or 1) - 1 for place in side.odd_runs)
+    return [f"an odd {name} run, at {units.percent(one, '+.0f')}" for one in sorted(changes)]
 
 
 def unknown(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Verdict:
@@ -73,115 +108,112 @@ def why_untimed(run: Measurement) -> str:
     return "the recorded time is not a positive number"
 
 
-def decide(evidence: Evidence, settings: Settings) -> Verdict:
-    ref_noise, cmp_noise = side_noises(evidence)
-    ref = _timing(evidence.ref, ref_noise, evidence, settings)
-    cmp = _timing(evidence.cmp, cmp_noise, evidence, settings)
-    margin = _margin(evidence, settings)
-    if evidence.ratio is None:
+def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None) -> Verdict:
+    """One of several looks passes stricter `levels`, so that all together keep the settings'."""
+    levels = levels or Levels(settings.confidence, settings.same_confidence)
+    ref, cmp = (timing_of(side, levels.confidence) for side in (evidence.ref, evidence.cmp))
+    margin, ratio = margin_of(evidence, settings), evidence.ratio
+    if ratio is None:
         return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=margin)
-    status, reason, message, remedy = _conclude(evidence, evidence.ratio, margin, settings)
-    if remedy:
-        message += f" To settle it: {remedy}."
-    half = min(evidence.ratio.half_width(settings.confidence), _WIDEST_REACH)
+    half_width = ratio.half_width(levels.confidence)
+    size, limit = abs(ratio.value), math.log1p(margin)
+    bound = size + ratio.one_sided_width(levels.same_confidence)
+    shape, of_margin = shape_doubt(evidence, margin), _margin_words(evidence, margin, settings)
+    if size > limit and size > half_width:
+        conclusion = _changed(evidence, ratio, limit, shape, of_margin)
+    elif shape and (size <= limit or shape.is_new):
+        centre = "stays within" if size <= limit else "did not clearly leave"
+        message = f"The centre {centre} {of_margin}, but {shape.words}."
+        conclusion = _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
+    elif bound <= limit:
+        conclusion = _unchanged(size, of_margin, settings)
+    else:
+        remedy = remedy_for_noise(evidence, ratio, limit, levels)
+        conclusion = _too_noisy(evidence, size > limit, shape, of_margin)._replace(remedy=remedy)
+    advice = f" To settle it: {conclusion.remedy}." if conclusion.remedy else ""
+    half_width = min(half_width, _WIDEST_HALF_WIDTH)
     return Verdict(
-        status=status,
-        reason=reason,
-        message=message + _BASIS_NOTES.get(evidence.basis, ""),
-        remedy=remedy,
+        status=conclusion.status,
+        reason=conclusion.reason,
+        message=conclusion.message + advice + _BASIS_NOTES.get(evidence.basis, ""),
+        remedy=conclusion.remedy,
         ref=ref,
         cmp=cmp,
-        change_low=math.expm1(evidence.ratio.value - half),
-        change_high=math.expm1(evidence.ratio.value + half),
+        change_low=math.expm1(ratio.value - half_width),
+        change_high=math.expm1(ratio.value + half_width),
         margin=margin,
-        p_value=evidence.ratio.p_value(),
+        p_value=ratio.p_value(),
+        same_bound=math.expm1(min(bound, _WIDEST_HALF_WIDTH)),
+        noise_source=evidence.source.value,
+        shape=shape.words if shape else None,
     )
 
 
-def _margin(evidence: Evidence, settings: Settings) -> float:
-    for_timer = settings.margin_time / min(time_of(evidence.ref), time_of(evidence.cmp))
-    if settings.margin_time == MARGIN_TIME and evidence.cmp[0].measurement.timing == "cpu":
-        for_timer = min(for_timer, _MOST_FOR_HOST_TIMER)
+def margin_of(evidence: Evidence, settings: Settings) -> float:
+    """The larger of the two margins, as a share of the smaller time."""
+    for_timer = settings.margin_time / min(evidence.ref.time, evidence.cmp.time)
+    first = evidence.cmp.runs[0].measurement
+    if settings.margin_time <= MARGIN_TIME and first.timing == "cpu":
+        for_timer = 0.0 if first.state.is_averaged else min(for_timer, MOST_FOR_HOST_TIMER)
     return max(settings.margin, for_timer)
 
 
-def _conclude(
-    evidence: Evidence, ratio: Estimate, margin: float, settings: Settings
-) -> tuple[Status, Reason, str, str | None]:
-    size, limit = abs(ratio.value), math.log1p(margin)
-    is_timed = margin > settings.margin
-    shorter = min(time_of(evidence.ref), time_of(evidence.cmp))
-    amount = units.prefixed(margin * shorter, "s") if is_timed else f"{100 * margin:g}%"
-    of_margin = f"the {amount} margin"
-    shape = shape_doubt(evidence, margin)
-    if size > limit and size > ratio.half_width(settings.confidence):
-        status, word = (
-            (Status.SLOW, Reason.SLOWER) if ratio.value > 0 else (Status.FAST, Reason.FASTER)
-        )
-        if clocks := clock_doubt(evidence):
-            message = f"It is {word}, but {clocks}, which could explain that."
-            return Status.AMBG, Reason.CLOCK_CHANGED, message, "locked clocks"
-        if is_timer_step(evidence, limit):
-            message = f"It is {word} by under one step of a coarse timer, and the mean is not."
-            return Status.AMBG, Reason.TIMER_STEP, message, "a longer kernel"
-        if shape and mean_shift(evidence) * ratio.value < 0:
-            message = f"Most samples are {word} but the mean is not: {shape}."
-            return Status.AMBG, Reason.SHAPE_CHANGED, message, "a look at the samples"
-        message = f"{word.capitalize()} by more than {of_margin}, and more than noise explains"
-        return status, word, f"{message}; also, {shape}." if shape else f"{message}.", None
-    is_within = size + ratio.reach(settings.same_confidence) <= limit
-    if shape and size <= limit:
-        message = f"The centre stays within {of_margin}, but {shape}."
-        return Status.AMBG, Reason.SHAPE_CHANGED, message, "a look at the samples"
-    if is_within:
-        reason = (
-            Reason.WITHIN_MARGIN_TIME
-            if size > math.log1p(settings.margin)
-            else Reason.WITHIN_MARGIN
-        )
-        return Status.SAME, reason, f"Any change lies within {of_margin}.", None
-    remedy = _more_runs(evidence, ratio, limit, settings)
-    noise = f"runs differ by about {units.percent(evidence.noise)}"
-    if size > limit:
+def _margin_words(evidence: Evidence, margin: float, settings: Settings) -> str:
+    if margin > settings.margin:
+        seconds = margin * min(evidence.ref.time, evidence.cmp.time)
+        return f"the {units.prefixed(seconds, 's')} margin"
+    return f"the {100 * margin:g}% margin"
+
+
+def _changed(
+    evidence: Evidence, ratio: Estimate, limit: float, shape: Shape | None, of_margin: str
+) -> _Conclusion:
+    status, reason = (
+        (Status.SLOW, Reason.SLOWER) if ratio.value > 0 else (Status.FAST, Reason.FASTER)
+    )
+    word = reason.value
+    if clocks := clock_doubt(evidence):
+        message = f"It is {word}, but {clocks}, which could explain that."
+        return _Conclusion(Status.AMBG, Reason.CLOCK_CHANGED, message, "locked clocks")
+    if is_timer_step(evidence, limit):
+        message = f"It is {word} by under one step of a coarse timer, and the mean is not."
+        return _Conclusion(Status.AMBG, Reason.TIMER_STEP, message, "a longer kernel")
+    if shape and mean_change(evidence) * ratio.value < 0:
+        message = f"Most samples are {word} but the mean is not: {shape.words}."
+        return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
+    message = f"{word.capitalize()} by more than {of_margin}, and more than noise explains"
+    return _Conclusion(status, reason, _with_shape(message, shape))
+
+
+def _unchanged(size: float, of_margin: str, settings: Settings) -> _Conclusion:
+    needs_time = size > math.log1p(settings.margin)
+    level = f"{100 * settings.same_confidence:g}%"
+    return _Conclusion(
+        Status.SAME,
+        Reason.WITHIN_MARGIN_TIME if needs_time else Reason.WITHIN_MARGIN,
+        f"Any change lies within {of_margin}, at {level} confidence.",
+    )
+
+
+def _too_noisy(
+    evidence: Evidence, exceeds_margin: bool, shape: Shape | None, of_margin: str
+) -> _Conclusion:
+    noise = _NOISE_WORDS[evidence.source].format(units.percent(evidence.noise))
+    if evidence.between_machines:
+        noise += f", and two machines may differ by {units.percent(evidence.between_machines)}"
+    if exceeds_margin:
         message = f"It exceeds {of_margin}, but {noise}, so it may be noise"
-        return (
-            Status.AMBG,
-            Reason.MAY_BE_NOISE,
-            f"{message}; also, {shape}." if shape else f"{message}.",
-            remedy,
-        )
+        return _Conclusion(Status.AMBG, Reason.MAY_BE_NOISE, _with_shape(message, shape))
     message = f"It measures within {of_margin}, but {noise}, so it may lie beyond."
-    return Status.AMBG, Reason.MAY_EXCEED_MARGIN, message, remedy
+    return _Conclusion(Status.AMBG, Reason.MAY_EXCEED_MARGIN, message)
 
 
-def runs_to_settle(evidence: Evidence, ratio: Estimate, limit: float, settings: Settings) -> float:
-    """How many runs a side would give a verdict, were the estimate and the noise to stay."""
-    size = abs(ratio.value)
-    if size > limit:
-        shrink = ratio.half_width(settings.confidence) / size
-    else:
-        shrink = ratio.reach(settings.same_confidence) / max(limit - size, 1e-9)
-        # An estimate near the margin is unlikely to stay there, while the interval is this wide.
-        to_margin = ratio.half_width(settings.confidence) / max(limit, 1e-9)
-        shrink = min(shrink, max(to_margin, 2))
-    return 2 / (1 / len(evidence.ref) + 1 / len(evidence.cmp)) * shrink**2
-
-
-def _more_runs(evidence: Evidence, ratio: Estimate, limit: float, settings: Settings) -> str:
-    needed = math.ceil(runs_to_settle(evidence, ratio, limit, settings))
-    more = max(1, needed - min(len(evidence.ref), len(evidence.cmp)))
-    if more > _MOST_RUNS_ADVISED:
-        runs = f"over {_MOST_RUNS_ADVISED} more runs"
-    else:
-        runs = f"about {units.count(more, 'more run')}"
-    has_sidecars = evidence.basis is Basis.SAMPLES
-    first = evidence.cmp[0].measurement
-    could_have = first.timing == ("cpu" if first.state.device is None else "gpu")
-    return f"sidecars or {runs}" if could_have and not has_sidecars else runs
+def _with_shape(sentence: str, shape: Shape | None) -> str:
+    return f"{sentence}; also, {shape.words}." if shape else f"{sentence}."
 
 
 def _without_spread(evidence: Evidence) -> Verdict:
-    if evidence.cmp[0].measurement.timing == "batch":
+    if evidence.cmp.runs[0].measurement.timing == "batch":
         cause, remedy = "Batch time is one mean a run", "about 2 more runs"
     else:
         cause = f"A side has fewer than {FEWEST_SAMPLES} samples, or no deviation"
@@ -190,16 +222,12 @@ def _without_spread(evidence: Evidence) -> Verdict:
     return Verdict(Status.AMBG, Reason.NO_SPREAD, message, remedy)
 
 
-def _timing(
-    runs: Sequence[Run], noise: float | None, evidence: Evidence, settings: Settings
-) -> Timing:
-    if noise is None or evidence.ratio is None:
-        return Timing(time_of(runs))
-    return timing_of(runs, Estimate(0, noise, evidence.ratio.freedom), settings)
-
-
-def timing_of(runs: Sequence[Run], noise: Estimate, settings: Settings) -> Timing:
-    """A side's time, with the interval that the noise of one run implies."""
-    time = time_of(runs)
-    half = min(noise.half_width(settings.confidence) / math.sqrt(len(runs)), _WIDEST_REACH)
-    return Timing(time, time * math.exp(-half), time * math.exp(half), noise.error)
+def timing_of(side: SideEvidence, confidence: float) -> Timing:
+    """A side's time, with the interval that its own noise implies."""
+    time, run_times = side.time, tuple([run.centre for run in side.runs])
+    if side.noise is None:
+        return Timing(time, run_times=run_times, odd_runs=side.odd)
+    scale = min(side.noise.scale, WIDEST_NOISE)
+    error = Estimate(0, scale / math.sqrt(len(run_times) - len(side.odd)), side.noise.freedom)
+    factor = math.exp(min(error.half_width(confidence), _WIDEST_HALF_WIDTH))
+    return Timing(time, time / factor, time * factor, scale, run_times, side.odd)

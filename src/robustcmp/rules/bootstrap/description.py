@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from robustcmp.model.measurements import Device, Measurement, State
 from robustcmp.model.rows import Side
 from robustcmp.model.settings import Settings
-from robustcmp.noise.evidence import measured_spread, run_noise, time_of
-from robustcmp.noise.runs import common_basis, reduce_run
-from robustcmp.rules.bootstrap.decide import timed_runs, timing_of, why_untimed
+from robustcmp.noise.evidence import Prior, weigh_side
+from robustcmp.noise.runs import common_basis, reduce_run, timed_runs
+from robustcmp.rules.bootstrap.decide import timing_of, why_untimed
 from robustcmp.rules.legacy import mean_of
 from robustcmp.rules.rows import make_side
 from robustcmp.rules.verdict import Timing
 from robustcmp.support import units
 
 _FEW_SAMPLES = 30
-_THROTTLED_BELOW = 0.95  # of the default clock
+_THROTTLED_BELOW = 0.95  # A clock below this share of the default is worth a note.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +35,7 @@ def read_state(file: str, measurements: Sequence[Measurement], settings: Setting
     if timed:
         basis = common_basis(timed)
         runs = [reduce_run(run, basis, settings.seed) for run in timed]
-        noise = run_noise([runs], measured_spread(runs, settings.seed))
-        timing = timing_of(runs, noise, settings) if noise else Timing(time_of(runs))
+        timing = timing_of(weigh_side(runs, Prior()), settings.confidence)
     side = make_side(timed or measurements, timing, mean_of(timed), sketches=False)
     notes = tuple(_cautions(first.device, side)) if timed else (why_untimed(first),)
     return Reading(file, first.state, first.device, timing.time, side, notes)

@@ -2,23 +2,49 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
 
-import numpy as np
-
-from robustcmp.noise.evidence import Evidence, log_time, mean, time_of
+from robustcmp.noise.evidence import Evidence
 from robustcmp.noise.runs import Basis, Run
-from robustcmp.stats.shape import (
-    COARSEST_TICK,
-    STRAY_SHARE,
-    Samples,
-    extra_tail,
-    mean_without_strays,
-)
+from robustcmp.stats.estimate import mean
+from robustcmp.stats.shape import STRAY_SHARE, Samples, Tail, find_tail, mean_without_strays
 from robustcmp.support import units
 
-_TAIL_MARGINS = 2.2  # with the default margin, just over one step of the coarsest GPU timer
-_MEAN_ERRORS = 3
-_OVERSTATED = 0.7  # of the centre's change; the mean's is half of it between two ticks
+COARSEST_TICK = 1.05e-6  # Some GPUs time in steps of 1.024 µs.
+# Between two ticks the mean moves half as far as the centre, so less than this share of it.
+MEAN_BETWEEN_TICKS = 0.7
+# A tail lies this many margins out. With the default margin, that is just over the coarsest tick.
+TAIL_MARGINS = 2.2
+# Stalls count if they move the mean by this share and by this many standard errors, which takes
+# about four of them. Even one counts if it moves the mean by the last share.
+LEAST_STALL_EFFECT = 0.1
+STALL_ERRORS = 2.0
+CERTAIN_STALL_EFFECT = 0.5
+# Without samples, a tail counts if it moves the mean by this share of the margin and by this many
+# standard errors.
+TAIL_EFFECT_MARGINS = 0.5
+TAIL_EFFECT_ERRORS = 3.0
+
+
+class Shape(NamedTuple):
+    """How the distribution changed, apart from its centre."""
+
+    words: str
+    is_new: bool  # One side lacks what the other has, so no noise between runs explains it.
+
+
+def clock_doubt(evidence: Evidence) -> str | None:
+    """Name both clocks, if a change lies between zero and what their ratio would explain."""
+    assert evidence.ratio is not None
+    ref_clock, cmp_clock = _clock(evidence.ref.kept), _clock(evidence.cmp.kept)
+    if ref_clock is None or cmp_clock is None:
+        return None
+    change, error, _ = evidence.ratio
+    explained = (math.log(ref_clock) - math.log(cmp_clock)) * math.copysign(1, change)
+    if explained <= 0 or abs(change) > explained + min(error, explained):
+        return None
+    return f"the SM clock went from {units.megahertz(ref_clock)} to {units.megahertz(cmp_clock)}"
 
 
 def _clock(runs: Sequence[Run]) -> float | None:
@@ -30,84 +56,92 @@ def _clock(runs: Sequence[Run]) -> float | None:
     return mean(known) if (known := [float(clock) for clock in clocks if clock]) else None
 
 
-def clock_doubt(evidence: Evidence) -> str | None:
-    """Name both clocks, if a change lies between zero and what their ratio would explain."""
-    assert evidence.ratio is not None
-    ref_clock, cmp_clock = _clock(evidence.ref), _clock(evidence.cmp)
-    if ref_clock is None or cmp_clock is None:
-        return None
-    change, error, _ = evidence.ratio
-    explained = (math.log(ref_clock) - math.log(cmp_clock)) * math.copysign(1, change)
-    if explained <= 0 or abs(change) > explained + min(error, explained):
-        return None
-    return f"the SM clock went from {units.megahertz(ref_clock)} to {units.megahertz(cmp_clock)}"
-
-
-def shape_doubt(evidence: Evidence, margin: float) -> str | None:
-    """Say what moved apart from the centre, if anything did."""
-    if evidence.basis is Basis.QUARTILES:
-        return _mean_doubt(evidence, margin)
-    if evidence.basis is not Basis.SAMPLES:
-        return None
-    ref, cmp = _pooled(evidence.ref), _pooled(evidence.cmp)
-    distance = _TAIL_MARGINS * max(margin, evidence.noise or 0)
-    for side, own, other in ("compare", cmp, ref), ("reference", ref, cmp):
-        if tail := extra_tail(own, other, distance):
-            kind = "slow tail" if tail.offset > 0 else "fast mode"
-            size = f"{tail.share:.0%} of its samples around {units.percent(tail.offset, '+.0f')}"
-            if tail.other_share <= STRAY_SHARE:
-                return f"only the {side} side has a {kind}, with {size}"
-            return (
-                f"the {side} side has a larger {kind}, with {size} against {tail.other_share:.0%}"
-            )
-    return None
-
-
 def is_timer_step(evidence: Evidence, limit: float) -> bool:
     """Whether samples that moved between two ticks of a coarse timer overstate a change.
 
     The middle half of such samples moves twice as far as the time behind them.
     """
     assert evidence.ratio is not None
-    difference = abs(time_of(evidence.cmp) - time_of(evidence.ref))
-    if evidence.basis is not Basis.SAMPLES or difference > COARSEST_TICK:
+    if abs(evidence.cmp.time - evidence.ref.time) > COARSEST_TICK:
         return False
-    ref, cmp = (
-        mean(
-            [math.log(mean_without_strays(run.ordered)) for run in side if run.ordered is not None]
-        )
-        for side in (evidence.ref, evidence.cmp)
-    )
-    return abs(cmp - ref) <= min(limit, _OVERSTATED * abs(evidence.ratio.value))
+    sides = _samples(evidence.ref.kept), _samples(evidence.cmp.kept)
+    if not all(sides):
+        return False
+    ref, cmp = (mean([math.log(mean_without_strays(run.ordered)) for run in s]) for s in sides)
+    return abs(cmp - ref) <= min(limit, MEAN_BETWEEN_TICKS * abs(evidence.ratio.value))
 
 
-def mean_shift(evidence: Evidence) -> float:
-    """The log ratio of the means, which a tail moves even where the centre stays."""
-    ref, cmp = ([math.log(_mean_time(run)) for run in s] for s in (evidence.ref, evidence.cmp))
-    return mean(cmp) - mean(ref)
-
-
-def _mean_time(run: Run) -> float:
-    return (run.measurement.summary and run.measurement.summary.mean) or run.centre
-
-
-def _pooled(runs: Sequence[Run]) -> Samples:
-    """The samples of all runs, as if their centres were equal."""
-    parts = [Samples(run.ordered, run.centre) for run in runs if run.ordered is not None]
-    if len(parts) == 1:
-        return parts[0]
-    return Samples(np.sort(np.concatenate([ordered / centre for ordered, centre in parts])), 1.0)
-
-
-def _mean_doubt(evidence: Evidence, margin: float) -> str | None:
-    """Without samples, a tail shows as a mean that moved apart from the quartiles."""
-    shift = mean_shift(evidence)
-    apart = shift - (log_time(evidence.cmp) - log_time(evidence.ref))
-    summaries = [s for run in (*evidence.ref, *evidence.cmp) if (s := run.measurement.summary)]
-    deviations = [min(s.relative_stdev or 0, 1e30) for s in summaries]
-    error = max(d / math.sqrt(s.size or 1) for d, s in zip(deviations, summaries, strict=True))
-    # A share p of far samples moves the mean by the root of p times the deviation that it adds.
-    by_strays = max(math.sqrt(STRAY_SHARE) * max(deviations), _MEAN_ERRORS * error)
-    if abs(apart) <= max(margin / 2, by_strays):
+def shape_doubt(evidence: Evidence, margin: float) -> Shape | None:
+    """Say what moved apart from the centre, if anything did."""
+    if evidence.basis < Basis.QUARTILES:
         return None
-    return f"the mean moved by {units.percent(math.expm1(shift), '+.1f')}, so a tail has changed"
+    ref, cmp = _samples(evidence.ref.kept), _samples(evidence.cmp.kept)
+    if not ref or not cmp:
+        return _mean_doubt(evidence, margin, has_samples=False)
+    # A tail adds to its own side's noise, and must not hide behind that.
+    noise = min(side.noise.scale if side.noise else 0.0 for side in (evidence.ref, evidence.cmp))
+    if tail := find_tail(cmp, ref, TAIL_MARGINS * max(margin, noise)):
+        return _describe(tail, evidence)
+    return _mean_doubt(evidence, margin, has_samples=True)
+
+
+def mean_change(evidence: Evidence) -> float:
+    """The log ratio of the means, which a tail moves even where the centre stays."""
+    assert evidence.ratio is not None
+    return evidence.ratio.value + _skew_change(evidence)
+
+
+def _describe(tail: Tail, evidence: Evidence) -> Shape:
+    name, side = ("compare", evidence.cmp) if tail.is_first else ("reference", evidence.ref)
+    kind = "slow tail" if tail.is_slow else "fast mode"
+    place = (
+        f"{units.percent(tail.ratio - 1, '+.0f')} ({units.prefixed(tail.ratio * side.time, 's')})"
+    )
+    size = f"with {tail.share:.0%} of its samples around {place}"
+    effect = f"the mean moved by {units.percent(math.expm1(mean_change(evidence)), '+.1f')}"
+    if tail.other_share <= STRAY_SHARE:
+        return Shape(f"only the {name} side has a {kind}, {size}, and {effect}", True)
+    against = f"against {tail.other_share:.0%}"
+    return Shape(f"the {name} side has a larger {kind}, {size} {against}, and {effect}", False)
+
+
+def _mean_doubt(evidence: Evidence, margin: float, *, has_samples: bool) -> Shape | None:
+    """Stalls too rare to be a tail, and any tail where the samples are gone, show in the mean."""
+    apart = _skew_change(evidence)
+    if abs(apart) <= TAIL_EFFECT_MARGINS * margin:
+        return None
+    sides = [_deviations(side.kept) for side in (evidence.ref, evidence.cmp)]
+    deviation, error = max(side[0] for side in sides), math.hypot(sides[0][1], sides[1][1])
+    effect = f"the mean moved by {units.percent(math.expm1(mean_change(evidence)), '+.1f')}"
+    # A share p of far samples moves the mean by the root of p times the deviation that it adds.
+    by_strays = max(math.sqrt(STRAY_SHARE) * deviation, TAIL_EFFECT_ERRORS * error)
+    if not has_samples and abs(apart) > by_strays:
+        return Shape(f"{effect}, so a tail has changed", False)
+    by_chance = min(STALL_ERRORS * error, CERTAIN_STALL_EFFECT)
+    if math.expm1(abs(apart)) <= max(margin, LEAST_STALL_EFFECT, by_chance):
+        return None
+    name = "compare" if apart > 0 else "reference"
+    return Shape(f"{effect}, because of rare, long stalls on the {name} side", True)
+
+
+def _skew_change(evidence: Evidence) -> float:
+    """How much further the mean moved than the centre, in the median run of each side."""
+    ref, cmp = ([_skew(run) for run in side.kept] for side in (evidence.ref, evidence.cmp))
+    return cmp[0] - ref[0] if len(ref) == len(cmp) == 1 else median(cmp) - median(ref)
+
+
+def _skew(run: Run) -> float:
+    summary = run.measurement.summary
+    return math.log(((summary and summary.mean) or run.centre) / run.centre)
+
+
+def _deviations(runs: Sequence[Run]) -> tuple[float, float]:
+    """The relative deviation of a typical run's samples, and the standard error of the mean."""
+    summaries = [run.measurement.summary for run in runs if run.measurement.summary]
+    stated = (one.relative_stdev or 0.0 for one in summaries)
+    deviation = median([one if 0 <= one < 1e30 else 0.0 for one in stated] or [0.0])
+    return deviation, deviation / math.sqrt(sum(one.size or 1 for one in summaries) or 1)
+
+
+def _samples(runs: Sequence[Run]) -> list[Samples]:
+    return [Samples(run.ordered, run.centre) for run in runs if run.ordered is not None]

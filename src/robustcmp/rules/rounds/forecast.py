@@ -17,7 +17,9 @@ def rounds_needed(series: Series, max_rounds: int) -> float:
     levels, limit = levels_at_look(series.settings, done + 1), _limit(series)
     size = abs(ratio.value)
     # An estimate that is no larger than its error probably stands for no change at all.
-    to_same = ratio.reach(levels.same_confidence) / max(limit - max(0, size - ratio.error), 1e-9)
+    to_same = ratio.one_sided_width(levels.same_confidence) / max(
+        limit - max(0, size - ratio.error), 1e-9
+    )
     to_alarm = ratio.half_width(levels.confidence) / size if size > limit else math.inf
     return min(max(done * min(to_same, to_alarm) ** 2 - done, 1), max_rounds)
 

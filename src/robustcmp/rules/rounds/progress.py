@@ -6,8 +6,7 @@ from robustcmp.model.measurements import Measurement
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import Settings
-from robustcmp.noise.runs import basis_of
-from robustcmp.rules.bootstrap.decide import timed_runs
+from robustcmp.noise.runs import basis_of, timed_runs
 from robustcmp.rules.rounds import duet, forecast
 from robustcmp.rules.rounds.schedule import Schedule
 from robustcmp.rules.rounds.series import Series

@@ -7,12 +7,13 @@ from typing import Self
 
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.settings import Settings
-from robustcmp.noise.evidence import Evidence, log_time, mean, run_noise
+from robustcmp.noise.evidence import Evidence, Prior, weigh_paired
 from robustcmp.noise.runs import Basis, Run, common_basis, reduce_run
+from robustcmp.rules.bootstrap.advice import Levels
 from robustcmp.rules.bootstrap.decide import decide, unknown
 from robustcmp.rules.rounds.schedule import Schedule
 from robustcmp.rules.verdict import Verdict
-from robustcmp.stats.estimate import Estimate, Spread
+from robustcmp.stats.estimate import Spread
 from robustcmp.stats.sequential import chance_at_look, overall_chance
 
 
@@ -32,7 +33,7 @@ class Series:
     def changes(self) -> list[float]:
         """The log ratio within each round, in which what the round did to both sides cancels."""
         assert self.evidence is not None
-        return _changes(self.evidence.ref, self.evidence.cmp)
+        return _changes(self.evidence.ref.runs, self.evidence.cmp.runs)
 
     def emptied(self) -> Self:
         return type(self)(self.settings, self.known, self.schedule)
@@ -41,7 +42,7 @@ class Series:
         self._append(number, ref, cmp)
         self.evidence = self._weigh(*self._reduced())
         looks = len(self.numbers)
-        verdict = decide(self.evidence, levels_at_look(self.settings, looks))
+        verdict = decide(self.evidence, self.settings, levels_at_look(self.settings, looks))
         if verdict.p_value is not None:
             overall = 2 * overall_chance(verdict.p_value / 2, looks)
             verdict = replace(verdict, p_value=min(1.0, overall))
@@ -58,7 +59,9 @@ class Series:
 
     def _reduced(self) -> tuple[list[Run], list[Run], Basis]:
         basis, earlier = common_basis([*self.ref, *self.cmp]), self.evidence
-        kept = (earlier.ref, earlier.cmp) if earlier and earlier.basis is basis else ((), ())
+        kept = (
+            (earlier.ref.runs, earlier.cmp.runs) if earlier and earlier.basis is basis else ((), ())
+        )
         ref, cmp = (
             [*done, *(reduce_run(run, basis, self.settings.seed) for run in side[len(done) :])]
             for done, side in zip(kept, (self.ref, self.cmp), strict=True)
@@ -66,25 +69,15 @@ class Series:
         return ref, cmp, basis
 
     def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
-        changes = _changes(ref, cmp)
-        usual = mean(changes)
-        # The difference within a round holds the noise of two runs.
-        scatter = Spread(math.fsum((one - usual) ** 2 for one in changes) / 2, len(changes) - 1)
-        noise = run_noise([ref, cmp], scatter.plus(self.known))
-        if noise is None:
-            return Evidence(ref, cmp, basis, None, None)
-        within = mean([run.error**2 for run in (*ref, *cmp)])
-        error = math.sqrt(2 * max(noise.error**2, min(within, 1)) / len(ref))
-        ratio = Estimate(log_time(cmp) - log_time(ref), error, noise.freedom)
-        return Evidence(ref, cmp, basis, noise.error, ratio)
+        return weigh_paired(ref, cmp, basis, Prior(self.known))
 
 
-def levels_at_look(settings: Settings, look: int) -> Settings:
+def levels_at_look(settings: Settings, look: int) -> Levels:
     """The confidences for one look, such that all looks together keep those of `settings`."""
     alarm = 2 * chance_at_look((1 - settings.confidence) / 2, look)
     wrong_same = chance_at_look(1 - settings.same_confidence, look)
     confidence, same = (min(1 - chance, math.nextafter(1, 0)) for chance in (alarm, wrong_same))
-    return replace(settings, confidence=confidence, same_confidence=same)
+    return Levels(confidence, same)
 
 
 def _changes(ref: Sequence[Run], cmp: Sequence[Run]) -> list[float]:

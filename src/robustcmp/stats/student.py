@@ -1,0 +1,68 @@
+"""Student's t distribution. Importing scipy for it would take longer than a whole comparison."""
+
+import math
+from functools import lru_cache
+from statistics import NormalDist
+
+_NORMAL_FROM = 1e6  # With this many degrees of freedom the two distributions hardly differ.
+_TOLERANCE = 1e-10
+_MOST_STEPS = 2000
+_LARGEST_SCORE = 1e100  # The square of a score must stay finite.
+
+
+def upper_tail(score: float, freedom: float) -> float:
+    """The probability of a value above `score`, which is not negative."""
+    if freedom >= _NORMAL_FROM:
+        return math.erfc(score / math.sqrt(2)) / 2
+    return math.exp(_log_tail(min(score, _LARGEST_SCORE), freedom))
+
+
+@lru_cache(maxsize=2048)
+def quantile(probability: float, freedom: float) -> float:
+    """The value that is not exceeded with this probability, which is at least a half."""
+    score = NormalDist().inv_cdf(probability)
+    if freedom >= _NORMAL_FROM or score < _TOLERANCE:
+        return score
+    score += (score**3 + score) / (4 * freedom)
+    wanted = math.log1p(-probability)
+    # On logarithmic axes the tail is concave and nearly straight, which suits Newton's method.
+    for _ in range(_MOST_STEPS):
+        tail = _log_tail(score, freedom)
+        step = (tail - wanted) * math.exp(tail - _log_density(score, freedom)) / score
+        score *= math.exp(step)
+        if step * step < _TOLERANCE:
+            break
+    return score
+
+
+def _log_density(score: float, freedom: float) -> float:
+    height = math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)
+    fall = (freedom + 1) / 2 * math.log1p(score * score / freedom)
+    return height - math.log(freedom * math.pi) / 2 - fall
+
+
+def _log_tail(score: float, freedom: float) -> float:
+    """The tail is half an incomplete beta function, whose leading factor is score times density."""
+    square, density = score * score, _log_density(score, freedom)
+    if square * (freedom + 2) < 3 * freedom:
+        inner = _beta_fraction(0.5, freedom / 2, square / (freedom + square))
+        return math.log(0.5 - score * math.exp(density) * inner)
+    outer = _beta_fraction(freedom / 2, 0.5, freedom / (freedom + square))
+    return density + math.log(score * outer / freedom)
+
+
+def _beta_fraction(a: float, b: float, x: float) -> float:
+    """The continued fraction of the incomplete beta function, by Lentz's method."""
+    above, below = 1.0, 1 / (1 - (a + b) * x / (a + 1))
+    value = below
+    for step in range(1, _MOST_STEPS):
+        middle = a + 2 * step
+        even = step * (b - step) * x / ((middle - 1) * middle)
+        above, below = 1 + even / above, 1 / (1 + even * below)
+        value *= above * below
+        odd = -(a + step) * (a + b + step) * x / (middle * (middle + 1))
+        above, below = 1 + odd / above, 1 / (1 + odd * below)
+        value *= above * below
+        if abs(above * below - 1) < _TOLERANCE:
+            break
+    return value
