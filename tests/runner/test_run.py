@@ -103,6 +103,42 @@ def test_the_folder_keeps_the_runs_own_options(command, slower, recordings):
     assert len(robustcmp.compare("out", benchmarks="copy").rows) == 2
 
 
+@pytest.mark.parametrize(
+    ("terms", "expected", "accepted"),
+    [
+        ("margin = 0.09", [("SAME", 1), ("SAME", 1)], 0),
+        ("ignore = true", [("SAME", 1)], 0),
+        ("accept = 0.08", [("SAME", 1), ("SLOW", 2)], 1),
+    ],
+)
+def test_a_policy_applies_in_rounds_and_stays_with_the_folder(
+    command, slower, terms, expected, accepted
+):
+    policy = f'[[policy]]\naxes = ["Elements{{io}}=2^26"]\nreason = "known"\n{terms}'
+    Path("config.toml").write_text(f"version = 1\n{policy}\n")
+    options = ["--config", "config.toml", "--fail-on", "slow"]
+    assert command(*slower, *options, "--", *COPIES).status == 0
+    assert statuses() == expected
+    assert len(paired_runs()) == expected[-1][1]
+    assert sum(row.accepted for row in robustcmp.compare("out").rows) == accepted
+
+
+def test_each_side_is_narrowed_by_its_own_names(replay, recordings):
+    for number in "00", "01":
+        folder = shutil.copytree(recordings / f"h100-1/suite_a/slow3-{number}", f"new-{number}")
+        path = Path(folder, "run.json")
+        path.write_text(path.read_text().replace('"copy"', '"move"').replace("Elements{io}", "N"))
+    cmp = [*shlex.split(replay())[:3], "new-*/run.json", "-b", "move", "-a", "N[pow2]=[20,26]"]
+    names = {"copy": "move", "Elements{io}": "N"}
+    report = robustcmp.run(f"{replay()} {shlex.join(COPIES)}", cmp, out="out", rename=names)
+    assert (statuses(), report.warnings) == ([("SAME", 1), ("SLOW", 2)], ())
+    commands = paired_runs()[1]["commands"]
+    assert [commands[side][-1] for side in ("ref", "cmp")] == [
+        "Elements{io}[pow2]=[26]",
+        "N[pow2]=[26]",
+    ]
+
+
 def test_a_settled_row_stays_as_it_was_when_it_is_rerun_with_open_ones(replay):
     def wrapped(variant):  # the -b is out of reach, so every round runs both states
         return ["sh", "-c", f'exec {replay(variant)} {shlex.join(COPIES)} "$@"', "sh"]

@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import repositories
@@ -65,6 +66,21 @@ def test_a_program_on_one_side_is_reported_and_not_started(suite):
         ("cmp", "cub.new.json"),
     ]
     assert not report.errors
+
+
+def test_a_file_filter_chooses_the_programs_that_start(command, suite):
+    install("pr/bin/cub.slow", "false")
+    assert command(*SUITE, "--file", "*.same", "--", *SHORT_COPY).status == 0
+    assert verdicts(robustcmp.compare("out")) == [("cub.same.json", "SAME")]
+
+
+def test_a_renamed_program_meets_its_old_self_on_resuming(command, suite):
+    Path("pr/bin/cub.slow").rename("pr/bin/cub.slower")
+    command(*SUITE, "--", *SHORT_COPY)
+    assert len(robustcmp.compare("out").unmatched) == 2
+    command(*SUITE, "--resume", "--rename", "cub.slow=cub.slower", "--", *SHORT_COPY)
+    report = robustcmp.compare("out")
+    assert (report.rows[1].file, report.unmatched, report.warnings) == ("cub.slower.json", (), ())
 
 
 @pytest.mark.parametrize(("number", "broken"), [(1, 2), (2, 1)])
@@ -147,10 +163,10 @@ def test_a_manifest_cannot_lead_out_of_its_folder(command, suite):
 
 
 def test_a_small_budget_goes_to_alarms_and_then_to_the_rows_that_are_cheapest_to_settle():
-    def row(title, seconds, rounds, is_alarm=False):
-        return OpenRow(None, title, {}, is_alarm, False, seconds, rounds)
+    def row(title, seconds, rounds, status="AMBG"):
+        return OpenRow(None, SimpleNamespace(status=status), title, {}, False, seconds, rounds)
 
-    rows = [row("noisy", 1, 20), row("long", 9, 1), row("quick", 1, 2), row("alarm", 5, 1, True)]
+    rows = [row("noisy", 1, 20), row("long", 9, 1), row("quick", 1, 2), row("alarm", 5, 1, "SLOW")]
 
     def chosen(seconds):
         return [one.title for one in choose(rows, seconds)]

@@ -1,6 +1,6 @@
 """`robustcmp.run`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robustcmp.api.report import Report, as_report
@@ -29,6 +29,9 @@ def run(
     duet: bool | None = None,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
+    files: str | Sequence[str] = (),
+    rename: Mapping[str, str] | str | Sequence[str] = (),
+    ignore_axes: str | Sequence[str] = (),
     ref_devices: Sequence[int] | None = None,
     cmp_devices: Sequence[int] | None = None,
     ignore_devices: bool = False,

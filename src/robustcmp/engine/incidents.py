@@ -19,9 +19,10 @@ class Incidents:
         self._absent: dict[str, int] = {}  # the first round that lacked each state, by its title
         self._rounds: dict[object, tuple[Sequence[int], Sequence[int]]] = {}
 
-    def note_thrown(self, number: int, side: str, state: State) -> None:
-        if state.error is not None:
-            self._thrown[side].setdefault(state.title, f"in round {number}: {state.error}")
+    def note_thrown(self, number: int, ref: State, cmp: State) -> None:
+        for side, state in zip(SIDES, (ref, cmp), strict=True):
+            if state.error is not None:
+                self._thrown[side].setdefault(state.title, f"in round {number}: {state.error}")
 
     def note_absent(self, number: int, title: str) -> None:
         self._absent.setdefault(title, number)

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+from robustcmp.conclusions.confirmation import confirm
 from robustcmp.engine.groups import PartialOutcome
 from robustcmp.engine.program_ledger import OpenRow, ProgramLedger
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.reasons import Absence
 from robustcmp.model.rows import Row, Unmatched
+from robustcmp.pairing.patterns import program_of
+from robustcmp.pairing.policies import covering, terms_of
+from robustcmp.pairing.renames import Renames
 from robustcmp.rules.request import Request
 from robustcmp.stored.manifest import Manifest
 from robustcmp.stored.run_folder import is_run_folder
@@ -35,32 +40,44 @@ class Ledger:
         return sum(len(ledger.rows) for ledger in self._ledgers.values())
 
     def chosen_programs(self) -> list[Program]:
-        """Those that both sides have."""
-        return [program for program in self._manifest.programs if program.is_paired]
+        """Those that both sides have, and that the filters keep."""
+        return [one for one in self._manifest.programs if one.is_paired and self._accepts(one)]
 
     def open_rows(self) -> list[OpenRow]:
-        """The rows that another round may settle."""
+        """The rows that another round may settle, or confirm in spite of the number of rows."""
+        ledgers = self._catch_up()
+        rows = iter(confirm([row for ledger in ledgers for row in ledger.rows]))
         return [
-            open_row
-            for ledger in self._catch_up()
-            for row, open_row in ledger.open_rows([True] * len(ledger.rows))
-            if self._wanted is None or self._wanted(row)
+            candidate
+            for ledger in ledgers
+            for candidate in ledger.open_rows([*islice(rows, len(ledger.rows))])
+            if self._wanted is None or self._wanted(candidate.row)
         ]
 
     def outcome(self) -> PartialOutcome:
-        ledgers, total = self._catch_up(), PartialOutcome()
-        for part in (ledger.outcome() for ledger in ledgers):
-            total.rows += part.rows
-            total.unmatched += part.unmatched
-            total.warnings += part.warnings
-            total.errors += part.errors
-            total.catalogue |= part.catalogue
+        ledgers, total, request = self._catch_up(), PartialOutcome(), self._request
+        request.selection.require_files([program.file for program in self._manifest.programs])
+        for ledger in ledgers:
+            total.add(ledger.outcome())
+        for program in self._manifest.programs:
+            if not self._accepts(program):
+                total.pass_over(program.file, request)
+            elif not program.is_paired:
+                self._add_one_sided(program, total)
+            elif program.ref_file:
+                spellings = program.ref_file, program_of(program.ref_file)
+                total.used.update(
+                    one for one in request.renames.names.items() if one[0] in spellings
+                )
         total.errors += self._errors.values()
-        total.unmatched += self._one_sided_programs()
         total.warnings += [*self._manifest.warnings, *self._unfinished_business(ledgers)]
         if not total.errors:
-            self._request.selection.require_matches(total.catalogue)
+            request.selection.among(total.catalogue).require_matches(total.catalogue)
         return total
+
+    def _accepts(self, program: Program) -> bool:
+        """A lone program's name is known only once it has run."""
+        return not program.name or self._request.selection.accepts_file(program.file)
 
     def _catch_up(self) -> list[ProgramLedger]:
         """In a suite, a program whose results cannot be compared stops no other."""
@@ -81,19 +98,25 @@ class Ledger:
                 del self._ledgers[key]
         return list(self._ledgers.values())
 
-    def _one_sided_programs(self) -> Iterator[Unmatched]:
-        for program in self._manifest.programs:
-            if not program.is_paired:
-                (side,) = program.commands
-                yield Unmatched(
-                    side=side,
-                    file=program.file,
-                    benchmark="",
-                    state="",
-                    device=None,
-                    message="the other side has no such program",
-                    lacks=Absence.FILE,
-                )
+    def _add_one_sided(self, program: Program, total: PartialOutcome) -> None:
+        """Such a program is never started, so only a policy for its whole file can ignore it."""
+        policies = covering(self._request.policies, program.file, "", ())
+        total.pass_over(program.file, replace(self._request, renames=Renames()))
+        if terms_of(policies).ignore:
+            total.ignored += 1
+            return
+        (side,) = program.commands
+        total.unmatched.append(
+            Unmatched(
+                side=side,
+                file=program.file,
+                benchmark="",
+                state="",
+                device=None,
+                message="the other side has no such program",
+                lacks=Absence.FILE,
+            )
+        )
 
     def _unfinished_business(self, ledgers: Sequence[ProgramLedger]) -> Iterator[str]:
         limit = self._manifest.max_rounds
@@ -128,3 +151,8 @@ def judge_folder(folder: Path, request: Request) -> tuple[PartialOutcome, Reques
     if not any(run.has_ended for program in manifest.programs for run in program.runs):
         raise RobustcmpError(f"{folder}: holds no finished round; `robustcmp run --resume` goes on")
     return Ledger(manifest, request).outcome(), request
+
+
+def sides_of_folder(folder: Path) -> list[tuple[str, ...]]:
+    """An outcome's `ref_paths` and `cmp_paths`, which do not depend on where the folder lies."""
+    return Manifest.read(folder).recipe.side_names()

@@ -1,20 +1,19 @@
 """The rows of one program, followed from round to round."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from robustcmp.engine.groups import PartialOutcome, catalogue_of, pair_states
+from robustcmp.engine.groups import PartialOutcome, pair_states
 from robustcmp.engine.incidents import Incidents
 from robustcmp.engine.sampling import Sampler
 from robustcmp.model.measurements import Coordinates, Measurement, Result, State, is_time
 from robustcmp.model.rows import Row
 from robustcmp.pairing import checks
 from robustcmp.pairing.devices import same_model
-from robustcmp.pairing.states import Pair
+from robustcmp.pairing.hosts import host_warnings
+from robustcmp.pairing.states import Pair, Recorded
 from robustcmp.readers.registry import read_result
 from robustcmp.rules.request import Request, known_spread
 from robustcmp.rules.rounds.duet import SECONDS_A_STATE
@@ -28,34 +27,40 @@ from robustcmp.stored.runs import SIDES, PairedRun, Program
 _SETUP_SECONDS = 0.02
 
 
-class _Key(NamedTuple):
+class _Address(NamedTuple):
+    """Finds a state again in a later run of its own side, whatever the other side calls it."""
+
     coordinates: Coordinates
-    ref_device: int | None
-    cmp_device: int | None
+    device: int | None
     occurrence: int
-
-    @classmethod
-    def of(cls, pair: Pair) -> "_Key":
-        ref, cmp = pair.ref[0].state, pair.cmp[0].state
-        return cls(cmp.coordinates, ref.device, cmp.device, pair.occurrence)
+    twins: int  # states that look alike are told apart by their order, so all of them must run
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Entry:
-    title: str
-    coordinates: dict[str, Coordinates]  # by side, as that side's program names the state
-    weight: float  # in proportion to the time that measuring it takes
+    pair: Pair  # of the first round
+    addresses: Sequence[_Address]  # by side
     row: Row
     progress: RowProgress | None  # a settled row lets go of its samples
+
+    @property
+    def title(self) -> str:
+        return f"{self.row.benchmark} {self.row.state}".rstrip()
+
+    @property
+    def weight(self) -> float:
+        """In proportion to the time that measuring it takes."""
+        states = (recorded.state for recorded in (*self.pair.ref, *self.pair.cmp))
+        return sum(_SETUP_SECONDS + _sampling_seconds(state) for state in states)
 
 
 class OpenRow(NamedTuple):
     """A row that another round may settle, and what that is expected to take."""
 
     program: Program
+    row: Row
     title: str
-    coordinates: Mapping[str, Coordinates]
-    is_alarm: bool
+    coordinates: Mapping[str, Coordinates]  # as each side's program names the state
     suits_duet: bool
     seconds: float  # for one round
     rounds_needed: float
@@ -72,44 +77,36 @@ class ProgramLedger:
         self._folder = folder
         self._request = request
         self._max_rounds = max_rounds
-        self._entries: dict[_Key, _Entry] = {}
+        self._entries: list[_Entry] = []
         self._first: Sequence[Result] = ()
         self._judged = 0  # how many of the program's runs
         self._pace = 0.0  # seconds for each unit of an entry's weight
 
     @property
     def rows(self) -> list[Row]:
-        return [entry.row for entry in self._entries.values()]
-
-    @property
-    def has_failed(self) -> bool:
-        runs = self.program.runs
-        return any(run.failure and run.schedule is Schedule.IN_TURN for run in runs)
+        return [entry.row for entry in self._entries]
 
     def given_up(self) -> int:
-        return sum(bool(one.progress and one.progress.obstacle) for one in self._entries.values())
+        return sum(bool(one.progress and one.progress.obstacle) for one in self._entries)
 
-    def open_rows(self, confirmed: Sequence[bool]) -> Iterator[tuple[Row, OpenRow]]:
-        """`confirmed` says of each of `rows` whether it stands among all the rows of the run."""
-        if self.has_failed:
+    def open_rows(self, rows: Sequence[Row]) -> Iterator[OpenRow]:
+        """`rows` are this ledger's own, confirmed or not among all the rows of the run."""
+        failures = {run.schedule for run in self.program.runs if run.failure}
+        if Schedule.IN_TURN in failures:
             return
-        duet_failed = any(run.failure for run in self.program.runs)
-        for entry, is_confirmed in zip(self._entries.values(), confirmed, strict=True):
+        for entry, row in zip(self._entries, rows, strict=True):
             progress = entry.progress
-            if not progress or progress.obstacle or (progress.is_repeated_alarm and is_confirmed):
+            if not progress or progress.obstacle or (progress.is_repeated_alarm and row.confirmed):
                 continue
             is_duet = progress.series.schedule is Schedule.DUET
-            yield (
-                entry.row,
-                OpenRow(
-                    self.program,
-                    entry.title,
-                    entry.coordinates,
-                    progress.is_alarm,
-                    progress.suits_duet and not duet_failed,
-                    SECONDS_A_STATE if is_duet else self._pace * entry.weight,
-                    progress.rounds_needed,
-                ),
+            yield OpenRow(
+                self.program,
+                row,
+                entry.title,
+                {side: at.coordinates for side, at in zip(SIDES, entry.addresses, strict=True)},
+                progress.suits_duet and not failures,
+                SECONDS_A_STATE if is_duet else self._pace * entry.weight,
+                progress.rounds_needed,
             )
 
     def catch_up(self) -> None:
@@ -118,7 +115,8 @@ class ProgramLedger:
             if not run.has_ended:
                 return
             if run.is_finished:
-                self._add(run, [self._read(run, side) for side in SIDES])
+                add = self._add_later if self._first else self._add_first
+                add(run, [self._read(run, side) for side in SIDES])
             elif run.failure and run.failure.side == "cmp" and run.schedule is Schedule.IN_TURN:
                 self._add_crash(run, f"the program {run.failure.fault}")
             self._judged += 1
@@ -135,121 +133,116 @@ class ProgramLedger:
     def _read(self, run: PairedRun, side: str) -> Result:
         return read_result(self.program.result_path(self._folder, run, side))
 
-    def _add(self, run: PairedRun, sides: Sequence[Result]) -> None:
-        self.rounds = run.round
-        is_first = not self._first
-        if is_first:
-            self._first = sides
-            self._part.catalogue = catalogue_of(sides)
-        for side, first in zip(sides, self._first, strict=True):
-            if change := change_of_gpu(first, side):
-                self._part.warnings.append(f"{change}; that round is left out")
-                return
-        pairs, sampler = self._pair(sides, is_first), Sampler(self._request.settings.timing)
-        if is_first:
-            for key, pair in pairs.items():
-                self._entries[key] = self._new_entry(key, sampler.measure([*pair.ref, *pair.cmp]))
-        else:
-            self._add_later(run, pairs, self._muddled(sides), sampler)
+    def _add_first(self, run: PairedRun, sides: Sequence[Result]) -> None:
+        self._first, self.rounds = sides, run.round
+        (ref, cmp), request = sides, self._request
+        pairs = pair_states(self.program.file, [ref], [cmp], request, self._part)
+        self._part.warnings += [
+            *checks.revision_warnings(sides),
+            *host_warnings([ref], [cmp]),
+            *ref.warnings,
+            *cmp.warnings,
+            *checks.sample_warnings(pairs, request.settings.timing),
+        ]
+        addresses = {id(state): at for side in sides for at, state in _index(side).items()}
+        sampler = Sampler(request.settings.timing)
+        for pair in pairs:
+            recordings = [*pair.ref, *pair.cmp]
+            one, other = sampler.measure(recordings)
+            known = known_spread(self.program.file, pair.occurrence, one, other, request)
+            progress = RowProgress(request.under(pair.terms).settings, known, self._max_rounds)
+            progress.add(run.round, one, other)
+            own = [addresses[id(recorded.state)] for recorded in recordings]
+            row = self._row(pair, progress)
+            self._entries.append(_Entry(pair, own, row, None if progress.is_settled else progress))
+            if run.is_finished:
+                self._incidents.note_thrown(run.round, one.state, other.state)
         self._part.warnings += sampler.warnings()
-        for pair in pairs.values() if run.is_finished else ():
-            for name, recorded in zip(SIDES, (*pair.ref, *pair.cmp), strict=True):
-                self._incidents.note_thrown(run.round, name, recorded.state)
-        weights = [self._entries[key].weight for key in pairs.keys() & self._entries.keys()]
-        if run.schedule is Schedule.IN_TURN and weights:
-            self._pace = run.total_seconds / math.fsum(weights)
+        self._note_pace(run, self._entries)
 
-    def _add_later(
-        self,
-        run: PairedRun,
-        pairs: Mapping[_Key, Pair],
-        muddled: set[Coordinates],
-        sampler: Sampler,
-    ) -> None:
-        asked = set(run.states)
-        for key, entry in self._entries.items():
+    def _add_later(self, run: PairedRun, sides: Sequence[Result]) -> None:
+        self.rounds = run.round
+        if change := next(filter(None, map(change_of_gpu, self._first, sides)), None):
+            self._part.warnings.append(f"{change}; that round is left out")
+            return
+        # A few states say less about the host than the whole program did.
+        sides = [
+            replace(side, usual_overhead=first.usual_overhead)
+            for side, first in zip(sides, self._first, strict=True)
+        ]
+        indices, asked, present = list(map(_index, sides)), set(run.states), []
+        sampler = Sampler(self._request.settings.timing)
+        for entry in self._entries:
+            ref, cmp = (index.get(at) for index, at in zip(indices, entry.addresses, strict=True))
             progress, is_asked = entry.progress, entry.title in asked
+            if ref and cmp:
+                present.append(entry)
+                self._incidents.note_thrown(run.round, ref, cmp)
             # A FAST or SLOW that was repeated stays as it is, unless it was run to confirm it.
             if not progress or (progress.is_repeated_alarm and not is_asked):
                 continue
-            if key in pairs and muddled.isdisjoint(entry.coordinates.values()):
-                ref, cmp = sampler.measure([*pairs[key].ref, *pairs[key].cmp])
-                progress.add(run.round, ref, cmp, run.schedule)
-                self._refresh(key)
+            if ref and cmp:
+                one, other = sampler.measure(map(Recorded, sides, (ref, cmp)))
+                progress.add(run.round, one, other, run.schedule)
+                self._refresh(entry)
             elif is_asked:
                 self._incidents.note_absent(run.round, entry.title)
                 progress.note_absence()
-                self._refresh(key)
-
-    def _pair(self, sides: Sequence[Result], is_first: bool) -> dict[_Key, Pair]:
-        # A few states say less about the host than the whole program did.
-        ref, cmp = (
-            replace(side, usual_overhead=first.usual_overhead)
-            for side, first in zip(sides, self._first, strict=True)
-        )
-        found = self._part if is_first else PartialOutcome()
-        pairs = pair_states(self.program.file, [ref], [cmp], self._request, found)
-        self._part.warnings += [
-            *checks.revision_warnings(sides),
-            *ref.warnings,
-            *cmp.warnings,
-            *checks.sample_warnings(pairs, self._request.settings.timing),
-        ]
-        return {_Key.of(pair): pair for pair in pairs}
+                self._refresh(entry)
+        self._part.warnings += [*sides[0].warnings, *sides[1].warnings, *sampler.warnings()]
+        self._note_pace(run, present)
 
     def _add_crash(self, run: PairedRun, error: str) -> None:
         """The states that the compare side was to run count as having thrown the error."""
         if not self._first:
-            ref = self._read(run, "ref")
-            states = tuple(_crashed(state, error) for state in ref.states)
-            self._add(run, [ref, replace(ref, states=states)])
-        for key, entry in self._entries.items():
-            if entry.progress and entry.title in run.states:
+            ref, states = self._read(run, "ref"), []
+            for state in ref.states:
+                benchmark, axes = self._request.renames.apply(state.benchmark, state.axes)
+                states.append(_crashed(replace(state, benchmark=benchmark, axes=axes), error))
+            self._add_first(run, [ref, replace(ref, states=tuple(states))])
+        asked = set(run.states)
+        for entry in self._entries:
+            if entry.progress and entry.title in asked:
                 last = entry.progress.series.cmp[-1]
                 crashed = Measurement(_crashed(last.state, error), last.timing, None, last.device)
                 entry.progress.note_crash(crashed)
-                self._refresh(key)
+                self._refresh(entry)
 
-    def _new_entry(self, key: _Key, sides: Sequence[Measurement]) -> _Entry:
-        ref, cmp = sides
-        known = known_spread(self.program.file, key.occurrence, ref, cmp, self._request)
-        progress = RowProgress(self._request.settings, known, self._max_rounds)
-        progress.add(1, ref, cmp)
-        return _Entry(
-            cmp.state.title,
-            {"ref": ref.state.coordinates, "cmp": cmp.state.coordinates},
-            sum(_SETUP_SECONDS + _sampling_seconds(side.state) for side in sides),
-            self._row(key, progress),
-            None if progress.is_settled else progress,
-        )
+    def _note_pace(self, run: PairedRun, entries: Sequence[_Entry]) -> None:
+        if entries and run.schedule is Schedule.IN_TURN:
+            self._pace = run.total_seconds / sum(entry.weight for entry in entries)
 
-    def _refresh(self, key: _Key) -> None:
-        entry = self._entries[key]
-        assert entry.progress is not None
-        entry.row = self._row(key, entry.progress)
-        series = entry.progress.series
-        self._incidents.note_rounds(key, series.numbers, series.odd_rounds)
-        if entry.progress.is_settled:
+    def _refresh(self, entry: _Entry) -> None:
+        progress = entry.progress
+        assert progress is not None
+        entry.row = self._row(entry.pair, progress)
+        self._incidents.note_rounds(entry, progress.series.numbers, progress.series.odd_rounds)
+        if progress.is_settled:
             entry.progress = None
 
-    def _row(self, key: _Key, progress: RowProgress) -> Row:
-        return make_row(
-            progress.series.ref,
-            progress.series.cmp,
+    def _row(self, pair: Pair, progress: RowProgress) -> Row:
+        series = progress.series
+        row = make_row(
+            series.ref,
+            series.cmp,
             progress.verdict(),
             file=self.program.file,
-            occurrence=key.occurrence,
-            margin=progress.series.settings.margin,
+            occurrence=pair.occurrence,
             sketches=self._request.sketches,
+            margin=series.settings.margin,
         )
+        return pair.finish(row)
 
-    def _muddled(self, sides: Sequence[Result]) -> set[Coordinates]:
-        """States that look alike are told apart by their order, so all of them must have run."""
-        muddled: set[Coordinates] = set()
-        for side, first in zip(sides, self._first, strict=True):
-            now, then = (Counter(one.coordinates for one in run.states) for run in (side, first))
-            muddled.update(place for place, count in now.items() if count < then[place])
-        return muddled
+
+def _index(result: Result) -> dict[_Address, State]:
+    twins: dict[tuple[Coordinates, int | None], list[State]] = {}
+    for state in result.states:
+        twins.setdefault((state.coordinates, state.device), []).append(state)
+    return {
+        _Address(coordinates, device, occurrence, len(states)): state
+        for (coordinates, device), states in twins.items()
+        for occurrence, state in enumerate(states)
+    }
 
 
 def change_of_gpu(first: Result, later: Result) -> str | None:

@@ -23,6 +23,7 @@ from robustcmp.runner.launcher import Launcher
 from robustcmp.runner.plan import Plan, doubts
 from robustcmp.runner.process import OutOfTimeError, ProgramError
 from robustcmp.runner.programs import list_programs, narrow_to
+from robustcmp.runner.suite import join_renamed
 from robustcmp.stored.manifest import Manifest
 from robustcmp.stored.runs import SIDES, Failure, PairedRun, Program
 from robustcmp.support import units
@@ -79,6 +80,7 @@ class _Loop:
 
     def finish(self, cleanup: ExitStack) -> Settlement:
         manifest = self._manifest
+        join_renamed(manifest.programs, manifest.request.renames)
         if self._has_first_round():
             self._require_rows()
         if not self._guide.places:
@@ -100,7 +102,9 @@ class _Loop:
         )
 
     def _outcome(self) -> Outcome:
-        return make_outcome(self._ledger.outcome(), self._manifest.request)
+        outcome = make_outcome(self._ledger.outcome(), self._manifest.request)
+        ref, cmp = self._manifest.recipe.side_names()
+        return replace(outcome, ref_paths=ref, cmp_paths=cmp)
 
     def _require_rows(self) -> None:
         """Raises, and says why, if the options leave nothing to compare."""
@@ -206,7 +210,7 @@ class _Loop:
         if program.name:
             where.append(program.name)
         where.append(sides[0] if len(sides) == 1 else "both sides at once")
-        news = ["all rows"]
+        news = ["the chosen rows" if self._guide.only else "all rows"]
         if run.round > 1:
             news = [f"{len(self._open):,} of {units.count(self._ledger.size, 'row')} open"]
             left = min(left, sum(row.seconds for row in self._open) * (limit - run.round + 1))

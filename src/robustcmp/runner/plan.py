@@ -93,7 +93,7 @@ class Plan:
             return Recipe(commands, commits, self.build, suite=suite)
         recipe = Recipe(commands, suite=suite)
         if suite:
-            programs = pair_programs(recipe, dict.fromkeys(SIDES), lambda file: file)
+            programs = pair_programs(recipe, dict.fromkeys(SIDES))
             named = [command for one in programs for command in one.commands.values()]
         else:
             named = list(own.values())

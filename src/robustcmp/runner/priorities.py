@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from robustcmp.engine.program_ledger import OpenRow
+from robustcmp.model.rows import Status
 
 
 def choose(rows: Sequence[OpenRow], seconds: float) -> list[OpenRow]:
@@ -20,6 +21,7 @@ def choose(rows: Sequence[OpenRow], seconds: float) -> list[OpenRow]:
     return chosen
 
 
-def _rank(row: OpenRow) -> tuple[bool, float]:
+def _rank(candidate: OpenRow) -> tuple[bool, float]:
     """Confirming a FAST or SLOW row matters more than one more SAME."""
-    return not row.is_alarm, row.seconds * row.rounds_needed
+    is_alarm = candidate.row.status in (Status.FAST, Status.SLOW)
+    return not is_alarm, candidate.seconds * candidate.rounds_needed

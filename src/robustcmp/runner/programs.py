@@ -6,9 +6,8 @@ from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.rows import Row
-from robustcmp.readers.registry import read_result
 from robustcmp.runner.launcher import Launcher
-from robustcmp.runner.suite import pair_programs, why_none_is_paired
+from robustcmp.runner.suite import join_renamed, pair_programs, why_none_is_paired
 from robustcmp.stored.manifest import Manifest
 from robustcmp.stored.runs import SIDES, Program
 
@@ -17,7 +16,8 @@ def list_programs(manifest: Manifest, launcher: Launcher) -> list[Program]:
     recipe = manifest.recipe
     if not recipe.suite:
         return [Program("", "cmp.json", recipe.commands)]  # its result will give a better name
-    programs = pair_programs(recipe, launcher.workplaces(), lambda file: file)
+    programs = pair_programs(recipe, launcher.workplaces())
+    join_renamed(programs, manifest.request.renames)
     if not any(program.is_paired for program in programs):
         raise RobustcmpError(why_none_is_paired(recipe, programs))
     return programs
@@ -27,20 +27,21 @@ def narrow_to(
     folder: Path, rows: Collection[Row], programs: Sequence[Program], launcher: Launcher
 ) -> Iterator[Program]:
     """The programs that had these rows in an earlier run, changed to run little else."""
-    earlier = {program.name: program for program in Manifest.read(folder).programs}
+    manifest = Manifest.read(folder)
+    earlier = {program.name: program for program in manifest.programs}
     for program in programs:
         before = earlier.get(program.name)
-        titles = {(row.benchmark, row.state) for row in rows if before and row.file == before.file}
-        if not before or not titles:
+        own = [row for row in rows if before and row.file == before.file]
+        if not before or not own:
             continue
-        if not program.is_paired:
+        # With renames, a row does not tell what each side's program calls its state.
+        if not program.is_paired or manifest.request.renames:
             yield program
             continue
         result = before.result_path(folder, before.runs[0], "cmp")
-        states = read_result(result).states
-        wanted = {one.coordinates for one in states if (one.benchmark, one.name) in titles}
+        wanted = {(row.benchmark, frozenset(row.axes.items())) for row in own}
         commands = dict(program.commands)
-        for side in SIDES if wanted else ():
+        for side in SIDES:
             first = launcher.driver(program, side).first_run(result)
             if first.can_narrow(commands[side]):
                 commands[side] = first.narrow(commands[side], wanted)

@@ -2,10 +2,11 @@
 
 import glob
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
+from robustcmp.pairing.renames import Renames
 from robustcmp.stored.runs import SIDES, Program, Recipe
 
 
@@ -24,15 +25,13 @@ def find_programs(patterns: Sequence[str], folder: Path, *, has_launcher: bool) 
     )
 
 
-def pair_programs(
-    recipe: Recipe, workplaces: Mapping[str, Path | None], renamed: Callable[[str], str]
-) -> list[Program]:
-    """Every program of either side. `renamed` gives a reference file's name on the other side."""
+def pair_programs(recipe: Recipe, workplaces: Mapping[str, Path | None]) -> list[Program]:
+    """Every program of either side."""
     suite = recipe.suite
     assert suite is not None
     shared_start = _fixed_folder(suite.patterns)
     programs: dict[str, Program] = {}
-    for side in reversed(SIDES):  # a renamed program takes the compare side's name
+    for side in SIDES:
         launcher = recipe.commands[side]
         prefix = suite.folders[side] if suite.folders else os.curdir
         folder = workplaces[side] or Path(prefix)
@@ -40,10 +39,19 @@ def pair_programs(
         for path in paths:
             name = os.path.relpath(path, shared_start)
             stem = name if path.removesuffix(".py") in paths else name.removesuffix(".py")
-            file = renamed(f"{stem}.json") if side == "ref" else f"{stem}.json"
+            file = f"{stem}.json"
             program = programs.setdefault(file, Program(name, file, {}))
             program.commands[side] = [*launcher, f"{prefix.rstrip('/')}/{path}", *suite.arguments]
     return sorted(programs.values(), key=lambda program: program.file)
+
+
+def join_renamed(programs: list[Program], renames: Renames) -> None:
+    """Each program that only the reference side has joins the one that bears its new name."""
+    new = {program.file: program for program in programs if "ref" not in program.commands}
+    for old in [program for program in programs if "cmp" not in program.commands]:
+        if partner := new.pop(renames.file(old.file), None):
+            partner.commands, partner.ref_file = old.commands | partner.commands, old.file
+            programs.remove(old)
 
 
 def _fixed_folder(patterns: Sequence[str]) -> str:

@@ -10,9 +10,9 @@ from msgspec import Meta, Struct
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.settings import Settings
 from robustcmp.pairing.devices import DevicePlan
-from robustcmp.pairing.filters import Selection
 from robustcmp.rules.request import Request
 from robustcmp.stats.sequential import MOST_LOOKS
+from robustcmp.stored.choices import StoredChoices, choices_of, inherit_choices, with_choices
 from robustcmp.stored.profile import profile_digest, profile_json, read_profile
 from robustcmp.stored.run_folder import MANIFEST
 from robustcmp.stored.runs import Commands, PairedRun, Program, Recipe, SideName
@@ -48,9 +48,8 @@ class Manifest:
         devices = asked.devices if asked.devices.is_explicit else own.devices
         ignore_models = asked.devices.ignore_models or own.devices.ignore_models
         return replace(
-            asked,
+            inherit_choices(asked, own),
             settings=replace(own.settings, **given),
-            selection=asked.selection or own.selection,
             devices=replace(devices, ignore_models=ignore_models),
             profile=profile,
         )
@@ -61,13 +60,12 @@ class Manifest:
             path = _profile_path(self.folder, request.settings)
             if not path.exists():
                 write_whole(path, profile_json(request.profile))
-        scopes = [[name, [one.spec for one in axes]] for name, axes in request.selection.scopes]
         document = {
             "format": FORMAT,
             "version": VERSION,
             "recipe": asdict(self.recipe),
             "settings": asdict(request.settings),
-            "filters": {"benchmarks": scopes, "axes": [one.spec for one in request.selection.axes]},
+            "filters": choices_of(request),
             "devices": asdict(request.devices),
             "max_rounds": self.max_rounds,
             "duet": self.duet,
@@ -100,15 +98,10 @@ class Manifest:
         )
 
 
-class _Filters(Struct):
-    benchmarks: list[tuple[str, list[str]]]
-    axes: list[str]
-
-
 class _Document(Struct):
     recipe: Recipe
     settings: StoredSettings
-    filters: _Filters
+    filters: StoredChoices
     devices: DevicePlan
     max_rounds: Annotated[int, Meta(gt=0, le=MOST_LOOKS)]
     duet: bool
@@ -140,12 +133,12 @@ def _from_version_1(old: _Version1) -> dict[str, object]:
 
 def _request(folder: Path, stored: _Document) -> Request:
     settings = to_settings(stored.settings)
-    return Request(
+    request = Request(
         settings=settings,
-        selection=Selection.parse(stored.filters.benchmarks, stored.filters.axes),
         devices=stored.devices,
         profile=read_profile(_profile_path(folder, settings)) if settings.noise_profile else None,
     )
+    return with_choices(request, stored.filters)
 
 
 def _profile_path(folder: Path, settings: Settings) -> Path:

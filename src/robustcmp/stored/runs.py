@@ -1,5 +1,7 @@
 """What a run folder's manifest records: what is measured, and each process that has run."""
 
+import os
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +15,7 @@ SIDES = ("ref", "cmp")
 
 SideName = Annotated[str, Meta(pattern=f"^({'|'.join(SIDES)})$")]
 Commands = Annotated[dict[SideName, list[str]], Meta(min_length=len(SIDES))]
-_Commits = Annotated[dict[SideName, str], Meta(min_length=len(SIDES))]
+_BySide = Annotated[dict[SideName, str], Meta(min_length=len(SIDES))]
 # A manifest may come from anyone, so a program's name must not lead out of the folder.
 _ProgramName = Annotated[str, Meta(pattern=r"(?s)^(?!/|(.*/)?\.\.(/|$))")]
 
@@ -23,7 +25,7 @@ class Suite:
     """Where a suite's programs are found, and what follows each on its command line."""
 
     patterns: list[str]
-    folders: dict[SideName, str] | None  # None where each side has a worktree
+    folders: _BySide | None  # None where each side has a worktree
     arguments: list[str]
 
 
@@ -32,10 +34,19 @@ class Recipe:
     """What is measured. Runs of different recipes never share a folder."""
 
     commands: Commands  # each side's whole command; in a suite, only what precedes a program
-    commits: _Commits | None = None
+    commits: _BySide | None = None
     build: str | None = None
     programs: dict[str, str] = field(default_factory=dict)  # a digest of each file that is run
     suite: Suite | None = None
+
+    def side_names(self) -> list[tuple[str, ...]]:
+        """What a report says was compared: each side's commit, folder or command."""
+        names = (
+            self.commits
+            or (self.suite and self.suite.folders)
+            or {side: shlex.join(command) for side, command in self.commands.items()}
+        )
+        return [(os.fsencode(names[side]).decode(errors="replace"),) for side in SIDES]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +87,7 @@ class Program:
     file: str  # the name that its rows carry, as in reduce.json
     commands: Annotated[dict[SideName, list[str]], Meta(min_length=1)]  # of the sides that have it
     runs: list[PairedRun] = field(default_factory=list)
+    ref_file: str = ""  # the reference side's name for it, if it was renamed
 
     @property
     def is_paired(self) -> bool:
