@@ -18,6 +18,7 @@ import numpy as np
 from common import unpacked
 
 from robustcmp.conclusions.bisection import key_of
+from robustcmp.conclusions.confirmation import confirm
 from robustcmp.engine.sampling import measure
 from robustcmp.model.settings import Settings
 from robustcmp.readers.registry import read_result
@@ -59,6 +60,11 @@ def can_change(run):
     return (FACTOR - 1) * run.summary.mean >= 2 * SETTINGS.margin_time
 
 
+def is_done(progress, row):
+    is_confirmed = progress.is_repeated_alarm and row.confirmed
+    return progress.is_settled or is_confirmed or progress.obstacle
+
+
 class Replay:
     """A history in which `benchmark`, if there is one, is slower from commit `culprit` on."""
 
@@ -77,15 +83,17 @@ class Replay:
         rows = {}
         for number in range(1, MAX_ROUNDS + 1):
             recordings = self.rng.choice(len(self.suite[0]), 2, replace=False)
-            for at, progress in list(still_open.items()):
+            for at, progress in still_open.items():
                 sides = zip(recordings, (step.ref, step.cmp), strict=True)
                 progress.add(number, *(self.run(at, *side) for side in sides))
-                series = progress.series
-                rows[at] = row = make_row(series.ref, series.cmp, progress.verdict(), file=None)
-                self.keys[at] = key_of(row)
-                is_done = progress.is_settled or progress.is_repeated_alarm or progress.obstacle
-                if is_done or not step.is_open(row):
-                    del still_open[at]
+                rows[at] = make_row(progress.series.ref, progress.series.cmp, progress.verdict())
+                self.keys[at] = key_of(rows[at])
+            rows = dict(zip(rows, confirm(list(rows.values())), strict=True))
+            still_open = {
+                at: progress
+                for at, progress in still_open.items()
+                if not is_done(progress, rows[at]) and step.is_open(rows[at])
+            }
             self.rounds += 1
             if not still_open:
                 break

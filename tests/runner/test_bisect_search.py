@@ -22,6 +22,8 @@ MARGIN = 0.02
 class History:
     """`changes` gives, for each row by its name, the factor that each commit applies to it."""
 
+    unconfirmed = ()
+
     def __init__(self, last=64, broken=(), width=0.004, lies=(), budget=math.inf, **changes):
         self.changes, self.broken, self.width, self.budget = changes, broken, width, budget
         self.lies = dict(lies)  # the change that the Nth step reports, whatever the truth
@@ -46,7 +48,8 @@ class History:
         if abs(change) > max(MARGIN, width):
             status = Status.SLOW if change > 0 else Status.FAST
         bounds = {"change_low": change - width, "change_high": change + width, "margin": MARGIN}
-        return row(status, name, change=change, **bounds)
+        is_confirmed = status in (Status.SLOW, Status.FAST) and name not in self.unconfirmed
+        return row(status, name, change=change, confirmed=is_confirmed, **bounds)
 
     @property
     def culprits(self):
@@ -92,6 +95,17 @@ def test_a_wrong_turn_is_made_good(probe):
     truth = History(a={21: 1.05}).steps[probe - 1].cmp >= 21
     history = History(a={21: 1.05}, lies={probe: 0 if truth else 0.05})
     assert (history.culprits, history.ranges) == ({21: "a"}, [])
+
+
+def test_an_alarm_that_may_be_one_of_many_names_no_commit(monkeypatch):
+    monkeypatch.setattr(History, "unconfirmed", ["a"])
+    history = History(a={21: 1.05})
+    assert (history.culprits, history.ranges) == ({}, [(20, 21, "noise")])
+
+
+def test_a_row_near_the_margin_goes_to_the_culprit_at_which_it_moved():
+    history = History(a={21: 1.05}, b={21: 1.019, 50: 1.002})
+    assert (history.culprits, history.ranges) == ({21: "ab"}, [])
 
 
 def test_a_slowdown_that_a_speedup_partly_hides_gives_both():

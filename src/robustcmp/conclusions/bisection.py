@@ -94,8 +94,10 @@ class BisectOutcome:
             parts.append(f"Found {units.count(len(self.culprits), 'culprit')}: {', '.join(named)}")
         if self.ranges:
             suspects = {one.commit for found in self.ranges for one in found.commits}
-            start = "another change" if self.culprits else "No commit named: the change"
-            parts.append(f"{start} lies within {units.count(len(suspects), 'commit')}")
+            rows = {key_of(row) for found in self.ranges for row in found.rows}
+            start = "a further change" if self.culprits else "No commit named: a change"
+            place = units.count(len(suspects), "commit")
+            parts.append(f"{start} in {units.count(len(rows), 'row')} lies within {place}")
         if not self.is_finished:
             if not parts:
                 parts.append("No commit named")

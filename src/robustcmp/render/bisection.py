@@ -12,9 +12,9 @@ from robustcmp.conclusions.bisection import (
     key_of,
     short_hash,
 )
+from robustcmp.conclusions.names import Names
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row
-from robustcmp.render.captions import joined, place_captions
 from robustcmp.render.markdown.pipe_table import pipe_table
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown, shorten
@@ -89,15 +89,19 @@ def _list(items: Sequence[str]) -> str:
 
 def _table(rows: Sequence[Row], header: str, ends: Mapping[RowKey, Row]) -> Iterator[str]:
     """The rows that changed most, beside their whole change."""
-    place = place_captions([*ends.values(), *rows])
+    names = Names((row.file, row.benchmark) for row in (*ends.values(), *rows))
+    has_devices = len({row.cmp_device for row in rows} - {None}) > 1
     timed = [row for row in rows if row.change is not None]
     largest = sorted(timed, key=_size, reverse=True)[:_MOST_LISTED]
     cells = []
     for row in largest:
-        name = joined([place(row), f"{row.benchmark} {axes_caption(row)}".strip()])
+        device = f"Device={row.cmp_device}" if has_devices and row.cmp_device is not None else ""
+        words = names.of_place((row.file, row.benchmark)), device, axes_caption(row)
+        name = " ".join(filter(None, words))
+        change = units.change_with_interval(row.change or 0, row.change_low, row.change_high)
         followed = ends.get(key_of(row))
         whole = units.change_in_words(followed.change or 0) if followed else "not followed"
-        cells.append([markdown(shorten(name, _LONGEST_NAME)), _change(row), whole])
+        cells.append([markdown(shorten(name, _LONGEST_NAME)), change, whole])
     yield pipe_table(["Row", header, "End to end"], ["left", "left", "right"], cells)
     if more := len(timed) - len(largest):
         yield f"And {units.count(more, 'row')} that changed less."
@@ -106,11 +110,3 @@ def _table(rows: Sequence[Row], header: str, ends: Mapping[RowKey, Row]) -> Iter
 def _size(row: Row) -> float:
     ratio = 1 + (row.change or 0)
     return max(ratio, 1 / ratio)
-
-
-def _change(row: Row) -> str:
-    change = units.change_in_words(row.change or 0)
-    if row.change_low is None or row.change_high is None:
-        return change
-    low, high = map(units.change_in_words, (row.change_low, row.change_high))
-    return f"{change} [{low}, {high}]"

@@ -6,7 +6,7 @@ explain is looked for on either side of it, so a second culprit and a wrong turn
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import pairwise
@@ -14,6 +14,16 @@ from typing import NamedTuple, TypeAlias
 
 from robustcmp.conclusions.bisection import Cause, RowKey, key_of
 from robustcmp.model.rows import Row, Status
+from robustcmp.runner.bisect.shifts import (
+    Shift,
+    allows_both,
+    has_changed,
+    is_timed,
+    level_of,
+    reaches,
+    shows_little_of,
+    shows_most_of,
+)
 
 # One disturbed round could send the search the wrong way, and a round costs less than a build.
 _LEAST_ROUNDS = 2
@@ -74,41 +84,18 @@ class Trace:
 Measure: TypeAlias = Callable[[Step], Iterable[Row]]
 
 
-def has_changed(row: Row) -> bool:
-    return row.status in (Status.FAST, Status.SLOW)
-
-
 def search(last: int, measure: Measure) -> Trace:
     """Trace the changes between commits 0 and `last`. The same answers give the same steps."""
     return _Search(measure).run(last)
 
 
-class _Shift(NamedTuple):
-    """A row's change and its interval as logarithms, which add up from commit to commit."""
+class _Part(NamedTuple):
+    """A suspect, or one side of it, as it was measured."""
 
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, row: Row) -> "_Shift":
-        assert row.change is not None
-        low, high = row.change_low, row.change_high
-        return cls(
-            math.log1p(row.change),
-            -math.inf if low is None or low <= -1 else math.log1p(low),
-            math.inf if high is None else math.log1p(high),
-        )
-
-    @property
-    def uncertainty(self) -> float:
-        return (self.high - self.low) / 2
-
-    def allows(self, level: float) -> bool:
-        return self.low <= level <= self.high
-
-    def is_nearer(self, level: float, than: float) -> bool:
-        return abs(self.value - level) < abs(self.value - than)
+    before: int
+    after: int
+    rows: Rows
+    explained: Rows  # those whose change here is accounted for, by a culprit or a further search
 
 
 class _Search:
@@ -129,10 +116,10 @@ class _Search:
                     self._explain(span)
         except BudgetSpentError:
             trace.is_finished = False
-            spans = _joined([*self._bounds.values(), *self._pending])
-            trace.ranges += [(span, Cause.BUDGET) for span in spans]
+            unfinished = (*self._bounds.values(), *self._pending)
+            trace.ranges += [(span, Cause.BUDGET) for span in unfinished if span.rows]
         trace.culprits.sort(key=lambda span: span.after)
-        trace.ranges.sort(key=lambda found: (found[0].before, found[0].after))
+        trace.ranges = _joined(trace.ranges)
         return trace
 
     def _ask(
@@ -140,12 +127,12 @@ class _Search:
     ) -> Rows:
         def is_worth_a_round(row: Row) -> bool:
             is_followed = key_of(row) in span.rows
-            if not _is_timed(row):
+            if not is_timed(row):
                 return is_followed or purpose is Purpose.ENDS
             return (is_followed and row.cmp.runs < _LEAST_ROUNDS) or is_open(row)
 
         step = Step(purpose, span.before, span.after, span.rows, is_worth_a_round, suspects)
-        return {key_of(row): row for row in self._measure(step) if _is_timed(row)}
+        return {key_of(row): row for row in self._measure(step) if is_timed(row)}
 
     def _ends(self, last: int) -> Span:
         trace = self._trace
@@ -156,7 +143,7 @@ class _Search:
             return span
 
         def is_open(row: Row) -> bool:
-            return key_of(row) in first and _allows_both(row, 0, _level(first[key_of(row)]))
+            return key_of(row) in first and allows_both(row, 0, level_of(first[key_of(row)]))
 
         self._bounds = _each_row(span)
         again = self._ask(Purpose.REPEAT, span, is_open)
@@ -173,24 +160,31 @@ class _Search:
         check = self._ask(
             Purpose.CONFIRM, suspect, lambda row: key_of(row) in span.rows or has_changed(row)
         )
-        confirmed = {key: row for key, row in _changed(check).items() if key in span.rows}
-        if confirmed:
-            found = suspect._replace(rows=confirmed)
+        followed = {key: row for key, row in check.items() if key in span.rows}
+        explained: Rows = {}
+        if any(row.confirmed for row in followed.values()):
+            # A row near the margin may fall short of a verdict, and yet plainly have moved here.
+            explained = {
+                key: row
+                for key, row in followed.items()
+                if has_changed(row) or shows_most_of(row, level_of(span.rows[key]))
+            }
+            found = suspect._replace(rows=explained)
             if suspect.after - suspect.before == 1:
                 self._trace.culprits.append(found)
             else:
                 self._trace.ranges.append((found, Cause.SKIPPED))
-        self._chase(span, suspect._replace(rows=check), confirmed)
+        self._chase(span, _Part(suspect.before, suspect.after, check, explained))
 
     def _narrow(self, span: Span) -> Span:
         """Halve the span until only unusable commits, if any, lie between its ends."""
         lead = max(span.rows, key=lambda key: _priority(span.rows[key]))
         before, after = span.before, span.after
-        early, late = 0.0, _level(span.rows[lead])  # the lead row's level at those two
+        early, late = 0.0, level_of(span.rows[lead])  # the lead row's level at those two
         unusable: set[int] = set()
 
         def is_open(row: Row) -> bool:
-            return key_of(row) == lead and _allows_both(row, early, late)
+            return key_of(row) == lead and allows_both(row, early, late)
 
         while (middle := _middle(before, after, unusable)) is not None:
             try:
@@ -204,7 +198,7 @@ class _Search:
                 continue
             # A probe that stays open is still the best guess, and the confirmation will test it.
             # One that fits neither level has split the change, and the larger part is followed.
-            shift = _Shift.of(probe[lead])
+            shift = Shift.of(probe[lead])
             if shift.is_nearer(late, than=early):
                 after, late = middle, late if shift.allows(late) else shift.value
             else:
@@ -215,58 +209,61 @@ class _Search:
     def _tighten_bounds(self, middle: int, probe: Rows) -> None:
         for key, span in self._bounds.items():
             if key in probe and span.before < middle < span.after:
-                shift, whole = _Shift.of(probe[key]), _level(span.rows[key])
-                if shift.is_nearer(whole, than=0) and not shift.allows(0):
+                whole = level_of(span.rows[key])
+                if shows_most_of(probe[key], whole):
                     self._bounds[key] = span._replace(after=middle)
-                elif shift.is_nearer(0, than=whole) and not shift.allows(whole):
+                elif shows_little_of(probe[key], whole):
                     self._bounds[key] = span._replace(before=middle)
 
-    def _chase(self, span: Span, suspect: Span, confirmed: Rows) -> None:
+    def _chase(self, span: Span, suspect: _Part) -> None:
         """Measure both sides of the suspect, for as long as part of a change is unexplained."""
-        shares = {key: [confirmed[key]] if key in confirmed else [] for key in span.rows}
-
-        def unexplained() -> dict[RowKey, float]:
-            rests = {key: _remainder(row, shares[key]) for key, row in span.rows.items()}
-            return {key: rest for key, rest in rests.items() if rest}
 
         def is_open(row: Row) -> bool:
             rest = rests.get(key_of(row))
-            return rest is not None and (has_changed(row) or _reaches(row, rest / 2))
+            return rest is not None and (has_changed(row) or reaches(row, rest / 2))
 
         parts = [suspect]
         # The later side comes first, as one of its ends is still built.
         for before, after in (suspect.after, span.after), (span.before, suspect.before):
-            rests = unexplained()
-            self._bounds = _each_row(span._replace(rows={key: span.rows[key] for key in rests}))
+            rests = _remainders(span, parts)
+            rows = {key: span.rows[key] for key in rests}
+            self._bounds = _each_row(span._replace(rows=rows))
             if rests and before < after:
-                rows = {key: span.rows[key] for key in rests}
                 side = self._ask(Purpose.REMAINDER, Span(before, after, rows), is_open)
                 changed = {key: row for key, row in _changed(side).items() if key in rests}
-                for key, row in changed.items():
-                    shares[key].append(row)
-                parts.append(Span(before, after, side))
+                parts.append(_Part(before, after, side, changed))
                 self._pending.append(Span(before, after, changed))
         self._bounds = {}
-        self._give_ranges(span, parts, unexplained())
+        self._trace.ranges += _vague_ranges(span, parts)
 
-    def _give_ranges(self, span: Span, parts: list[Span], rests: Mapping[RowKey, float]) -> None:
-        """Say where each change may lie that no part of the span clearly showed."""
-        noisy, gradual = [], []
-        for key, rest in rests.items():
-            possible = [
-                part
-                for part in parts
-                if (row := part.rows.get(key)) is None
-                or (not has_changed(row) and _reaches(row, _NEARLY_ALL * rest))
-            ]
-            rows = {key: span.rows[key]}
-            if possible:
-                before, after = min(p.before for p in possible), max(p.after for p in possible)
-                noisy.append(Span(before, after, rows))
-            else:
-                gradual.append(span._replace(rows=rows))
-        self._trace.ranges += [(one, Cause.NOISE) for one in _joined(noisy)]
-        self._trace.ranges += [(one, Cause.GRADUAL) for one in _joined(gradual)]
+
+def _remainders(span: Span, parts: list[_Part]) -> dict[RowKey, float]:
+    """What the parts leave of each change, unless that is within the margin or the noise."""
+    rests = {}
+    for key, whole in span.rows.items():
+        shares = [part.explained[key] for part in parts if key in part.explained]
+        rest = level_of(whole) - math.fsum(map(level_of, shares))
+        noise = math.hypot(*(Shift.of(row).uncertainty for row in (whole, *shares)))
+        if not shares or abs(rest) > max(noise, math.log1p(whole.margin or 0)):
+            rests[key] = rest
+    return rests
+
+
+def _vague_ranges(span: Span, parts: list[_Part]) -> Iterator[tuple[Span, Cause]]:
+    """Where each change may lie that no part of the span accounts for."""
+    for key, rest in _remainders(span, parts).items():
+        possible = [
+            part
+            for part in parts
+            if key not in part.explained
+            and (key not in part.rows or reaches(part.rows[key], _NEARLY_ALL * rest))
+        ]
+        likely = [one for one in possible if key in one.rows and shows_most_of(one.rows[key], rest)]
+        possible = likely or possible
+        before = min((part.before for part in possible), default=span.before)
+        after = max((part.after for part in possible), default=span.after)
+        cause = Cause.NOISE if possible else Cause.GRADUAL
+        yield Span(before, after, {key: span.rows[key]}), cause
 
 
 def _middle(before: int, after: int, unusable: set[int]) -> int | None:
@@ -276,57 +273,28 @@ def _middle(before: int, after: int, unusable: set[int]) -> int | None:
     return (start + end) // 2 if end - start > 1 else None
 
 
-def _is_timed(row: Row) -> bool:
-    return row.change is not None and row.change > -1 and row.status is not Status.UNKNOWN
-
-
 def _changed(rows: Rows) -> Rows:
     return {key: row for key, row in rows.items() if has_changed(row)}
 
 
-def _level(row: Row) -> float:
-    return _Shift.of(row).value
-
-
 def _priority(row: Row) -> tuple[bool, float]:
     """Slowdowns are traced first, each time by the row that stands out most from its noise."""
-    shift = _Shift.of(row)
+    shift = Shift.of(row)
     clarity = abs(shift.value) / shift.uncertainty if shift.uncertainty else math.inf
     return row.status is Status.SLOW, clarity
 
 
-def _allows_both(row: Row, one: float, other: float) -> bool:
-    shift = _Shift.of(row)
-    return shift.allows(one) and shift.allows(other)
-
-
 def _refutes(again: Row, first: Row) -> bool:
-    shift, level = _Shift.of(again), _level(first)
-    is_smaller = shift.is_nearer(0, than=level) and not shift.allows(level)
-    return is_smaller and again.status is not first.status
-
-
-def _reaches(row: Row, change: float) -> bool:
-    """Whether the row's interval extends as far as the change, in its direction."""
-    shift = _Shift.of(row)
-    return shift.high >= change if change > 0 else shift.low <= change
-
-
-def _remainder(whole: Row, shares: list[Row]) -> float:
-    """The part of a change that its shares leave, or 0 if it is within the margin or the noise."""
-    rest = _level(whole) - math.fsum(map(_level, shares))
-    noise = math.hypot(*(_Shift.of(row).uncertainty for row in (whole, *shares)))
-    return rest if not shares or abs(rest) > max(noise, math.log1p(whole.margin or 0)) else 0.0
+    return again.status is not first.status and shows_little_of(again, level_of(first))
 
 
 def _each_row(span: Span) -> dict[RowKey, Span]:
     return {key: span._replace(rows={key: row}) for key, row in span.rows.items()}
 
 
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    """One span for each pair of ends that has rows."""
-    rows: dict[tuple[int, int], dict[RowKey, Row]] = {}
-    for span in spans:
-        if span.rows:
-            rows.setdefault((span.before, span.after), {}).update(span.rows)
-    return [Span(*ends, found) for ends, found in rows.items()]
+def _joined(ranges: Iterable[tuple[Span, Cause]]) -> list[tuple[Span, Cause]]:
+    """One range for each pair of ends and cause, oldest first."""
+    rows: dict[tuple[int, int, Cause], dict[RowKey, Row]] = {}
+    for span, cause in ranges:
+        rows.setdefault((span.before, span.after, cause), {}).update(span.rows)
+    return [(Span(start, end, rows[start, end, why]), why) for start, end, why in sorted(rows)]
