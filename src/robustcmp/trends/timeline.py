@@ -1,11 +1,14 @@
 """What a history found. Times are seconds, changes fractions, and points are indices."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from robustcmp.model.measurements import Floats, Scalar
 from robustcmp.model.points import Point
 from robustcmp.model.settings import Settings
 from robustcmp.support.frozen import FrozenDict
+
+FEWEST_POINTS = 5  # Fewer show too little of the noise to confirm a change.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -21,10 +24,17 @@ class Subject:
     device: str | None = None  # the GPU model; None for a CPU-only benchmark
     metric: str | None = None  # None for the time; else the name of a count of bytes
 
+    def names(self) -> dict[str, Any]:
+        """The fields of a Subject alone, to make another record of the same subject from."""
+        return {name: getattr(self, name) for name in _SUBJECT_FIELDS}
+
     @property
     def title(self) -> str:
         repeat = f"#{self.occurrence + 1}" if self.occurrence else ""
         return " ".join(filter(None, (self.benchmark, self.state, repeat, self.metric)))
+
+
+_SUBJECT_FIELDS = [part.name for part in fields(Subject)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

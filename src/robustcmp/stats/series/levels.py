@@ -36,7 +36,8 @@ def find_levels(table: Floats, risk: float) -> Levels:
     generous = rough**2 * (2 * np.log(series.sizes) + 4)
 
     def low_price(rows: Indices, sizes: Indices) -> Floats:
-        return _SLOPE_PRICE * generous[rows]
+        price: Floats = _SLOPE_PRICE * generous[rows]
+        return price
 
     cuts = series.merged(np.arange(len(raw) + 1), lambda rows, _: generous[rows], low_price)
     # The clipping, the places and the noise depend on one another, and settle within two rounds.
