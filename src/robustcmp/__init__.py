@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from robustcmp._version import __version__
 
 __all__ = [
-    "Finding",
     "Bisection",
+    "Finding",
     "Report",
     "RobustcmpError",
     "Row",
