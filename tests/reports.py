@@ -9,7 +9,8 @@ from builders import State, samples, write_result
 from cmarkgfm.cmark import Options
 
 from robustcmp import Report, Status, compare_samples
-from robustcmp.model.rows import Unmatched
+from robustcmp.model.reasons import Fault
+from robustcmp.model.rows import Side, Unmatched
 from robustcmp.support.frozen import FrozenDict
 
 HOSTILE = [
@@ -39,6 +40,8 @@ def _judged(status):
 
 def row(status=Status.SAME, benchmark="bench", index=0, change=None, **fields):
     base = _judged(status)
+    if status is Status.UNKNOWN:
+        base = replace(base, ref=replace(base.ref, fault=Fault.UNTIMED))
     if change is not None:
         fields |= {"change": change, "cmp_time": base.ref_time * (1 + change)}
     named = {
@@ -49,6 +52,14 @@ def row(status=Status.SAME, benchmark="bench", index=0, change=None, **fields):
         "axis_labels": FrozenDict(N=str(index)),
     }
     return replace(base, **named | fields)
+
+
+def untimed_row(benchmark="bench", index=0, *, ref=None, cmp=None, **fields):
+    """`ref` and `cmp` are each side's fault."""
+    blank = dict.fromkeys(("ref_time", "cmp_time", "difference", "change", "p_value"))
+    blank |= {"change_low": None, "change_high": None, "message": "out of memory"}
+    sides = {"ref": Side(fault=ref), "cmp": Side(fault=cmp)}
+    return replace(row(Status.UNKNOWN, benchmark, index), **blank | sides | fields)
 
 
 def named_report(text):

@@ -25,7 +25,11 @@ def ref(tmp_path):
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("cause", [*CAUSES, "missing"])
 def test_only_the_matching_gate_trips(command, ref, tmp_path, rule, cause):
-    states = [CAUSES[cause]] if cause in CAUSES else [State(), State(benchmark="new")]
+    steady = State(benchmark="steady")  # with nothing judged, the status would be 1
+    write_result(ref, State(), steady)
+    states = (
+        [CAUSES[cause], steady] if cause in CAUSES else [State(), steady, State(benchmark="new")]
+    )
     options = ref, write_result(tmp_path / "cmp.json", *states), "--rule", rule
     plain = command("compare", *options)
     others = [f"--fail-on={gate}" for gate in (*CAUSES, "missing") if gate != cause]

@@ -3,10 +3,13 @@ import sys
 
 import pytest
 from builders import State, samples, write_result
+from reports import row
 
 import robustcmp
+from robustcmp import Status
 from robustcmp.render.markdown.displays import DISPLAYS
 from robustcmp.render.markdown.times import with_ends, with_offsets
+from robustcmp.support.units import time_unit
 
 RULES = "bootstrap", "nvbench"
 # Each row's reference time, its change, and its spread.
@@ -42,7 +45,7 @@ def pair(tmp_path_factory):
 def table_rows(text):
     lines = [line for line in text.splitlines() if line.startswith("| ")]
     rows = [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
-    return [row for row in rows if row[-1] != "Status"]
+    return [cells for cells in rows if cells[-1] != "Status"]
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -56,16 +59,63 @@ def test_golden(command, golden, pair, tmp_path, rule, display):
 
 def test_time_cells():
     spans = [(1.492e-3, 1.5e-3, 1.502e-3), (995.085e-6, 999.774e-6, 1001.035e-6), (None,) * 3]
-    assert with_offsets(spans) == ["1.500 ms [-8, +2] us", "999.774 [-4.689, +1.261] us", "n/a"]
-    assert with_offsets([(1.9, 2, 3.5), (None, 30, None)]) == [
+    assert with_offsets(spans, time_unit) == [
+        "1.500 ms [-8, +2] us",
+        "999.774 [-4.689, +1.261] us",
+        "n/a",
+    ]
+    assert with_offsets([(1.9, 2, 3.5), (None, 30, None)], time_unit) == [
         " 2.000 [-0.100, +1.500] s",
         "30.000                  s",
     ]
-    assert with_ends(spans) == ["[1.492 / 1.500 / 1.502] ms", "[0.995 / 1.000 / 1.001] ms", "n/a"]
-    assert with_ends([(1.5e-3, 1.502e-3, 1.507e-3), (None, 1e-6, None)]) == [
+    assert with_ends(spans, time_unit) == [
+        "[1.492 / 1.500 / 1.502] ms",
+        "[0.995 / 1.000 / 1.001] ms",
+        "n/a",
+    ]
+    assert with_ends([(1.5e-3, 1.502e-3, 1.507e-3), (None, 1e-6, None)], time_unit) == [
         "1.50[0 / 2 / 7] ms",
         "1.000 us",
     ]
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("display", DISPLAYS)
+def test_times_under_a_microsecond_are_in_ns_except_in_nvbench_layouts(tmp_path, rule, display):
+    path = write_result(tmp_path / "run.json", State(samples(412e-9)))
+    time = table_rows(robustcmp.compare(path, path, rule=rule).render(display))[0][0]
+    is_ours = rule == "bootstrap" and display != "legacy"
+    assert re.search(r"41\d\.\d.* ns$" if is_ours else r"0\.4.* us$", time)
+
+
+def test_the_change_cell_says_whether_a_row_is_confirmed_or_accepted():
+    rows = (
+        row(Status.SLOW),
+        row(Status.FAST, index=1, p_value=0.009),
+        row(Status.SLOW, index=2, accepted=True, policy_reason="safer *loads*"),
+        row(Status.SAME, index=3),
+    )
+    cells = table_rows(robustcmp.Report(rows=rows).render())
+    assert [line[-2].partition("; ")[2] for line in cells] == [
+        *("confirmed", "unconfirmed", r"accepted; safer \*loads\*", "")
+    ]
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("words", [["SLOW,UNKNOWN"], ["slow, ????"], ["SLOW", "--status", "????"]])
+def test_a_status_hides_other_rows_and_their_headings(command, pair, rule, words):
+    options = *pair, "--rule", rule, "--fail-on", "fast"
+    whole, some = command("compare", *options), command("compare", *options, "--status", *words)
+    assert {cells[-1] for cells in table_rows(some.out)} == {"🔴 SLOW", "🟡 ????"}
+    assert (some.status, some.err) == (whole.status, whole.err)
+    assert some.out.partition("# Summary")[2] == whole.out.partition("# Summary")[2]
+    assert "# copy" not in command("compare", *options, "--status", "FAST").out
+
+
+def test_a_mistyped_status_is_refused(command, pair):
+    status, _, err = command("compare", *pair, "--status", "SLOWER")
+    assert status == 2
+    assert "'SLOWER' is not a list of FAST, SLOW, SAME, AMBG, UNKNOWN" in err
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -108,8 +158,9 @@ def test_each_status_has_its_colour_and_the_table_stays_straight(pair):
 def test_a_threshold_hides_rows_and_changes_no_count_or_gate(command, pair, rule, display):
     options = *pair, "--rule", rule, "--display", display, "--fail-on", "slow"
     whole, some = command("compare", *options), command("compare", *options, "--threshold-diff", 20)
-    assert [row[0] for row in table_rows(some.out)] == ["2^22", "2^25", "2^30"]
-    assert "# copy\n" in some.out
+    assert [cells[0] for cells in table_rows(some.out)] == ["2^22", "2^25", "2^30"]
+    assert ("# copy\n" in some.out) == (rule == "nvbench")  # whose tool keeps the empty heading
+    assert ("Hidden: 6 rows that changed by less than 20%." in some.out) == (rule == "bootstrap")
     assert (some.status, some.err) == (whole.status, whole.err)
     assert some.out.partition("# Summary")[2] == whole.out.partition("# Summary")[2]
 

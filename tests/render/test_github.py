@@ -9,10 +9,13 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reports import HOSTILE, Page, named_report, row, saved, untidy_folders
+from reports import HOSTILE, Page, named_report, row, saved, untidy_folders, untimed_row
 
 from robustcmp import Report, Status, compare
+from robustcmp.model.reasons import Fault
 from robustcmp.render.github.summary import comment, summary
+from robustcmp.render.markdown.displays import DISPLAYS
+from robustcmp.render.markdown.view import View
 from robustcmp.support.escaping import plain
 
 MIB = 1_048_576
@@ -62,15 +65,15 @@ def test_the_summary_needs_its_variable_before_any_work(command):
     assert "GITHUB_STEP_SUMMARY" in outcome.err
 
 
-def test_sections_come_in_order_and_only_changes_and_errors_are_open(tmp_path):
+def test_sections_come_in_order_and_only_changes_and_problems_are_open(tmp_path):
     report = compare(*untidy_folders(tmp_path))
     report = replace(report, rows=(*report.rows, row(Status.AMBG), row(Status.SAME)))
-    titles = re.findall(r"(###|<summary>) ?(.*) \(\d+\)", summary(report, "intervals", 0, MIB))
+    titles = re.findall(r"(###|<summary>) ?(.*) \(\d+\)", summary(report, View(), MIB))
     assert [title for kind, title in titles if kind == "###"] == [
-        *("Regressions", "Improvements", "Not compared")
+        *("Warnings", "Regressions", "Not compared", "Improvements")
     ]
-    assert [title for _, title in titles[3:]] == [
-        *("Undecided", "On one side only", "Not timed", "Warnings", "Unchanged"),
+    assert [title for _, title in titles[4:]] == [
+        *("Undecided", "On one side only", "Not timed", "Unchanged"),
         *("All rows in the simple display", "All rows in the explain display"),
         "All rows as the legacy rule judges them",
     ]
@@ -79,19 +82,19 @@ def test_sections_come_in_order_and_only_changes_and_errors_are_open(tmp_path):
 def test_the_largest_changes_come_first():
     changes = {"b": 0.1, "e": -0.1, "a": 3.0, "d": -0.6, "c": 0.05}
     rows = [row(Status.SLOW if c > 0 else Status.FAST, n, change=c) for n, c in changes.items()]
-    page = Page(summary(Report(rows=tuple(rows)), "intervals", 0, MIB))
+    page = Page(summary(Report(rows=tuple(rows)), View(), MIB))
     assert [cells[0] for cells in page.rows[:7]] == ["Benchmark", *"abc", "Benchmark", *"de"]
 
 
 def test_rows_name_their_file_and_device_where_those_differ():
     rows = row(Status.SLOW), row(Status.SLOW, file="other.json", ref_device=None, cmp_device=None)
-    header, _, second = Page(summary(Report(rows=rows), "intervals", 0, MIB)).rows[:3]
+    header, _, second = Page(summary(Report(rows=rows), View(), MIB)).rows[:3]
     assert (header[2:4], second[2:4]) == (["File", "Device"], ["other.json", "CPU"])
 
 
 def test_hidden_rows_are_counted():
     report = Report(rows=(row(Status.SLOW, "large", change=0.5), row(Status.SAME, "small")))
-    text = summary(report, "intervals", 0.1, MIB)
+    text = summary(report, View(threshold=0.1), MIB)
     assert "Hidden: 1 row that changed by less than 10%." in text
     assert "small" not in text
 
@@ -107,11 +110,11 @@ def test_the_nvbench_rule_gets_its_own_columns_and_no_confirmed_count(
 
 def test_a_regression_after_20000_rows_is_on_the_first_screen(huge):
     for text, limit in (
-        (summary(huge, "intervals", 0, MIB), MIB),
-        (comment(huge, "simple", 0), 65_536),
+        (summary(huge, View(), MIB), MIB),
+        (comment(huge, View(DISPLAYS["simple"])), 65_536),
     ):
         assert limit - 1000 < len(text.encode()) <= limit
-        assert "| `regressed` |" in "\n".join(text.splitlines()[:12])
+        assert "| `regressed` |" in "\n".join(text.splitlines()[:14])
         left_out = int(re.search(r"([\d,]+) unchanged rows", text)[1].replace(",", ""))
         assert left_out + text.count("SAME |") == 19_990
         assert "20,000 explain-display rows" in text
@@ -119,7 +122,7 @@ def test_a_regression_after_20000_rows_is_on_the_first_screen(huge):
 
 @given(limit=st.integers(0, 16_000))
 def test_any_limit_is_kept_and_the_least_important_rows_go_first(limit):
-    text = summary(mixed_report(), "intervals", 0, limit)
+    text = summary(mixed_report(), View(), limit)
     assert len(text.encode()) <= limit
     order = ["SLOW", "FAST", "AMBG", "UNKNOWN", "SAME"]
     shown = [cells[0] for cells in Page(text).rows if cells[0] in order][:100]
@@ -146,9 +149,50 @@ def test_what_the_file_holds_is_counted(command, tmp_path, summary_file, room):
 def test_endless_names_and_errors_do_not_crowd_out_the_regression():
     report = named_report("🙂" * 100_000)
     report = replace(report, errors=("damaged",) * 10_000)
-    text = comment(report, "explain", 0)
+    text = comment(report, View(DISPLAYS["explain"]))
     assert len(text.encode()) <= 65_536
     assert Page(text).rows[1][-1] == "🔴 SLOW"
+
+
+def test_rows_go_before_warnings(huge):
+    slow = tuple(row(Status.SLOW, f"b{index % 50}", index) for index in range(2000))
+    warnings = *(f"doubt {number}" for number in range(100)), "different GPUs"
+    text = comment(replace(huge, rows=slow, warnings=warnings), View())
+    assert "- Warning: different GPUs" in text
+    assert re.search(r"Left out to fit GitHub's size limit: [\d,]+ regressions", text)
+
+
+def test_findings_follow_the_answer_before_any_table():
+    rows = [row(Status.SLOW if n > 2 else Status.SAME, index=n) for n in range(6)]
+    lines = summary(Report(rows=tuple(rows)), View(), MIB).splitlines()
+    assert lines[0].startswith("🔴 **Slower: ")
+    assert lines[2] == "- 🔴 bench, N from 3 up: +20% (3 of 3 rows)"
+
+
+def test_an_unconfirmed_row_is_neither_red_nor_a_regression():
+    rows = row(Status.SLOW, p_value=0.009), *(row(index=n) for n in range(1, 50))
+    text = summary(Report(rows=rows), View(), MIB)
+    assert text.startswith("🤷 **Undecided: 1 row slower but unconfirmed")
+    assert "Regressions" not in text
+    assert "<summary>Unconfirmed (1)" in text
+
+
+def test_annotations_are_errors_only_for_the_rows_that_tripped_a_gate(
+    command, tmp_path, step_outputs
+):
+    rows = (
+        row(Status.SLOW, "doubtful", p_value=0.009),
+        row(Status.SLOW, "known", accepted=True),
+        row(Status.SLOW, "certain"),
+        untimed_row("crashed", cmp=Fault.THREW),
+        *(row(index=n) for n in range(20)),
+    )
+    log = command("report", saved(Report(rows=rows), tmp_path / "r.json"), "--fail-on=regression")
+    assert [line.split(" N=")[0] for line in commands_in(log.err)] == [
+        "::error title=Broken 1 of 1::crashed",
+        "::error title=Regression 1 of 1::certain",
+        "::warning title=Unconfirmed slowdown 1 of 1::doubtful",
+    ]
 
 
 def test_a_comment_starts_with_the_marker_of_its_label(command, examples):
@@ -160,7 +204,7 @@ def test_a_comment_starts_with_the_marker_of_its_label(command, examples):
 
 
 def check_stays_text(name):
-    page, harmless = (Page(comment(named_report(text), "intervals", 0)) for text in (name, "x"))
+    page, harmless = (Page(comment(named_report(text), View())) for text in (name, "x"))
     assert page.tags == harmless.tags
     assert page.rows[1][:2] == [plain(name), plain(f"{name}={name}")]
     assert f"Warning: {plain(name)}".strip() in page.text.replace("\u2060", "")
@@ -224,7 +268,9 @@ def test_everything_is_written_before_a_gate_trips(command, tmp_path, summary_fi
     assert "Slower" in summary_file.read_text()
     assert "# Summary" in (tmp_path / "o").read_text()
     names = "slow", "confirmed-slow", "fast", "same", "ambiguous", "unknown"
-    assert step_outputs() == dict.fromkeys(names, "20") | {"missing": "0", "errors": "0"}
+    assert step_outputs() == dict.fromkeys((*names, "regression"), "20") | dict.fromkeys(
+        ("missing", "errors", "broken", "memory"), "0"
+    )
 
 
 def test_unreachable_step_outputs_are_only_a_warning(command, examples, tmp_path, monkeypatch):

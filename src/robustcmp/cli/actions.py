@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from robustcmp.cli.console import notice
@@ -33,12 +33,12 @@ def append_summary(render: Callable[[int], str | None]) -> None:
         notice("warning", f"{path}: the step summary is full, so nothing was added to it")
 
 
-def annotate(report: Outcome, level: str) -> None:
+def annotate(report: Outcome, failed: Collection[str]) -> None:
     """The runner reads standard error too, which leaves standard output to the report."""
     if os.environ.get("GITHUB_ACTIONS") == "true" and sys.stderr:
         from robustcmp.render.github.commands import annotations
 
-        print(annotations(report, level), end="", file=sys.stderr)
+        print(annotations(report, failed), end="", file=sys.stderr)
 
 
 def set_step_outputs(outputs: Callable[[], str]) -> None:

@@ -1,6 +1,8 @@
 """The options that say where a report goes, and its delivery there."""
 
-from argparse import ArgumentParser, Namespace
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,14 +14,18 @@ from robustcmp.cli.pictures import wants_sketches as wants_sketches
 from robustcmp.conclusions.gates import GATES, tripped
 from robustcmp.conclusions.outcome import Outcome, tally_of
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.rows import Status
 from robustcmp.render.markdown.displays import DEFAULT_DISPLAY, DISPLAYS
-from robustcmp.render.markdown.layout import render
+from robustcmp.render.markdown.layout import render_view
+from robustcmp.render.markdown.metrics import require_metrics
+from robustcmp.render.markdown.view import View
 from robustcmp.rules.registry import rule_of
 from robustcmp.support import quantities, units
 from robustcmp.support.escaping import plain
 from robustcmp.support.files import require_writable, write_whole
 
 _DATA_FORMATS = ("json", "csv", "parquet")
+_NARROWEST = 80
 _FILE_OPTIONS = {"output": "--output", "html": "--html", "plot_output": "--plot-output"}
 
 
@@ -37,6 +43,27 @@ def add_output_options(parser: ArgumentParser) -> None:
         default=0.0,
         metavar="PERCENT",
         help="hide rows that changed by less; counts and gates stay",
+    )
+    group.add_argument(
+        "--status",
+        action="extend",
+        type=_statuses,
+        default=[],
+        metavar="LIST",
+        help="show only rows with these statuses, such as SLOW,AMBG; counts and gates stay",
+    )
+    group.add_argument(
+        "--metric",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="show this summary or counter beside the time; repeatable",
+    )
+    group.add_argument(
+        "--width",
+        type=_width,
+        metavar="COLUMNS",
+        help="fit the report to this width (default: the terminal's; none in a pipe or file)",
     )
     group.add_argument("--no-color", action="store_true", help="emoji instead of colour")
     group.add_argument(
@@ -67,7 +94,7 @@ def add_output_options(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         choices=GATES,
-        help="exit with status 3 if there are such rows; repeatable",
+        help="exit with status 3 if there are such rows; repeatable. Start with regression",
     )
     add_picture_options(parser)
 
@@ -110,13 +137,14 @@ def deliver(report: Outcome, args: Namespace) -> int:
     if args.label:
         report = replace(report, label=args.label)
     failures = tripped(report, args.fail_on)
-    level = "error" if failures.keys() & {"slow", "confirmed-slow", "regression"} else "warning"
+    view = _view(args)
+    require_metrics(report.rows, view.metrics)
     steps = [lambda: _tell_problems(report), lambda: _write_report(report, args)]
     if args.github_summary:
-        steps.append(lambda: actions.append_summary(lambda room: _summary(report, args, room)))
+        steps.append(lambda: actions.append_summary(lambda room: _summary(report, view, room)))
     steps += [
         lambda: actions.set_step_outputs(lambda: _step_outputs(report)),
-        lambda: actions.annotate(report, level),
+        lambda: actions.annotate(report, failures),
         lambda: draw_pictures(report, args),  # last, as a window waits
     ]
     faults = [fault for fault in map(attempt, steps) if fault]
@@ -148,10 +176,15 @@ def attempt(step: Callable[[], None]) -> Exception | None:
     return None
 
 
-def _summary(report: Outcome, args: Namespace, room: int) -> str:
+def _view(args: Namespace, color: bool = False) -> View:
+    statuses, metrics = (tuple(dict.fromkeys(given)) for given in (args.status, args.metric))
+    return View(DISPLAYS[args.display], args.threshold_diff, statuses, metrics, color)
+
+
+def _summary(report: Outcome, view: View, room: int) -> str:
     from robustcmp.render.github.summary import summary
 
-    return summary(report, args.display, args.threshold_diff, room)
+    return summary(report, view, room)
 
 
 def _step_outputs(report: Outcome) -> str:
@@ -195,6 +228,34 @@ def _text(report: Outcome, kind: str, args: Namespace) -> Iterable[str]:
     if kind == "comment":
         from robustcmp.render.github.summary import comment
 
-        return [comment(report, args.display, args.threshold_diff)]
-    color = not args.output and wants_color(args.no_color)
-    return render(report, args.display, color=color, threshold=args.threshold_diff)
+        return [comment(report, _view(args))]
+    view = _view(args, color=not args.output and wants_color(args.no_color))
+    # Under NVBench's rule the layout stays that of its tool, unless a width is asked for.
+    screen = None if args.output or not rule_of(report.settings).is_statistical else _screen()
+    if width := args.width or (max(screen.columns, _NARROWEST) if screen else None):
+        from robustcmp.render.terminal.report import render_fitted
+
+        return render_fitted(report, view, width, screen.lines if screen else None)
+    return render_view(report, view)
+
+
+def _screen() -> os.terminal_size | None:
+    if sys.stdout is None or not sys.stdout.isatty():
+        return None
+    from shutil import get_terminal_size
+
+    return get_terminal_size()
+
+
+def _statuses(text: str) -> list[Status]:
+    known = {name: status for status in Status for name in (status.name, status.value)}
+    names = text.replace(",", " ").upper().split()
+    if not names or not known.keys() >= set(names):
+        raise ArgumentTypeError(f"{text!r} is not a list of {', '.join(Status.__members__)}")
+    return [known[name] for name in names]
+
+
+def _width(text: str) -> int:
+    if not text.isdecimal() or int(text) < _NARROWEST:
+        raise ArgumentTypeError(f"{text!r} is not a number of columns from {_NARROWEST} up")
+    return int(text)

@@ -6,7 +6,7 @@ from robustcmp.conclusions.names import row_name
 from robustcmp.conclusions.tally import Tally, has_new_shape, moved_far, rows_among
 from robustcmp.conclusions.typical import typical_change
 from robustcmp.conclusions.urgency import size_of_change
-from robustcmp.model.rows import Row, Status
+from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.support import units
 
 _Part = tuple[int, str, str]  # how many, of what, and what happened to them
@@ -50,9 +50,7 @@ def _parts(tally: Tally) -> Iterator[_Part]:
     yield len(tally.slower) - len(slower), "row", "slower but accepted"
     yield rows_among(tally.grown), "row", "with more memory"
     yield len(tally.errors), "file", "not compared"
-    programs = sum(not entry.benchmark and not entry.state for entry in tally.gone)
-    yield programs, "program", "only on the reference side"
-    yield len(tally.gone) - programs, "state", "only on the reference side"
+    yield from _one_sided(tally.gone, "reference")
     yield len(tally.lost), "row", f"no longer timed{first(tally.lost)}"
     yield len(tally.faster), "row", f"faster{extreme('best', tally.faster)}"
     for status, word in (Status.SLOW, "slower"), (Status.FAST, "faster"):
@@ -71,4 +69,11 @@ def _parts(tally: Tally) -> Iterator[_Part]:
     yield rows_among(tally.shrunk), "row", "with less memory"
     yield len(tally.memory_only), "row", "judged by memory alone"
     yield len(tally.untimed), "row", "not timed"
-    yield tally.one_sided - len(tally.gone), "state", "only on the compare side"
+    yield tally.gone_untimed, "state", "dropped that had no time"
+    yield from _one_sided(tally.new, "compare")
+
+
+def _one_sided(entries: Sequence[Unmatched], side: str) -> Iterator[_Part]:
+    programs = sum(not entry.benchmark and not entry.state for entry in entries)
+    yield programs, "program", f"only on the {side} side"
+    yield len(entries) - programs, "state", f"only on the {side} side"

@@ -18,15 +18,17 @@ class Names:
         self._benchmarks_in = Counter(file for file, _ in self._places)
         self._files_with = Counter(benchmark for _, benchmark in self._places)
 
-    def of_place(self, place: Place) -> str:
+    def whole(self, place: Place) -> str:
         """The benchmark if there is one file; else the program, and the benchmark if it helps."""
         file, benchmark = place
         if file is None or (benchmark and len(self._benchmarks_in) == 1):
-            return shorten(benchmark, _LONGEST_NAME)
+            return benchmark
         program = file.removesuffix(".gz").removesuffix(".json")
         is_stock_name = self._benchmarks_in[file] == 1 and self._files_with[benchmark] > 1
-        is_idle = is_stock_name or benchmark in ("", program)
-        return shorten(program if is_idle else f"{program}/{benchmark}", _LONGEST_NAME)
+        return program if is_stock_name or benchmark in ("", program) else f"{program}/{benchmark}"
+
+    def of_place(self, place: Place) -> str:
+        return shorten(self.whole(place), _LONGEST_NAME)
 
     def of_places(self, places: Sequence[Place]) -> str:
         if len(places) <= _MOST_NAMED:

@@ -27,6 +27,8 @@ class Outcome:
     settings: Settings = field(default_factory=Settings)
     label: str | None = None  # the user's name for this comparison
     ignored: int = 0  # rows that a policy left out
+    # The policies, renames and ignored axes that took effect, in words.
+    applied: tuple[str, ...] = field(default=(), compare=False)
     # The files or folders that were given. Equal results from other places give an equal outcome.
     ref_paths: tuple[str, ...] = field(default=(), compare=False)
     cmp_paths: tuple[str, ...] = field(default=(), compare=False)

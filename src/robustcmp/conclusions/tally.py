@@ -41,8 +41,9 @@ class Tally:
         self.rows, self.errors = rows, errors
         places = {(row.file, row.benchmark) for row in rows}
         self.names = Names(places | {(entry.file, entry.benchmark) for entry in unmatched})
-        self.gone = [entry for entry in unmatched if entry.side == "ref"]
-        self.one_sided = len(unmatched)
+        self.gone = [entry for entry in unmatched if entry.side == "ref" and entry.timed]
+        self.new = [entry for entry in unmatched if entry.side != "ref"]
+        self.gone_untimed = len(unmatched) - len(self.gone) - len(self.new)
         self.broken: list[Row] = []
         self.slower: list[Row] = []
         self.faster: list[Row] = []
@@ -56,7 +57,7 @@ class Tally:
         for row in rows:
             self._list_for(row, can_confirm).append(row)
         measured = [row for row in rows if row.metrics]
-        self.grown = [change for change in grown(measured) if not change.metric.accepted]
+        self.grown = grown(measured)
         self.shrunk = shrunk(measured)
         self.undecided_memory = memory_changes(measured, "undecided")
 

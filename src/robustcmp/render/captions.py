@@ -19,6 +19,14 @@ SYMBOLS = {
     Status.UNKNOWN: "○",
     Status.SAME: "●",
 }
+FINDING_STATUS = {  # whose colour and symbol each kind of finding takes
+    "broken": Status.SLOW,
+    "slower": Status.SLOW,
+    "memory": Status.SLOW,
+    "untimed": Status.UNKNOWN,
+    "faster": Status.FAST,
+    "accepted": Status.UNKNOWN,
+}
 _TONES = {
     Answer.BROKEN: Status.SLOW,
     Answer.SLOWER_AND_FASTER: Status.SLOW,
@@ -33,7 +41,10 @@ _TONES = {
 
 def leading_status(report: Outcome) -> Status:
     """The status whose colour stands for the whole report."""
-    return _TONES[tally_of(report).answer]
+    tally = tally_of(report)
+    is_accepted = all(row.accepted for row in tally.slower) and not (tally.broken or tally.grown)
+    tone = _TONES[tally.answer]
+    return Status.UNKNOWN if tone is Status.SLOW and is_accepted else tone
 
 
 def only_gpu(rows: Iterable[Row]) -> str | None:

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.model.measurements import Scalar
-from robustcmp.model.rows import Row
+from robustcmp.model.rows import Row, Status
 from robustcmp.render.markdown.displays import display_named
-from robustcmp.render.markdown.layout import arrange
+from robustcmp.render.markdown.view import View
 
 _AXIS_TYPES = {int: "int64", float: "float64", str: "string"}
 _SCRIPT = '''\
@@ -39,8 +39,11 @@ def load_bulk_data(row):
 '''
 
 
-def bulk_script(report: Outcome, display: str, threshold: float) -> str:
-    return _SCRIPT.format(rows="".join(map(_literal, _entries(report, display, threshold))))
+def bulk_script(
+    report: Outcome, display: str, threshold: float, statuses: Sequence[Status] = ()
+) -> str:
+    view = View(display_named(display), threshold, tuple(statuses))
+    return _SCRIPT.format(rows="".join(map(_literal, _entries(report, view))))
 
 
 def _literal(entry: dict[str, Any]) -> str:
@@ -49,10 +52,9 @@ def _literal(entry: dict[str, Any]) -> str:
     return f"    {{\n{lines}    }},\n".replace("#", r"\x23")
 
 
-def _entries(report: Outcome, display: str, threshold: float) -> Iterator[dict[str, Any]]:
+def _entries(report: Outcome, view: View) -> Iterator[dict[str, Any]]:
     repeats = Counter(map(_identity, report.rows))
-    sections = arrange(report.rows, display_named(display), threshold)
-    tables = (table for part in sections for table in part.tables)
+    tables = (table for part in view.arrange(report.rows) for table in part.tables)
     placed = (entry for table in tables for entry in enumerate(table))
     for index, (place, row) in enumerate(placed):
         yield {

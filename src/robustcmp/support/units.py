@@ -1,23 +1,31 @@
 """Quantities as people write them."""
 
 import math
+from collections.abc import Callable
 
 MISSING = "n/a"
 _FACTOR_FROM = 2  # from a doubling or halving on, a factor reads better than a percentage
 _DECIMAL_BELOW = 0.0995  # a smaller change needs a decimal to have two digits
 
 
-def time_unit(seconds: float) -> tuple[str, float]:
-    """NVBench's unit for a time of this size, and how many of them make a second."""
+TimeUnit = Callable[[float], tuple[str, float]]  # a time's unit, and how many of it make a second
+
+
+def nvbench_time_unit(seconds: float) -> tuple[str, float]:
+    """NVBench's tools go no lower than microseconds."""
     if abs(seconds) >= 1:
         return "s", 1.0
     return ("ms", 1e3) if abs(seconds) >= 1e-3 else ("us", 1e6)
 
 
-def duration(seconds: float | None) -> str:
+def time_unit(seconds: float) -> tuple[str, float]:
+    return ("ns", 1e9) if 0 < abs(seconds) < 1e-6 else nvbench_time_unit(seconds)
+
+
+def duration(seconds: float | None, unit_of: TimeUnit = time_unit) -> str:
     if seconds is None:
         return MISSING
-    unit, scale = time_unit(seconds)
+    unit, scale = unit_of(seconds)
     return f"{seconds * scale:.3f} {unit}"
 
 

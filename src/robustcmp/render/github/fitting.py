@@ -14,7 +14,7 @@ COMMENT_LIMIT = 1 << 16  # characters, and no text has more of those than bytes
 class Section:
     """A table or a list."""
 
-    title: str
+    title: str  # an open section may have none
     noun: str  # what one line is, for the note on those left out
     size: int
     lines: Iterable[str]  # made only as far as they fit
@@ -27,7 +27,7 @@ class Section:
         title, body = f"{self.title} ({count})", self.header + "".join(lines)
         if self.collapsed:
             return f"<details><summary>{title}</summary>\n\n{body}\n</details>\n\n"
-        return f"### {title}\n\n{body}\n"
+        return f"### {title}\n\n{body}\n" if self.title else f"{body}\n"
 
 
 def size_of(text: str) -> int:

@@ -1,47 +1,69 @@
 """The step summary and the comment: the answer first, then the rows that a reviewer needs most."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from enum import IntEnum, auto
+from itertools import islice
 from urllib.parse import quote
 
 from robustcmp._version import __version__
-from robustcmp.conclusions.outcome import Outcome
+from robustcmp.conclusions.memory import MemoryChange, memory_changes
+from robustcmp.conclusions.outcome import Outcome, tally_of
 from robustcmp.conclusions.urgency import urgency
-from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
-from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.model.naming import devices_of
+from robustcmp.model.rows import Row
 from robustcmp.render.captions import interval_caption, joined, leading_status, margin_caption
 from robustcmp.render.github.fitting import COMMENT_LIMIT, Section, fit, size_of
-from robustcmp.render.markdown.cells import EMOJI, Column, status_cell
-from robustcmp.render.markdown.displays import DEFAULT_DISPLAY, DISPLAYS, Display
+from robustcmp.render.github.tables import (
+    CELL_LIMIT,
+    Table,
+    memory_table,
+    name_columns,
+    one_sided_table,
+    prose,
+    row_table,
+)
+from robustcmp.render.markdown.cells import EMOJI
+from robustcmp.render.markdown.displays import DEFAULT_DISPLAY, DISPLAYS
+from robustcmp.render.markdown.findings import MOST_FINDINGS, finding_item
 from robustcmp.render.markdown.layout import has_several_files
+from robustcmp.render.markdown.view import View
 from robustcmp.rules.registry import rule_of
 from robustcmp.support import units
-from robustcmp.support.escaping import code_cell, markdown, plain, shorten, unlinked
+from robustcmp.support.escaping import plain, shorten, unlinked
 
-_OPEN_ROWS = 15  # of regressions, and of improvements; more would bury what follows
-_CELL_LIMIT = 400  # so that no name takes the room of many rows
+_OPEN_ROWS = 15  # of each kind; more would bury what follows
+_OPEN_WARNINGS = 5
 
 
-def comment(report: Outcome, display: str, threshold: float) -> str:
+class _Rank(IntEnum):
+    """What is kept first when space runs out. A warning can void every row, so it outlasts them."""
+
+    FINDINGS = auto()
+    WARNINGS = auto()
+    ERRORS = auto()
+    MORE_WARNINGS = auto()
+    HARM = auto()
+    MORE_HARM = auto()
+    IMPROVEMENTS = auto()
+    REST = auto()  # in the order shown
+
+
+def comment(report: Outcome, view: View) -> str:
     """Its first line is a marker, which differs between labels."""
-    label = quote(shorten(plain(report.label or ""), _CELL_LIMIT))
+    label = quote(shorten(plain(report.label or ""), CELL_LIMIT))
     marker = f"<!-- robustcmp-report{':' if label else ''}{label} -->\n"
-    return marker + summary(report, display, threshold, COMMENT_LIMIT - size_of(marker))
+    return marker + summary(report, view, COMMENT_LIMIT - size_of(marker))
 
 
-def summary(report: Outcome, name: str, threshold: float, limit: int) -> str:
+def summary(report: Outcome, view: View, limit: int) -> str:
     """At most `limit` bytes; nothing, if not even the answer fits."""
-    # Sections go by status, which the legacy display's verdicts would contradict.
-    display = DEFAULT_DISPLAY if DISPLAYS[name].has_legacy_verdicts else DISPLAYS[name]
-    rows = [row for row in report.rows if display.shows(row, threshold)]
-    title = f"## {_prose(report.label)}\n\n" if report.label else ""
-    answer = f"{title}{EMOJI[leading_status(report)]} **{_prose(report.headline, 1000)}**\n\n"
-    lead = answer
-    if hidden := len(report.rows) - len(rows):
-        least = units.percent(threshold, "g")
-        lead += f"Hidden: {units.count(hidden, 'row')} that changed by less than {least}.\n\n"
-    sections = list(_sections(report, rows, display))
-    if text := fit(lead, sections, _footer(report), limit):
+    if view.display.has_legacy_verdicts:  # sections go by status, which those would contradict
+        view = replace(view, display=DEFAULT_DISPLAY)
+    title = f"## {prose(report.label)}\n\n" if report.label else ""
+    answer = f"{title}{EMOJI[leading_status(report)]} **{prose(report.headline, 1000)}**\n\n"
+    footer = f"{note}\n\n" if (note := view.hidden_note(report.rows)) else ""
+    if text := fit(answer, list(_sections(report, view)), footer + _footer(report), limit):
         return text
     answer += f"Left out to fit GitHub's size limit: {units.count(len(report.rows), 'row')}.\n"
     return answer if size_of(answer) <= limit else ""
@@ -56,118 +78,71 @@ def _footer(report: Outcome) -> str:
         facts.append(f"across {settings.across}")
     if len(devices := {devices_of(row) for row in report.rows}) == 1:
         facts += devices
-    return f"<sub>{_prose(joined(facts))}</sub>\n"
+    return f"<sub>{prose(joined(facts))}</sub>\n"
 
 
-def _sections(report: Outcome, rows: Sequence[Row], display: Display) -> Iterator[Section]:
+def _sections(report: Outcome, view: View) -> Iterator[Section]:
     """In the order shown."""
-    names = _name_columns(report)
+    tally, names, rule = tally_of(report), name_columns(report), rule_of(report.settings)
 
-    def table(
-        title: str, noun: str, rank: int, rows: Sequence[Row], display: Display = display
-    ) -> Section:
-        columns = display.columns(rule_of(report.settings))
-        header = _header(
-            *((name, "left") for name in names),
-            *((column.header, column.align) for column in columns),
-            ("Status", "left"),
-        )
-        lines = (_row_line(row, names, columns, display) for row in rows)
-        return Section(
-            title=title, noun=noun, rank=rank, size=len(rows), header=header, lines=lines
-        )
+    def rows(title: str, noun: str, chosen: Iterable[Row], columns: View = view) -> Section:
+        shown = sorted(filter(view.shows, chosen), key=urgency)
+        return _section(title, noun, len(shown), row_table(shown, names, columns, rule))
 
-    everything = sorted(rows, key=urgency)
-    slow, fast, undecided, untimed, same = (
-        [row for row in everything if row.status is status]
-        for status in (Status.SLOW, Status.FAST, Status.AMBG, Status.UNKNOWN, Status.SAME)
-    )
-    for noun, rank, changed in ("regression", 0, slow), ("improvement", 3, fast):
-        title = f"{noun.capitalize()}s" if len(changed) <= _OPEN_ROWS else f"Largest {noun}s"
-        yield replace(table(title, noun, rank, changed[:_OPEN_ROWS]), collapsed=False)
-        yield table(f"More {noun}s", noun, rank + 2, changed[_OPEN_ROWS:])
-    yield replace(_list("Not compared", "error", 1, report.errors), collapsed=False)
-    yield table("Undecided", "undecided row", 6, undecided)
-    yield _one_sided(report.unmatched, has_several_files(report), 7)
-    yield table("Not timed", "untimed row", 8, untimed)
-    yield _list("Warnings", "warning", 9, report.warnings)
-    yield table("Unchanged", "unchanged row", 10, same)
-    for other in (other for other in DISPLAYS.values() if other is not display):
+    def memory(title: str, noun: str, changes: Sequence[MemoryChange]) -> Section:
+        return _section(title, noun, len(changes), memory_table(changes, names))
+
+    items = (f"- {unlinked(finding_item(finding))}\n" for finding in report.findings)
+    findings = _section("", "finding", len(report.findings), ("", items))
+    yield from _split(findings, MOST_FINDINGS, _Rank.FINDINGS, _Rank.MORE_HARM)
+    warnings = _list("Warnings", "warning", report.warnings)
+    yield from _split(warnings, _OPEN_WARNINGS, _Rank.WARNINGS, _Rank.MORE_WARNINGS)
+    for harm in (
+        rows("Broken", "broken row", tally.broken),
+        rows("Regressions", "regression", (row for row in tally.slower if not row.accepted)),
+        memory("Memory growth", "memory increase", tally.grown),
+        rows("No longer timed", "untimed row", tally.lost),
+    ):
+        yield from _split(harm, _OPEN_ROWS, _Rank.HARM, _Rank.MORE_HARM)
+    errors = _list("Not compared", "error", report.errors)
+    yield from _split(errors, _OPEN_ROWS, _Rank.ERRORS, _Rank.MORE_HARM)
+    gains = rows("Improvements", "improvement", tally.faster)
+    yield from _split(gains, _OPEN_ROWS, _Rank.IMPROVEMENTS, _Rank.REST)
+
+    yield rows("Unconfirmed", "unconfirmed row", tally.unconfirmed)
+    accepted = (row for row in (*tally.slower, *tally.excused) if row.accepted)
+    yield rows("Accepted", "accepted row", accepted)
+    yield rows("Undecided", "undecided row", tally.undecided)
+    one_sided = one_sided_table(report.unmatched, has_several_files(report))
+    yield _section("On one side only", "one-sided state", len(report.unmatched), one_sided)
+    excused = [each for each in memory_changes(report.rows, "more") if each.metric.accepted]
+    others = [*excused, *tally.undecided_memory, *tally.shrunk]
+    yield memory("Other changes in memory", "memory change", others)
+    yield rows("Not timed", "untimed row", [*tally.untimed, *tally.memory_only])
+    yield rows("Unchanged", "unchanged row", tally.same)
+    for other in (other for other in DISPLAYS.values() if other is not view.display):
         how = (
             "as the legacy rule judges them"
             if other.has_legacy_verdicts
             else f"in the {other.name} display"
         )
-        yield table(f"All rows {how}", f"{other.name}-display row", 11, everything, other)
+        yield rows(f"All rows {how}", f"{other.name}-display row", report.rows, View(other))
 
 
-def _name_columns(report: Outcome) -> dict[str, Callable[[Row], str]]:
-    """What tells this report's rows apart."""
-    names: dict[str, Callable[[Row], str]] = {"Benchmark": lambda row: row.benchmark}
-    if any(row.axes or row.occurrence for row in report.rows):
-        names["State"] = axes_caption
-    if has_several_files(report):
-        names["File"] = lambda row: row.file or ""
-    if len({devices_of(row) for row in report.rows}) > 1:
-        names["Device"] = devices_of
-    return names
+def _section(title: str, noun: str, size: int, table: Table) -> Section:
+    header, lines = table
+    return Section(title=title, noun=noun, size=size, header=header, lines=lines, rank=_Rank.REST)
 
 
-def _row_line(
-    row: Row, names: dict[str, Callable[[Row], str]], columns: Sequence[Column], display: Display
-) -> str:
-    remedy = row.remedy and shorten(row.remedy, _CELL_LIMIT)
-    row = replace(
-        row,
-        message=shorten(row.message, _CELL_LIMIT),
-        reason=shorten(row.reason, _CELL_LIMIT),
-        remedy=remedy,
-    )
-    return _line(
-        *(_name(name(row)) for name in names.values()),
-        *(unlinked(column.cells([row])[0].strip()) for column in columns),
-        status_cell(display.status(row), False),
-    )
-
-
-def _one_sided(entries: Sequence[Unmatched], name_files: bool, rank: int) -> Section:
-    headers = "Benchmark", "State", *["File"] * name_files, "Only in", "Why"
-    lines = (
-        _line(
-            *map(_name, (entry.benchmark, entry.state, *[entry.file or ""] * name_files)),
-            SIDE_NAMES[entry.side],
-            _prose(entry.message),
-        )
-        for entry in entries
-    )
-    return Section(
-        title="On one side only",
-        noun="one-sided state",
-        rank=rank,
-        size=len(entries),
-        header=_header(*((header, "left") for header in headers)),
-        lines=lines,
-    )
-
-
-def _list(title: str, noun: str, rank: int, messages: Sequence[str]) -> Section:
+def _list(title: str, noun: str, messages: Sequence[str]) -> Section:
     # The fixed first word keeps a message from opening a block of its own, such as a quote.
-    lines = (f"- {noun.capitalize()}: {_prose(message, 1000)}\n" for message in messages)
-    return Section(title=title, noun=noun, rank=rank, size=len(messages), lines=lines)
+    lines = (f"- {noun.capitalize()}: {prose(message, 1000)}\n" for message in messages)
+    return _section(title, noun, len(messages), ("", lines))
 
 
-def _header(*columns: tuple[str, str]) -> str:
-    rules = ("--:" if align == "right" else ":--" for _, align in columns)
-    return _line(*(header for header, _ in columns)) + _line(*rules)
-
-
-def _line(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |\n"
-
-
-def _name(text: str) -> str:
-    return code_cell(shorten(text, _CELL_LIMIT))
-
-
-def _prose(text: str, limit: int = _CELL_LIMIT) -> str:
-    return unlinked(markdown(shorten(text, limit)))
+def _split(whole: Section, most: int, rank: _Rank, later: _Rank) -> Iterator[Section]:
+    """The first lines open, and the rest collapsed."""
+    lines, size = iter(whole.lines), min(whole.size, most)
+    yield replace(whole, rank=rank, size=size, lines=list(islice(lines, size)), collapsed=False)
+    title = f"More {whole.noun}s"
+    yield replace(whole, title=title, rank=later, size=whole.size - size, lines=lines)

@@ -1,14 +1,18 @@
 """The columns that displays are made of, and a row's cells in them."""
 
 from collections.abc import Callable, Sequence
+from enum import IntEnum, auto
+from operator import attrgetter
 from typing import NamedTuple
 
 from robustcmp.model.reasons import REASONS, Reason
 from robustcmp.model.rows import Row, Side, Status
 from robustcmp.render.markdown import times
+from robustcmp.render.markdown.metrics import metric_cells, metric_headers
 from robustcmp.rules.nvbench.ranges import over_smaller
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown, shorten
+from robustcmp.support.units import TimeUnit
 
 EMOJI = {
     Status.FAST: "🟢",
@@ -20,31 +24,45 @@ EMOJI = {
 _ANSI = {Status.FAST: 32, Status.SLOW: 31, Status.SAME: 34, Status.AMBG: 90, Status.UNKNOWN: 33}
 
 
+class Detail(IntEnum):
+    """What a table gives up to fit a width, in this order."""
+
+    NOTHING = auto()
+    BANDWIDTH = auto()
+    SPREAD = auto()  # each side's own interval and noise
+    FIXED_AXES = auto()  # those with one value move above the table
+    SENTENCES = auto()  # reasons move under their row, and advice goes
+    INTERVAL = auto()  # that of the change
+    TIMES = auto()
+
+
 class Column(NamedTuple):
     header: str
     cells: Callable[[Sequence[Row]], list[str]]  # all at once, as their padding is shared
     align: str = "right"
+    holds: Detail | None = None  # without which it gives way to `briefer`, or goes
+    briefer: "Column | None" = None
+
+    def without(self, dropped: Detail) -> "Column | None":
+        """The column once this detail and all before it are given up."""
+        if self.holds is None or dropped < self.holds:
+            return self
+        return self.briefer and self.briefer.without(dropped)
+
+
+def colored(text: str, status: Status) -> str:
+    return f"\x1b[{_ANSI[status]}m{text}\x1b[39m"
 
 
 def status_cell(status: Status, color: bool) -> str:
-    return f"\x1b[{_ANSI[status]}m{status}\x1b[39m" if color else f"{EMOJI[status]} {status}"
+    return colored(status, status) if color else f"{EMOJI[status]} {status}"
 
 
 def change_with_interval(row: Row) -> str:
     """The estimate and its interval against the reference; a large change as a factor."""
     if row.change is None or not row.ref_time or not row.cmp_time:
         return ""
-    low, high = row.change_low, row.change_high
-    if not units.is_large(row.change):
-        estimate = units.percent(row.change, "+z.1f")
-        if low is None or high is None:
-            return estimate
-        return f"{estimate} [{units.percent(low, '+.1f')}, {units.percent(high, '+.1f')}]"
-    estimate = units.factor(row.cmp_time / row.ref_time)
-    if low is None or high is None or low <= -1:
-        return estimate
-    ends = (1 + low, 1 + high) if row.change > 0 else (1 / (1 + high), 1 / (1 + low))
-    return f"{estimate} [{units.rounded(ends[0])}x, {units.rounded(ends[1])}x]"
+    return units.change_with_interval(row.change, row.change_low, row.change_high)
 
 
 def bandwidth(row: Row) -> str:
@@ -55,17 +73,42 @@ def bandwidth(row: Row) -> str:
     return f"{number if cmp.endswith(f' {unit}') else ref} → {cmp}"
 
 
-def _change(row: Row) -> str:
-    # A few percent beside SAME would look like a mistake, without the time that excuses it.
-    is_tiny = row.reason == Reason.WITHIN_MARGIN_TIME and row.difference is not None
-    time = f"only {units.prefixed(abs(row.difference or 0), 's')}" if is_tiny else ""
-    return "; ".join(filter(None, (change_with_interval(row), time, bandwidth(row))))
+def standing(row: Row) -> str:
+    if row.accepted:
+        return "accepted"
+    if row.status is Status.SLOW or row.status is Status.FAST:
+        return "confirmed" if row.confirmed else "unconfirmed"
+    return ""
 
 
-def _change_and_next_step(row: Row) -> str:
+def _tiny_difference(row: Row) -> str:
+    """A few percent beside SAME would look like a mistake, without the time that excuses it."""
+    if row.reason != Reason.WITHIN_MARGIN_TIME or row.difference is None:
+        return ""
+    return f"only {units.prefixed(abs(row.difference), 's')}"
+
+
+def _bare_change(row: Row) -> str:
+    return "" if row.change is None else units.change_in_words(row.change)
+
+
+def _policy_reason(row: Row) -> str:
+    return markdown(shorten(row.policy_reason, 100)) if row.accepted and row.policy_reason else ""
+
+
+def _next_step(row: Row) -> str:
+    return f"needs {markdown(row.remedy)}" if row.remedy and not row.accepted else ""
+
+
+def short_note(row: Row) -> str:
+    """What a row cannot be understood without: why it has no time, or why it is accepted."""
     if row.status is Status.UNKNOWN:
         return markdown(shorten(row.message, 100))
-    return f"{_change(row)}; needs {markdown(row.remedy)}" if row.remedy else _change(row)
+    return _policy_reason(row)
+
+
+def full_note(row: Row) -> str:
+    return f"{markdown(row.message)} {_policy_reason(row)}".rstrip()
 
 
 def _least_change(row: Row) -> str:
@@ -102,63 +145,116 @@ def _recorded_noise(time: float | None, noise: float | None) -> str:
     return "inf" if time and noise is None else units.percent(noise, ".2f")
 
 
+def _in_nvbench_units(time: float | None) -> str:
+    return units.duration(time, units.nvbench_time_unit)
+
+
 def _legacy_difference(row: Row) -> str:
     if not row.ref.mean or not row.cmp.mean:
         return units.MISSING
     difference = row.cmp.mean - row.ref.mean
     # Scripts expect a negative difference in microseconds, whatever its size.
-    return units.duration(difference) if difference >= 0 else f"{difference * 1e6:.3f} us"
+    return _in_nvbench_units(difference) if difference >= 0 else f"{difference * 1e6:.3f} us"
 
 
 def _each(cell: Callable[[Row], str]) -> Callable[[Sequence[Row]], list[str]]:
     return lambda rows: [cell(row) for row in rows]
 
 
-def _ref_spans(rows: Sequence[Row]) -> list[times.Span]:
-    return [(row.ref.low, row.ref_time, row.ref.high) for row in rows]
+def _change_column(*parts: tuple[Callable[[Row], str], Detail | None]) -> Column:
+    """Each part comes with the detail that it is. The estimate itself always stays."""
+    column = _phrases([_bare_change, *(part for part, detail in parts if not detail)])
+    for held in sorted({*(detail for _, detail in parts if detail), Detail.INTERVAL}, reverse=True):
+        kept = [part for part, detail in parts if not detail or detail >= held]
+        column = _phrases([change_with_interval, *kept])._replace(holds=held, briefer=column)
+    return column
 
 
-def _cmp_spans(rows: Sequence[Row]) -> list[times.Span]:
-    return [(row.cmp.low, row.cmp_time, row.cmp.high) for row in rows]
+def _phrases(parts: Sequence[Callable[[Row], str]]) -> Column:
+    return Column(
+        "Change", _each(lambda row: "; ".join(filter(None, [part(row) for part in parts]))), "left"
+    )
 
 
-TIMES_WITH_OFFSETS = (
-    Column("Ref", lambda rows: times.with_offsets(_ref_spans(rows))),
-    Column("Cmp", lambda rows: times.with_offsets(_cmp_spans(rows))),
+def metric_column(name: str) -> Column:
+    (header,) = metric_headers([name])
+    return Column(header, _each(lambda row: metric_cells(row, [name])[0]), "left")
+
+
+class _SideOf(NamedTuple):
+    title: str
+    time: Callable[[Row], float | None]
+    side: Callable[[Row], Side]
+
+    def plain(self, unit_of: TimeUnit) -> Column:
+        cells = _each(lambda row: units.duration(self.time(row), unit_of))
+        return Column(self.title, cells, holds=Detail.TIMES)
+
+    def with_interval(self, suffix: str, write: times.Writer, unit_of: TimeUnit) -> Column:
+        def cells(rows: Sequence[Row]) -> list[str]:
+            sides = zip(map(self.side, rows), map(self.time, rows), strict=True)
+            return write([(side.low, time, side.high) for side, time in sides], unit_of)
+
+        return Column(self.title + suffix, cells, "right", Detail.SPREAD, self.plain(unit_of))
+
+    def spread(self, suffix: str, cell: Callable[[float | None, Side], str]) -> Column:
+        cells = _each(lambda row: cell(self.time(row), self.side(row)))
+        return Column(self.title + suffix, cells, holds=Detail.SPREAD)
+
+    def mean(self) -> Column:
+        cells = _each(lambda row: _in_nvbench_units(self.side(row).mean))
+        return Column(f"{self.title} Time", cells, holds=Detail.TIMES)
+
+
+_SIDES = (
+    _SideOf("Ref", attrgetter("ref_time"), attrgetter("ref")),
+    _SideOf("Cmp", attrgetter("cmp_time"), attrgetter("cmp")),
 )
-TIMES_WITH_SPANS = (
-    Column("Ref", _each(lambda row: units.duration(row.ref_time))),
-    Column("Ref Span", _each(lambda row: _span(row.ref_time, row.ref))),
-    Column("Cmp", _each(lambda row: units.duration(row.cmp_time))),
-    Column("Cmp Span", _each(lambda row: _span(row.cmp_time, row.cmp))),
-)
-TIMES_WITH_ENDS = (
-    Column("Ref [Lo / Ce / Hi]", lambda rows: times.with_ends(_ref_spans(rows))),
-    Column("Cmp [Lo / Ce / Hi]", lambda rows: times.with_ends(_cmp_spans(rows))),
-)
+
+
+def times_with_offsets(unit_of: TimeUnit) -> list[Column]:
+    return [side.with_interval("", times.with_offsets, unit_of) for side in _SIDES]
+
+
+def times_with_spans(unit_of: TimeUnit) -> list[Column]:
+    return [each for side in _SIDES for each in (side.plain(unit_of), side.spread(" Span", _span))]
+
+
+def times_with_ends(unit_of: TimeUnit) -> list[Column]:
+    return [side.with_interval(" [Lo / Ce / Hi]", times.with_ends, unit_of) for side in _SIDES]
+
+
+def _noises(cell: Callable[[float | None, Side], str]) -> list[Column]:
+    return [side.spread(" Noise", cell) for side in _SIDES]
+
+
+_REF_NOISE, _CMP_NOISE = _noises(lambda _, side: _recorded_noise(side.mean, side.mean_noise))
 MEANS = (
-    Column("Ref Time", _each(lambda row: units.duration(row.ref.mean))),
-    Column("Ref Noise", _each(lambda row: _recorded_noise(row.ref.mean, row.ref.mean_noise))),
-    Column("Cmp Time", _each(lambda row: units.duration(row.cmp.mean))),
-    Column("Cmp Noise", _each(lambda row: _recorded_noise(row.cmp.mean, row.cmp.mean_noise))),
-    Column("Diff", _each(_legacy_difference)),
+    *(_SIDES[0].mean(), _REF_NOISE, _SIDES[1].mean(), _CMP_NOISE),
+    Column("Diff", _each(_legacy_difference), holds=Detail.INTERVAL),
     Column("%Diff", _each(lambda row: units.percent(legacy_change(row), ".2f"))),
 )
 
-ESTIMATE = Column("Change", _each(_change_and_next_step), "left")
-ESTIMATE_IN_PERCENT = Column("%C Diff", _each(lambda row: units.percent(row.change, "+z.1f")))
+_QUALIFIERS = (standing, None), (_tiny_difference, Detail.SENTENCES)
+ESTIMATE = _change_column(
+    *_QUALIFIERS,
+    (short_note, Detail.SENTENCES),
+    (bandwidth, Detail.BANDWIDTH),
+    (_next_step, Detail.SENTENCES),
+)
+ESTIMATE_IN_PERCENT = Column(
+    "%C Diff", _each(lambda row: units.percent(row.change, "+z.1f")), holds=Detail.SPREAD
+)
 ESTIMATE_EXPLAINED = (
-    Column("Ref Noise", _each(lambda row: units.percent(row.ref.noise, ".2f"))),
-    Column("Cmp Noise", _each(lambda row: units.percent(row.cmp.noise, ".2f"))),
-    Column("Reason", _each(lambda row: markdown(row.message)), "left"),
-    Column("Change", _each(_change), "left"),
+    *_noises(lambda _, side: units.percent(side.noise, ".2f")),
+    Column("Reason", _each(full_note), "left", Detail.SENTENCES),
+    _change_column(*_QUALIFIERS, (bandwidth, Detail.BANDWIDTH)),
 )
 
 GAP = Column("Change", _each(_least_change))
 CENTRES_IN_PERCENT = Column("%C Diff", _each(_centre_change))
 GAP_EXPLAINED = (
-    Column("Ref Noise", _each(lambda row: _recorded_noise(row.ref_time, row.ref.noise))),
-    Column("Cmp Noise", _each(lambda row: _recorded_noise(row.cmp_time, row.cmp.noise))),
+    *_noises(lambda time, side: _recorded_noise(time, side.noise)),
     Column("Reason", _each(_short_reason), "left"),
     GAP,
 )

@@ -9,19 +9,23 @@ from robustcmp.model.rows import Row, Status
 from robustcmp.render.markdown import cells, summary
 from robustcmp.render.markdown.cells import Column
 from robustcmp.rules.registry import Rule
+from robustcmp.support.units import TimeUnit, nvbench_time_unit, time_unit
 
 
 class Display(NamedTuple):
     name: str
-    times: Sequence[Column]
+    times: Callable[[TimeUnit], Sequence[Column]]
     estimate: Sequence[Column] = ()  # what follows the times under a statistical rule
     gap: Sequence[Column] = ()  # and what follows them under any other
     summarise: Callable[[Outcome], str] = summary.summary
     has_legacy_verdicts: bool = False  # in place of those of the report's own rule
+    note: Callable[[Row], str] = cells.short_note  # goes under a row that has no room for it
 
     def columns(self, rule: Rule) -> Sequence[Column]:
         """The columns between the axes and Status."""
-        return (*self.times, *(self.estimate if rule.is_statistical else self.gap))
+        if rule.is_statistical:
+            return (*self.times(time_unit), *self.estimate)
+        return (*self.times(nvbench_time_unit), *self.gap)
 
     def status(self, row: Row) -> Status:
         return row.legacy_status if self.has_legacy_verdicts else row.status
@@ -35,9 +39,9 @@ class Display(NamedTuple):
         return change is None or abs(change) >= threshold
 
 
-DEFAULT_DISPLAY = Display("intervals", cells.TIMES_WITH_OFFSETS, [cells.ESTIMATE], [cells.GAP])
+DEFAULT_DISPLAY = Display("intervals", cells.times_with_offsets, [cells.ESTIMATE], [cells.GAP])
 LEGACY_DISPLAY = Display(
-    "legacy", cells.MEANS, summarise=summary.legacy_summary, has_legacy_verdicts=True
+    "legacy", lambda _: cells.MEANS, summarise=summary.legacy_summary, has_legacy_verdicts=True
 )
 DISPLAYS = {
     display.name: display
@@ -45,16 +49,17 @@ DISPLAYS = {
         DEFAULT_DISPLAY,
         Display(
             "simple",
-            cells.TIMES_WITH_SPANS,
+            cells.times_with_spans,
             [cells.ESTIMATE_IN_PERCENT, cells.ESTIMATE],
             [cells.CENTRES_IN_PERCENT, cells.GAP],
         ),
         Display(
             "explain",
-            cells.TIMES_WITH_ENDS,
+            cells.times_with_ends,
             cells.ESTIMATE_EXPLAINED,
             cells.GAP_EXPLAINED,
             summary.summary_with_legend,
+            note=cells.full_note,
         ),
         LEGACY_DISPLAY,
     )

@@ -1,58 +1,57 @@
 """An outcome as Markdown, in the layout of NVBench's own comparison tools."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
-from typing import NamedTuple
 
 from robustcmp.conclusions.outcome import Outcome
-from robustcmp.errors import RobustcmpError
 from robustcmp.model.naming import SIDE_NAMES, devices_of
 from robustcmp.model.reasons import Absence
 from robustcmp.model.rows import Row, Unmatched
-from robustcmp.render.markdown.cells import status_cell
-from robustcmp.render.markdown.displays import Display, display_named
-from robustcmp.render.markdown.pipe_table import on_decimal_points, pipe_table
-from robustcmp.rules.registry import Rule, rule_of
+from robustcmp.render.markdown.cells import Column, status_cell
+from robustcmp.render.markdown.displays import display_named
+from robustcmp.render.markdown.findings import findings_list
+from robustcmp.render.markdown.metrics import memory_section
+from robustcmp.render.markdown.pipe_table import HEADER_PADDING, on_decimal_points, pipe_table
+from robustcmp.render.markdown.view import View
+from robustcmp.rules.registry import rule_of
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown
 
 
-class Section(NamedTuple):
-    """The shown rows of one benchmark, table by table."""
-
-    file: str | None
-    benchmark: str
-    tables: list[list[Row]]
-
-
 def render(report: Outcome, name: str, *, color: bool, threshold: float) -> Iterator[str]:
+    return render_view(report, View(display_named(name), threshold, color=color))
+
+
+def render_view(report: Outcome, view: View) -> Iterator[str]:
     """The text in pieces, as all of a large report takes more memory than its rows."""
-    display = display_named(name)
-    if not 0 <= threshold < math.inf:
-        raise RobustcmpError(f"the threshold must be finite and not negative, not {threshold}")
-    rule = rule_of(report.settings)
-    is_bare = not rule.is_statistical
-    name_files = not is_bare and has_several_files(report)
-    blocks = sections(
-        report.rows, display, color=color, threshold=threshold, name_files=name_files, rule=rule
-    )
-    if not is_bare:
-        blocks = chain(_opening(report, display), blocks, _left_out(report, name_files))
+    blocks = _sections(report, view)
+    if rule_of(report.settings).is_statistical:  # the others print only what NVBench's tools do
+        memory = filter(None, [memory_section(report.rows)])
+        blocks = chain(opening_blocks(report, view), blocks, memory, closing_blocks(report, view))
     yield from (f"{block}\n\n" for block in blocks)
-    yield display.summarise(report) + "\n"
+    yield view.display.summarise(report) + "\n"
 
 
-def _opening(report: Outcome, display: Display) -> Iterator[str]:
+def answer_blocks(report: Outcome, view: View) -> Iterator[str]:
+    """The findings get no heading, which scripts would take for a benchmark's."""
     yield markdown(report.headline)
-    if display.has_legacy_verdicts:
+    if report.findings:
+        yield findings_list(report.findings, view.color)
+
+
+def opening_blocks(report: Outcome, view: View) -> Iterator[str]:
+    yield from answer_blocks(report, view)
+    if view.display.has_legacy_verdicts:
         yield "The tables and the summary below give the legacy rule's verdicts instead."
 
 
-def _left_out(report: Outcome, name_files: bool) -> Iterator[str]:
+def closing_blocks(report: Outcome, view: View) -> Iterator[str]:
+    """What the tables leave out."""
+    if note := view.hidden_note(report.rows):
+        yield note
     if report.unmatched:
         yield "# On one side only"
-        yield "\n".join(unmatched_lines(report.unmatched, name_files))
+        yield "\n".join(unmatched_lines(report.unmatched, has_several_files(report)))
     if report.errors:
         yield "# Not compared"
         yield "\n".join(f"- Error: {markdown(error)}" for error in report.errors)
@@ -63,37 +62,30 @@ def has_several_files(report: Outcome) -> bool:
     return len(files) + len(report.errors) > 1
 
 
-def arrange(rows: Iterable[Row], display: Display, threshold: float) -> Iterator[Section]:
-    """Every benchmark, with a table for each pair of devices that has a row to show."""
-    for (file, benchmark), members in groupby(rows, lambda row: (row.file, row.benchmark)):
-        tables: dict[tuple[str, tuple[str, ...]], list[Row]] = {}
-        for row in members:
-            if display.shows(row, threshold):
-                tables.setdefault((devices_of(row), tuple(row.axes)), []).append(row)
-        yield Section(file, benchmark, list(tables.values()))
-
-
-def sections(
-    rows: Iterable[Row],
-    display: Display,
-    *,
-    color: bool,
-    threshold: float,
-    name_files: bool,
-    rule: Rule,
-) -> Iterator[str]:
+def _sections(report: Outcome, view: View) -> Iterator[str]:
     """The heading of each benchmark, then the heading and table of each of its devices."""
-    for file, benchmark, tables in arrange(rows, display, threshold):
-        yield f"# {markdown(benchmark)}"
-        if name_files and file:
-            yield f"File: {markdown(file)}"
+    rule = rule_of(report.settings)
+    name_files = rule.is_statistical and has_several_files(report)
+    # NVBench's tools keep the heading of a benchmark whose rows are all under the threshold.
+    keeps_empty = not rule.is_statistical and not view.statuses
+    columns = view.columns(rule)
+    for file, benchmark, tables in view.arrange(report.rows):
+        if tables or keeps_empty:
+            yield f"# {markdown(benchmark)}"
+            if name_files and file:
+                yield f"File: {markdown(file)}"
         for table in tables:
             yield f"## {markdown(devices_of(table[0]))}"
-            yield _table(table, display, rule, color)
+            yield table_of(table, view, list(table[0].axes), columns)
 
 
-def _table(rows: Sequence[Row], display: Display, rule: Rule, color: bool) -> str:
-    axes, columns = rows[0].axes, display.columns(rule)
+def table_of(
+    rows: Sequence[Row],
+    view: View,
+    axes: Sequence[str],
+    columns: Sequence[Column],
+    header_padding: int = HEADER_PADDING,
+) -> str:
     filled = (
         on_decimal_points(column.cells(rows)) if column.align == "right" else column.cells(rows)
         for column in columns
@@ -103,12 +95,13 @@ def _table(rows: Sequence[Row], display: Display, rule: Rule, color: bool) -> st
         [*["center"] * len(axes), *(column.align for column in columns), "center"],
         [
             [
-                *map(markdown, row.axis_labels.values()),
+                *[markdown(row.axis_labels[name]) for name in axes],
                 *cells,
-                status_cell(display.status(row), color),
+                status_cell(view.display.status(row), view.color),
             ]
             for row, *cells in zip(rows, *filled, strict=True)
         ],
+        header_padding,
     )
 
 
@@ -118,10 +111,10 @@ def unmatched_lines(entries: Iterable[Unmatched], name_files: bool) -> Iterator[
         entries, lambda entry: (entry.side, entry.file, entry.benchmark, entry.lacks, entry.message)
     ):
         states = [entry.state for entry in group]
-        where = f" in {file}" if name_files else ""
+        what = f"{benchmark}{f' in {file}' * name_files}, {units.count(len(states), 'state')}"
+        is_program = not benchmark and states == [""]
         yield markdown(
-            f"- Only on the {SIDE_NAMES[side]} side: {benchmark}{where}, "
-            f"{units.count(len(states), 'state')} ({message})"
+            f"- Only on the {SIDE_NAMES[side]} side: {file if is_program else what} ({message})"
         )
         if lacks in (Absence.STATE, Absence.REPEAT):
             yield from (f"  - State {markdown(state)}" for state in states)

@@ -8,26 +8,30 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import repeat
 
 _COLOR = re.compile(r"\x1b\[\d+m")
 _ALIGNMENT = {"left": "<", "center": "^", "right": ">"}
-_HEADER_PADDING = 2
+HEADER_PADDING = 2
 
 
 def pipe_table(
-    headers: Sequence[str], aligns: Sequence[str], cells: Sequence[Sequence[str]]
+    headers: Sequence[str],
+    aligns: Sequence[str],
+    cells: Sequence[Sequence[str]],
+    header_padding: int = HEADER_PADDING,
 ) -> str:
     """Every header and cell must already be escaped."""
-    columns = map(_padded, zip(headers, *cells, strict=True), aligns)
+    columns = map(_padded, zip(headers, *cells, strict=True), aligns, repeat(header_padding))
     head, rule, *body = zip(*columns, strict=True)
     lines = [f"| {' | '.join(head)} |", f"|-{'-|-'.join(rule)}-|"]
     return "\n".join(lines + [f"| {' | '.join(row)} |" for row in body])
 
 
-def _padded(column: Sequence[str], align: str) -> list[str]:
+def _padded(column: Sequence[str], align: str, header_padding: int) -> list[str]:
     """A header, its rule and its cells, all as wide as each other."""
-    widths = list(map(_width, column))
-    full, sign = max(widths[0] + _HEADER_PADDING, *widths), _ALIGNMENT[align]
+    widths = list(map(text_width, column))
+    full, sign = max(widths[0] + header_padding, *widths), _ALIGNMENT[align]
     head, *cells = (
         f"{cell:{sign}{full + len(cell) - width}}"
         for cell, width in zip(column, widths, strict=True)
@@ -35,10 +39,11 @@ def _padded(column: Sequence[str], align: str) -> list[str]:
     return [head, "-" * full, *cells]
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(_COLOR.sub("", text) if "\x1b" in text else text)
-    return sum(map(_character_width, text))
+def text_width(text: str) -> int:
+    """The columns that a terminal gives this text."""
+    if "\x1b" in text:
+        text = _COLOR.sub("", text)
+    return len(text) if text.isascii() else sum(map(_character_width, text))
 
 
 @lru_cache(maxsize=1024)

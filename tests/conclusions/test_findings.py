@@ -1,0 +1,201 @@
+"""Confirmed rows, grouped by the simplest condition that describes them."""
+
+import itertools
+import json
+import random
+
+import pytest
+from reports import row
+
+from robustcmp import Report, Status
+from robustcmp.support.frozen import FrozenDict
+from robustcmp.support.units import change_range
+
+AXES = {
+    "T": ["I8", "I16", "I32", "I64", "F32", "F64"],
+    "Offset": ["I32", "I64"],
+    "N": [16, 20, 24, 28, 30],
+    "Entropy": ["1.0", "0.5", "0.2"],
+}
+SMALL = {"T": ["I8", "I32", "F64"], "Offset": AXES["Offset"], "N": [16, 20, 24, 28]}
+
+
+def program(name, change_of, axes=SMALL):
+    """`change_of` takes the axes, and gives a change, a status, or nothing for SAME."""
+    for values in itertools.product(*axes.values()):
+        state = FrozenDict(zip(axes, values, strict=True))
+        change = change_of(**state)
+        if isinstance(change, Status):
+            status, change = change, 0.05
+        else:
+            status = Status.SAME if not change else Status.SLOW if change > 0 else Status.FAST
+        labels = FrozenDict({axis: str(value) for axis, value in state.items()})
+        yield row(
+            status,
+            "base",
+            change=change or 0.0,
+            file=f"{name}.json",
+            axes=state,
+            axis_labels=labels,
+        )
+
+
+def report_of(*programs):
+    return Report(rows=(*itertools.chain(*programs), *program("idle", lambda **_: 0)))
+
+
+def texts(*programs):
+    return [finding.text for finding in report_of(*programs).findings]
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [
+        (lambda T, Offset, N: True, ["sum: +25% (24 of 24 rows)"]),
+        (lambda T, Offset, N: T == "I8", ["sum, T=I8: +25% (8 of 8 rows)"]),
+        (lambda T, Offset, N: T != "I32", ["sum, T=[I8,F64]: +25% (16 of 16 rows)"]),
+        (lambda T, Offset, N: N >= 24, ["sum, N from 24 up: +25% (12 of 12 rows)"]),
+        (lambda T, Offset, N: N <= 20, ["sum, N up to 20: +25% (12 of 12 rows)"]),
+        (lambda T, Offset, N: 20 <= N <= 24, ["sum, N from 20 to 24: +25% (12 of 12 rows)"]),
+        (
+            lambda T, Offset, N: (T, Offset, N) == ("I8", "I64", 20),
+            ["sum, T=I8, Offset=I64, N=20: +25% (1 of 1 row)"],
+        ),
+        (
+            lambda T, Offset, N: T == "I8" and (Offset, N) != ("I32", 16),
+            ["sum, T=I8: +25% (7 of 8 rows; except Offset=I32 N=16)"],
+        ),
+        (
+            lambda T, Offset, N: T == "I8" or N == 28,
+            ["sum, T=I8: +25% (8 of 8 rows)", "sum, N=28: +25% (6 of 6 rows)"],
+        ),
+    ],
+)
+def test_the_simplest_condition_is_found(changed, expected):
+    assert texts(program("sum", lambda **axes: 0.25 * changed(**axes))) == expected
+
+
+def test_scattered_rows_are_one_finding_that_says_so():
+    rng = random.Random(0)
+    (text,) = texts(program("sum", lambda **_: 0.25 * (rng.random() < 0.5), AXES))
+    assert text.startswith("sum: +25% (")
+    assert text.endswith(" of 180 rows; scattered)")
+
+
+def test_a_long_set_is_named_by_what_it_lacks():
+    rows = program("sum", lambda T, **_: 0.25 * (T != "F64"), AXES)
+    assert texts(rows) == ["sum, T other than F64: +25% (150 of 150 rows)"]
+
+
+def test_rows_in_doubt_do_not_split_a_pattern():
+    def change(T, Offset, N):
+        return T == "I8" and (Status.AMBG if (Offset, N) in (("I32", 16), ("I64", 24)) else 0.25)
+
+    assert texts(program("sum", change)) == ["sum, T=I8: +25% (6 of 8 rows; 2 more in doubt)"]
+
+
+def test_programs_that_share_a_pattern_merge_and_the_worst_comes_first():
+    def wide(size):
+        return lambda T, Offset, N: size * (Offset == "I64" and N >= 24)
+
+    assert texts(
+        program("scan", lambda **_: -0.5),
+        program("sort.keys", wide(0.078)),
+        program("sort.pairs", wide(0.08)),
+        program("sort.merge", wide(0.083)),
+        program("select", wide(0.9)),
+        program("sum", lambda T, N, **_: (T == "I8") * (0.24 if N > 16 else 0.26)),
+    ) == [
+        "select, Offset=I64, N from 24 up: +90% (6 of 6 rows)",
+        "sum, T=I8: +24 to +26% (8 of 8 rows)",
+        "sort.keys, sort.merge and sort.pairs, Offset=I64, N from 24 up: "
+        "+7.8 to +8.3% (18 of 18 rows)",
+        "scan: 2x faster (24 of 24 rows)",
+    ]
+
+
+def test_a_change_on_one_device_names_it():
+    rows = [
+        row(Status.SLOW if device else Status.SAME, index=n, ref_device=device, cmp_device=device)
+        for device in (0, 1)
+        for n in range(3)
+    ]
+    assert Report(rows=tuple(rows)).findings[0].text == "bench, Device=1: +20% (3 of 3 rows)"
+
+
+def test_many_findings_are_cut_to_a_few_lines():
+    rows = [row(Status.SLOW, f"b{n}", n) for n in range(30)]
+    rows += [row(Status.SAME, f"b{n}", n + 100) for n in range(30)]
+    report = Report(rows=tuple(rows))
+    assert len(report.findings) == 30
+    items = report.render().split("\n\n")[1].splitlines()
+    assert (len(items), items[-1]) == (9, "- And 22 more findings: 22 slower.")
+
+
+def test_json_holds_the_findings_with_the_places_of_their_rows():
+    report = report_of(program("sum", lambda T, N, **_: 0.25 * (T == "I8" and N >= 24)))
+    (finding,) = json.loads(report.to_json())["findings"]
+    assert finding["condition"] == {"T": ["I8"], "N": [24, 28]}
+    assert tuple(report.rows[place] for place in finding["rows"]) == report.findings[0].rows
+
+
+@pytest.mark.parametrize(
+    ("ends", "text"),
+    [
+        ((0.241, 0.259), "+24 to +26%"),
+        ((-0.2, -0.031), "-3.1 to -20.0%"),
+        ((0.08, 2), "+8.0% to 3x slower"),
+        ((-0.75, -0.5), "2x to 4x faster"),
+    ],
+)
+def test_a_range_of_changes(ends, text):
+    assert change_range(*ends) == text
+
+
+def random_condition(rng):
+    condition = {}
+    for axis in rng.sample(list(AXES), rng.choice([0, 1, 1, 2, 2, 3])):
+        values = AXES[axis]
+        size = rng.randrange(1, len(values))
+        start = rng.randrange(len(values) - size + 1)
+        condition[axis] = set(
+            values[start : start + size] if axis == "N" else rng.sample(values, size)
+        )
+    return condition
+
+
+def comes_back(rng, doubt):
+    """Two patterns, each in programs of its own. `doubt` is the share of rows left undecided."""
+
+    def planted(condition, size):
+        def change(**state):
+            if not all(state[axis] in values for axis, values in condition.items()):
+                return Status.AMBG if rng.random() < doubt / 5 else 0
+            return Status.AMBG if rng.random() < doubt else size * rng.uniform(0.9, 1.1)
+
+        return change
+
+    truth = [
+        ({f"{size}.{n}.json" for n in range(rng.choice([1, 1, 2]))}, random_condition(rng), size)
+        for size in (0.3, 0.08)
+    ]
+    report = report_of(*(
+        program(file.removesuffix(".json"), planted(condition, size), AXES)
+        for files, condition, size in truth
+        for file in sorted(files)
+    ))  # fmt: skip
+    found = [
+        ({file for file, _ in each.benchmarks}, {a: set(v) for a, v in each.condition.items()})
+        for each in report.findings
+    ]
+    assert {id(r) for each in report.findings for r in each.rows} == set(
+        map(id, report.confirmed_slow)
+    )
+    return [(files, condition) in found for files, condition, _ in truth]
+
+
+@pytest.mark.parametrize(("doubt", "least"), [(0, 1), (0.1, 0.9)])
+def test_random_patterns_come_back_exactly(doubt, least):
+    rng = random.Random(0)
+    results = [result for _ in range(50) for result in comes_back(rng, doubt)]
+    assert sum(results) / len(results) >= least
