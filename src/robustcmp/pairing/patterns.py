@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
+MATCHES_NOTHING = " matches nothing"  # in a warning, after the caption of a policy or a rename
+
 
 def matches_name(pattern: str, name: str) -> bool:
     """A name may itself hold a glob's characters, as `sort[int]` does."""

@@ -9,7 +9,7 @@ from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Metric, Row, Status
 from robustcmp.model.settings import Settings
 from robustcmp.pairing.axes import AxisFilter, passes
-from robustcmp.pairing.patterns import matches_file, matches_name
+from robustcmp.pairing.patterns import MATCHES_NOTHING, matches_file, matches_name
 from robustcmp.support.frozen import FrozenDict
 
 
@@ -84,7 +84,7 @@ class Policy(NamedTuple):
     @property
     def caption(self) -> str:
         named = (f"{key} {', '.join(map(repr, own))}" for key, own in self._choices().items())
-        return " and ".join(named) or "every state"
+        return f"the policy for {' and '.join(named) or 'every state'}"
 
     def table(self) -> dict[str, object]:
         """As a configuration and a run folder hold it."""
@@ -122,4 +122,4 @@ def terms_of(policies: Sequence[Policy]) -> Terms:
 def idle_warnings(policies: Sequence[Policy], used: Collection[object]) -> Iterator[str]:
     for policy in policies:
         if policy not in used:
-            yield f"the policy for {policy.caption} matches no state"
+            yield policy.caption + MATCHES_NOTHING

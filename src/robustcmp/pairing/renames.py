@@ -8,7 +8,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import AxisValue, Result, State
 from robustcmp.pairing.filters import texts
 from robustcmp.pairing.inputs import FileGroup
-from robustcmp.pairing.patterns import program_of
+from robustcmp.pairing.patterns import MATCHES_NOTHING, program_of
 from robustcmp.support.frozen import FrozenDict
 
 
@@ -53,15 +53,16 @@ class Renames(NamedTuple):
         return found
 
     def idle_warnings(self, used: Collection[object]) -> Iterator[str]:
-        for old, new in self.names.items():
-            if (old, new) not in used:
-                yield (
-                    f"the rename of {old!r} to {new!r} changes nothing: it takes a file, benchmark "
-                    "or axis with only the old name on the reference side, and the new on the other"
-                )
-        for name in self.ignored_axes:
-            if name not in used:
-                yield f"there is no axis {name!r} to ignore"
+        for key, caption in self.captions().items():
+            if key not in used:
+                why = ": the reference side must have only the old name, and the other side the new"
+                yield caption + MATCHES_NOTHING + (why if isinstance(key, tuple) else "")
+
+    def captions(self) -> dict[object, str]:
+        """Each rename and each ignored axis, in words."""
+        renames = {item: "the rename of {!r} to {!r}".format(*item) for item in self.names.items()}
+        axes = {name: f"the ignored axis {name!r}" for name in self.ignored_axes}
+        return dict([*renames.items(), *axes.items()])
 
 
 class Translation(NamedTuple):

@@ -38,6 +38,8 @@ def read_config(
 
 def _renames(names: object, ignore_axes: object) -> Renames:
     for old, new in names.items() if isinstance(names, dict) else ():
+        if old in _OTHER_KEYS and isinstance(new, list):
+            raise RobustcmpError(f"{old!r} belongs above the first table")
         if isinstance(new, dict):
             raise RobustcmpError(
                 f"in [rename], the name that starts with {old!r} needs quotes, as it holds a dot"
