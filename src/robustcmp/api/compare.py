@@ -31,6 +31,7 @@ def compare(
     confidence: float | None = None,
     same_confidence: float | None = None,
     seed: int | None = None,
+    different_machines: bool | None = None,
     noise: PathLike | None = None,
     jobs: int = 1,
 ) -> Report:
@@ -58,6 +59,7 @@ def compare(
         confidence: Of the interval, two-sided; FAST and SLOW need it to exclude zero.
         same_confidence: With which SAME lies within the margin, one-sided.
         seed: Of the bootstrap.
+        different_machines: The sides ran on different machines, or cards of one model.
         noise: A profile that `calibrate` wrote.
         jobs: Processes for folders. The report does not depend on it.
 

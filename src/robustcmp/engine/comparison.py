@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from robustcmp.conclusions.outcome import Outcome
-from robustcmp.engine.groups import PartialOutcome, Progress, compare_group
+from robustcmp.engine.groups import Progress, compare_group
+from robustcmp.engine.partial import PartialOutcome
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Unmatched
@@ -89,11 +90,14 @@ def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
     hint = _pairing_hint(part, request)
     if not part.rows:
         raise RobustcmpError("; ".join([_why_no_rows(part, request), *hint]))
-    warnings = [*request.warnings, *_timing_hint(part, request), *hint]
-    if not part.errors:  # a file that could not be read may hold what they match
-        warnings += request.renames.idle_warnings(part.used)
-        warnings += idle_warnings(request.policies, part.used)
-    warnings += part.warnings
+    warnings = [
+        *request.warnings,
+        *_timing_hint(part, request),
+        *hint,
+        *request.renames.idle_warnings(part.used | part.excused),
+        *idle_warnings(request.policies, part.used | part.excused),
+        *part.warnings,
+    ]
     if not rule_of(request.settings).is_statistical:  # only its displays have a section for them
         warnings += _one_sided_warnings(part.unmatched)
     return Outcome(

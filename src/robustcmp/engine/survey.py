@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from robustcmp.engine.groups import catalogue_of, read_sides
+from robustcmp.engine.groups import read_sides
+from robustcmp.engine.pairs import catalogue_of
 from robustcmp.engine.sampling import Sampler
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Measurement

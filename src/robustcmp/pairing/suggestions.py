@@ -24,8 +24,10 @@ _MOST_SHOWN = 8
 _LIKE_ENOUGH = 0.6  # for two benchmarks that share no state to pass for one
 
 
-def for_states(singles: Sequence[Single], run: Result, ignored: Sequence[str]) -> Suggestions:
-    """Within one file. `run` is any of its results."""
+def for_states(
+    singles: Sequence[Single], wanted: Collection[str], run: Result, ignored: Sequence[str]
+) -> Suggestions:
+    """For the `wanted` benchmarks of one file. `run` is any of its results."""
     sides: dict[str, dict[str, list[State]]] = {"ref": {}, "cmp": {}}
     for side, state, lacks, _ in singles:
         if lacks in (Absence.BENCHMARK, Absence.AXES):
@@ -38,6 +40,8 @@ def for_states(singles: Sequence[Single], run: Result, ignored: Sequence[str]) -
     benchmarks = {name: name for name in ref if name in cmp} | _successors(gone, come, _LIKE_ENOUGH)
     found: Suggestions = Counter()
     for old, new in benchmarks.items():
+        if old not in wanted and new not in wanted:
+            continue
         names, odd = _axis_changes(ref[old], cmp[new], ignored)
         names |= {old: new} if old != new else {}
         runs = [replace(run, states=tuple(ref[old]))], [replace(run, states=tuple(cmp[new]))]

@@ -1,10 +1,12 @@
 """What a comparison is asked to do."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.settings import Settings
+from robustcmp.noise.model import DEFAULT_MODEL, NoiseModel
 from robustcmp.noise.profile import Profile
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Selection
@@ -23,6 +25,8 @@ class Request:
     policies: tuple[Policy, ...] = ()
     devices: DevicePlan = field(default_factory=DevicePlan)
     profile: Profile | None = None
+    noise_model: NoiseModel = DEFAULT_MODEL
+    disturbed: frozenset[Path] = frozenset()  # whole runs that are left out as odd
     sketches: bool = False  # rows keep a sketch of their samples, and where those are
     jobs: int = 1
     warnings: tuple[str, ...] = ()  # about the options themselves
