@@ -60,7 +60,7 @@ def compare(
         same_confidence: With which SAME lies within the margin, one-sided.
         seed: Of the bootstrap.
         different_machines: The sides ran on different machines, or cards of one model.
-        noise: A profile that `calibrate` wrote.
+        noise: A profile that `calibrate` wrote, or a store that `record` filled.
         jobs: Processes for folders. The report does not depend on it.
 
     Raises:

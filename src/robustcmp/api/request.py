@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.noise.profile import Profile
 from robustcmp.pairing.devices import DevicePlan
 from robustcmp.pairing.filters import Selection
 from robustcmp.rules.request import Request
@@ -15,14 +14,13 @@ from robustcmp.stored.config import Config, resolve
 from robustcmp.support.paths import as_path
 
 
-def make_request(options: Mapping[str, Any]) -> Request:
+def make_request(options: Mapping[str, Any], *, reads_noise: bool = True) -> Request:
     """`options` go by the library's keywords; one that is None or absent was not given."""
     config, across = make_config(options), options.get("across")
     if not isinstance(across, str | None):
         raise RobustcmpError(f"across must be text such as 'Impl=a,b', not {across!r}")
-    profile, digest = (None, None) if config.noise is None else _known_noise(config.noise)
-    return Request(
-        settings=replace(config.settings(), noise_profile=digest, across=across),
+    request = Request(
+        settings=replace(config.settings(), across=across),
         selection=Selection.parse(
             options.get("benchmarks", ()), options.get("axes", ()), options.get("files", ())
         ),
@@ -33,27 +31,37 @@ def make_request(options: Mapping[str, Any]) -> Request:
             _device_ids(options.get("cmp_devices")),
             options.get("ignore_devices", False),
         ),
-        profile=profile,
         jobs=options.get("jobs", 1),
         warnings=tuple(config.warnings()),
         given=config.given,
     )
+    return _with_noise(request, config.noise) if config.noise and reads_noise else request
 
 
 def make_config(options: Mapping[str, Any]) -> Config:
-    paths = {
-        name: as_path(options[name])
-        for name in ("config", "noise")
-        if options.get(name) is not None
-    }
-    return resolve(paths.get("config"), {**options, **paths})
+    path, noise = options.get("config"), options.get("noise")
+    if not isinstance(noise, str | None):  # text may be a URI, which a Path would spoil
+        noise = as_path(noise)
+    return resolve(None if path is None else as_path(path), {**options, "noise": noise})
 
 
-def _known_noise(path: Path) -> tuple[Profile, str]:
-    from robustcmp.stored.profile import profile_digest, read_profile  # slow to import
+def _with_noise(request: Request, location: Path | str) -> Request:
+    """`location` is a profile's file, or a store to learn one from. Both are slow to import."""
+    from robustcmp.stored.history.location import is_store
+    from robustcmp.stored.profile import profile_digest, read_profile
 
-    profile = read_profile(path)
-    return profile, profile_digest(profile)
+    if is_store(location):
+        from robustcmp.trends.learning import profile_from_stores
+
+        profile, warnings = profile_from_stores([location], [request.settings.timing])
+    else:
+        profile, warnings = read_profile(Path(location)), ()
+    return replace(
+        request,
+        settings=replace(request.settings, noise_profile=profile_digest(profile)),
+        profile=profile,
+        warnings=(*request.warnings, *warnings),
+    )
 
 
 def _device_ids(ids: Sequence[int] | None) -> tuple[int, ...] | None:

@@ -31,13 +31,15 @@ def run_request(
     ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
 ) -> Outcome:
     if len(ref) == 1 and not cmp and request.settings.across is None:
-        from robustcmp.engine.ledger import judge_folder  # few comparisons need it
+        from robustcmp.engine.ledger import judge_folder, sides_of_folder  # few need them
 
         require_statistical(request.settings, "judging a run folder")
         outcome = make_outcome(*judge_folder(ref[0], request))
+        ref_paths, cmp_paths = sides_of_folder(ref[0])
     else:
         outcome = make_outcome(_compare_sides(ref, cmp, request, progress), request)
-    return replace(outcome, ref_paths=_names(ref), cmp_paths=_names(cmp))
+        ref_paths, cmp_paths = _names(ref), _names(cmp)
+    return replace(outcome, ref_paths=ref_paths, cmp_paths=cmp_paths)
 
 
 def _names(paths: Sequence[Path]) -> tuple[str, ...]:

@@ -37,12 +37,20 @@ _PRESET = Option(
     "preset.name",
     "how much evidence a verdict takes: strict asks for more, permissive for less",
 )
+
+
+def _location(given: str | Path) -> str | Path:
+    from robustcmp.stored.history.location import uri_of
+
+    return uri_of(given) or Path(given)
+
+
 _NOISE = Option(
     "noise",
     None,
-    path_of("a noise profile"),
+    path_of("a noise profile or a store", "PATH")._replace(normalise=_location, parse=_location),
     "bootstrap.noise",
-    "a profile from `robustcmp calibrate`",
+    "a profile from `robustcmp calibrate`, or a store from `robustcmp record`",
 )
 OPTIONS = {one.name: one for one in (RULE, _PRESET, *SETTING_OPTIONS, _NOISE, *THRESHOLD_OPTIONS)}
 
@@ -58,7 +66,7 @@ class Config:
     policies: tuple[Policy, ...]
 
     @property
-    def noise(self) -> Path | None:
+    def noise(self) -> Path | str | None:
         return None if _NOISE.name in self.unused else self.values[_NOISE.name]
 
     def settings(self) -> Settings:
