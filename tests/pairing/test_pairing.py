@@ -104,7 +104,8 @@ def test_devices_meet(write, ref_ids, cmp_ids, options, expected, left):
     assert [(row.ref_device, row.cmp_device) for row in report.rows] == expected
     assert meetings(report) == [(10 + one, 20 + other) for one, other in expected]
     assert unmatched(report) == [("ref", "this state only on another device")] * left
-    assert report.warnings == ()
+    has_other_card = any(one != other for one, other in expected)
+    assert ["different machines" in text for text in report.warnings] == [True] * has_other_card
 
 
 @pytest.mark.parametrize(
@@ -145,19 +146,19 @@ def test_another_model_is_refused_unless_asked_for(write, other):
 )
 def test_a_small_difference_between_devices_is_a_warning(write, change):
     report = compare(
-        write("a.json", timed(10)), write("b.json", timed(10), devices=[H100 | change])
+        write("a.json", timed(10)), write("b.json", timed(11), devices=[H100 | change])
     )
     ((name, value),) = change.items()
-    assert report.warnings == (f"the devices differ slightly: {name} {H100[name]} against {value}",)
+    assert report.warnings[0] == f"the devices differ slightly: {name} {H100[name]} against {value}"
 
 
 def test_a_device_that_was_not_used_does_not_matter(write):
-    cmp = write("b.json", timed(10), devices=[H100, {**A100, "id": 1}])
+    cmp = write("b.json", timed(11), devices=[H100, {**A100, "id": 1}])
     assert compare(write("a.json", timed(10), devices=TWO_CARDS), cmp).warnings == ()
 
 
 def test_another_tool_revision_is_a_warning(write):
-    report = compare(write("a.json", timed(10)), write("b.json", timed(10), git_sha="0f8eb2d"))
+    report = compare(write("a.json", timed(10)), write("b.json", timed(11), git_sha="0f8eb2d"))
     assert ["git_sha deb95d3, 0f8eb2d" in warning for warning in report.warnings] == [True]
 
 
@@ -176,7 +177,7 @@ def test_folders_meet_by_relative_path(write, tmp_path):
 
 def test_other_things_in_a_folder_stop_nothing(write, tmp_path):
     for side in "ref", "cmp":
-        write(f"{side}/run.json", timed(10))
+        write(f"{side}/run.json", timed(10, seed=ord(side[0])))
         (tmp_path / side / "compile_commands.json").write_text("[]")
         (tmp_path / side / "._run.json").write_bytes(b"\0\5\26\7")
         write(f"{side}/.cache/run.json", timed(10))
@@ -194,7 +195,7 @@ def test_other_things_in_a_folder_stop_nothing(write, tmp_path):
 @pytest.mark.parametrize("content", ["", '{"meta": {"argv": ["be', '{"name": "other"}'])
 def test_one_bad_file_fails_the_command_but_not_the_other_pairs(write, tmp_path, command, content):
     for name in "ref/a.json", "ref/b.json", "cmp/b.json":
-        write(name, timed(10, benchmark="survivor"))
+        write(name, timed(10, seed=ord(name[0]), benchmark="survivor"))
     (tmp_path / "cmp/a.json").write_text(content)
     status, out, err = command("compare", tmp_path / "ref", tmp_path / "cmp")
     assert status == 1

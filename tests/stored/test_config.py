@@ -41,6 +41,7 @@ def dump(command):
 def test_version_1_opens(dump):
     expected = tomllib.loads(STORED.read_text())
     expected["bootstrap"]["noise"] = str(STORED.with_name("noise.json"))
+    expected["bootstrap"]["different_machines"] = False
     assert dump("--config", STORED) == expected
 
 

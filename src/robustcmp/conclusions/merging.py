@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.rows import Row
+from robustcmp.pairing.patterns import MATCHES_NOTHING
 from robustcmp.support import units
 
 _Item = TypeVar("_Item", bound=Hashable)
@@ -26,14 +27,18 @@ def merge(reports: Mapping[Path, Outcome]) -> Outcome:
         rows = tuple(replace(row, label=None) for row in rows)
     # A report holds only the number of its ignored rows, so shards that overlap count them twice.
     ignored = {frozenset(map(_verdict, part.rows)): part.ignored for part in parts if part.ignored}
+    applied = _union(part.applied for part in parts)
+    outdated = tuple(caption + MATCHES_NOTHING for caption in applied)
+    warnings = _union([*(part.warnings for part in parts), _rival_warnings(reports)])
     return Outcome(
         rows=rows,
         unmatched=_union(part.unmatched for part in parts),
-        warnings=_union([*(part.warnings for part in parts), _rival_warnings(reports)]),
+        warnings=tuple(text for text in warnings if not text.startswith(outdated)),
         errors=_union(part.errors for part in parts),
         settings=next(iter(parts)).settings,
         label=label,
         ignored=sum(ignored.values()),
+        applied=applied,
         ref_paths=_union(part.ref_paths for part in parts),
         cmp_paths=_union(part.cmp_paths for part in parts),
     )

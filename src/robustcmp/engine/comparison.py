@@ -102,6 +102,7 @@ def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
     ]
     if not rule_of(request.settings).is_statistical:  # only its displays have a section for them
         warnings += _one_sided_warnings(part.unmatched)
+    captions = request.renames.captions() | {one: one.caption for one in request.policies}
     return Outcome(
         rows=tuple(part.rows),
         unmatched=tuple(part.unmatched),
@@ -109,6 +110,7 @@ def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
         errors=tuple(part.errors),
         settings=request.settings,
         ignored=part.ignored,
+        applied=tuple(text for key, text in captions.items() if key in part.used),
     )
 
 

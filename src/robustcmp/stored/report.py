@@ -51,6 +51,7 @@ class _Document(Struct):
     settings: StoredSettings
     label: str | None = None
     ignored: _Count = 0
+    applied: tuple[str, ...] = ()
     ref_paths: tuple[str, ...] = ()
     cmp_paths: tuple[str, ...] = ()
 
@@ -67,6 +68,7 @@ def to_document(outcome: Outcome) -> dict[str, Any]:
         "robustcmp_version": __version__,
         "label": outcome.label,
         "settings": to_plain(outcome.settings),
+        "applied": outcome.applied,
         "ref_paths": outcome.ref_paths,
         "cmp_paths": outcome.cmp_paths,
         "answer": outcome.answer,
@@ -101,6 +103,7 @@ def from_document(document: dict[str, Any]) -> Outcome:
         settings=to_settings(stored.settings),
         label=stored.label,
         ignored=stored.ignored,
+        applied=stored.applied,
         ref_paths=stored.ref_paths,
         cmp_paths=stored.cmp_paths,
     )

@@ -86,7 +86,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
         return deliver(report, args)
     from robustcmp.render.debug_script import bulk_script
 
-    script = bulk_script(report, args.display, args.threshold_diff)
+    script = bulk_script(report, args.display, args.threshold_diff, args.status)
     if script_path:
         write_whole(script_path, script)
     status = deliver(report, args)
