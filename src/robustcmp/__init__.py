@@ -22,6 +22,7 @@ __all__ = [
     "compare_samples",
     "load_report",
     "load_results",
+    "record",
     "run",
 ]
 
@@ -30,8 +31,10 @@ if TYPE_CHECKING:
     from robustcmp.api.calibrate import calibrate
     from robustcmp.api.compare import compare
     from robustcmp.api.compare_samples import compare_samples
+    from robustcmp.api.history import History, history
     from robustcmp.api.load_report import load_report
     from robustcmp.api.load_results import load_results
+    from robustcmp.api.record import record
     from robustcmp.api.report import Report
     from robustcmp.api.run import run
     from robustcmp.conclusions.findings import Finding
@@ -40,8 +43,9 @@ if TYPE_CHECKING:
 else:
     # Loaded on first use, so that the command can handle Ctrl-C and --help before numpy loads.
     _HOMES = {
-        "Finding": "conclusions.findings",
         "Bisection": "api.bisect",
+        "Finding": "conclusions.findings",
+        "History": "api.history",
         "Report": "api.report",
         "RobustcmpError": "errors",
         "Row": "model.rows",
@@ -50,8 +54,10 @@ else:
         "calibrate": "api.calibrate",
         "compare": "api.compare",
         "compare_samples": "api.compare_samples",
+        "history": "api.history",
         "load_report": "api.load_report",
         "load_results": "api.load_results",
+        "record": "api.record",
         "run": "api.run",
     }
 

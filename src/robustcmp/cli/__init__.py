@@ -24,6 +24,8 @@ _COMMANDS = {
     "compare": "label each state of two results FAST, SLOW, SAME or AMBG",
     "run": "run two benchmark programs, and rerun the open rows until they are settled",
     "bisect": "find the commits that changed a benchmark's times",
+    "record": "add results to a store, as one point of its history",
+    "history": "find when each state stepped or drifted",
     "report": "merge saved reports, and render or gate them",
     "show": "describe one result by itself",
     "calibrate": "learn each state's noise from runs of unchanged code",
