@@ -1,4 +1,4 @@
-"""What the --html page holds. tests/test_page_browser.py tests what it does."""
+"""What the --html page holds. The tests in a browser show what it does."""
 
 import base64
 import json
@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from builders import State, samples, write_result
 
-from robustcmp import Report, compare
+from robustcmp import Report, Status, compare
 from robustcmp.model.rows import Sketch
 from robustcmp.render.html import page
 from robustcmp.support.frozen import FrozenDict
@@ -45,7 +45,7 @@ def test_sketches_keep_the_samples_and_their_order(command, tmp_path, rule):
     data = data_of((tmp_path / "page.html").read_text(encoding="utf-8"))
     [details] = json.loads(zlib.decompress(base64.b64decode(data["blocks"][0])))
     for series, values in ("times", times), ("quantiles", sorted(times)), ("clocks", [1.5e9] * 101):
-        size, *steps = details["ref"][series]
+        size, *steps = details["ref"]["sketch"][series]
         half_a_pixel = max(np.ptp(np.log(values)) / 720, 1e-5)
         assert np.cumsum(steps) * size == pytest.approx(np.log(values), abs=half_a_pixel)
 
@@ -65,6 +65,7 @@ def test_ten_thousand_noisy_rows_with_long_names_stay_under_20_mb(examples):
             benchmark="cub::DeviceSegmentedRadixSort::SortPairsDescending",
             axis_labels=FrozenDict({f"Axis{n}{{ct}}": f"value{index}" for n in range(5)}),
             message=f"{row.message} {index}",
+            status=Status.SAME,
             ref=sides[index % 200],
             cmp=sides[200 + index % 200],
         )

@@ -1,101 +1,42 @@
 """The --html page in headless Chromium, with no network."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from builders import State, samples, write_result
+from pages import HOSTILE, MISPLACED_LABELS, open_all, order
 
 from robustcmp import Report, compare
 from robustcmp.render.html import page
 
-sync_api = pytest.importorskip("playwright.sync_api")
-expect = sync_api.expect
+expect = pytest.importorskip("playwright.sync_api").expect
 
-HOSTILE = '</script><!--<script><img src=x onerror="document.title=1"> $x ${y} &amp; \'"'
 CHARTS = ["Change against the margin", "Distributions", "Samples over time", "SM clock over time"]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    names = "chromium", "chromium-browser", "google-chrome"
-    if not (program := next(filter(None, map(shutil.which, names)), None)):
-        pytest.skip("no Chromium on PATH")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def tab(browser):
-    """Any error, blocked resource or request beyond the page itself fails the test."""
-    tab, faults = browser.new_page(offline=True), []
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("console", lambda message: faults.append(message.text))
-    tab.on("request", lambda r: r.url.endswith("/page.html") or faults.append(r.url))
-    yield tab
-    tab.close()
-    assert faults == []
-
-
-@pytest.fixture
-def show(tab, command, tmp_path):
-    def open_page(*arguments):
-        command(*arguments, "--html", tmp_path / "page.html")
-        tab.goto((tmp_path / "page.html").as_uri())
-
-    return open_page
-
-
-@pytest.fixture
-def pair(tmp_path):
-    """Rows N=1 to 5: SAME, SLOW by 10%, FAST, skipped, SLOW by 50%."""
-    sides = {"ref": [1] * 5, "cmp": [1, 1.1, 0.8, None, 1.5]}
-    return [
-        write_result(
-            tmp_path / f"{side}.json",
-            *(
-                State(samples(1e-4 * (f or 1), seed=seed), {"N": n}, skip=None if f else "no room")
-                for n, f in enumerate(factors, 1)
-            ),
-        )
-        for seed, (side, factors) in enumerate(sides.items())
-    ]
-
-
-def order(tab):
-    return [int(text.partition("=")[2]) for text in tab.locator("td.name").all_text_contents()]
-
-
-def open_all(tab):
-    rows = tab.locator(".row").all()
-    for row in rows:
-        row.dispatch_event("click")
-    expect(tab.locator(".reason")).to_have_count(len(rows))
-
-
-def test_the_answer_leads_and_the_worst_row_is_first(tab, show, pair):
-    show("compare", *pair)
+def test_the_answer_leads_and_the_worst_row_is_first(tab, show, five_rows):
+    show("compare", *five_rows)
     expect(tab.locator("h1")).to_have_text("Slower and faster")
     assert order(tab) == [5, 2, 3, 4, 1]
     badges = tab.locator(".badge").all_text_contents()
     assert badges == ["▲ SLOW", "▲ SLOW", "▼ FAST", "○ ????", "● SAME"]
 
 
-def test_sorting_keeps_rows_without_a_value_last(tab, show, pair):
-    show("compare", *pair)
+def test_sorting_keeps_rows_without_a_value_last(tab, show, five_rows):
+    show("compare", *five_rows)
     for column, expected in [
         ("Change", [5, 2, 1, 3, 4]),
         ("Change", [3, 1, 2, 5, 4]),
         ("Benchmark", [1, 2, 3, 4, 5]),
         ("Status", [5, 2, 3, 4, 1]),
     ]:
-        tab.locator("thead button", has_text=column).click()
+        tab.locator("#times thead button", has_text=column).click()
         assert order(tab) == expected
 
 
-def test_filters_unite_and_a_search_narrows_them(tab, show, pair):
-    show("compare", *pair)
+def test_filters_unite_and_a_search_narrows_them(tab, show, five_rows):
+    show("compare", *five_rows)
     tab.click("[value=SLOW]")
     assert order(tab) == [5, 2]
     tab.click("[value=UNKNOWN]")
@@ -107,11 +48,11 @@ def test_filters_unite_and_a_search_narrows_them(tab, show, pair):
     expect(tab.locator("#count")).to_have_text("1 of 5 rows")
 
 
-def test_one_click_shows_why(tab, show, pair):
-    show("compare", *pair)
+def test_one_click_shows_why(tab, show, five_rows):
+    show("compare", *five_rows)
     tab.locator(".row").first.click()
     expect(tab.locator("figcaption > :first-child")).to_have_text(CHARTS)
-    expect(tab.locator(".reason b")).to_have_text(compare(*pair).rows[4].message)
+    expect(tab.locator(".reason b")).to_have_text(compare(*five_rows).rows[4].message)
 
     def box(selector):
         return tab.locator(f".details [role=img] {selector}").first.bounding_box()
@@ -123,33 +64,32 @@ def test_one_click_shows_why(tab, show, pair):
     expect(tab.locator("figure", has_text="SM clock")).to_contain_text("1980 MHz")
 
 
-def test_the_keyboard_is_enough(tab, show, pair):
-    show("compare", *pair)
-    for key in "Tab", "Tab", "Space":
-        tab.keyboard.press(key)
+def test_the_keyboard_is_enough(tab, show, five_rows):
+    show("compare", *five_rows)
+    tab.press("[value=SLOW]", "Space")
     assert order(tab) == [5, 2]
     for key in "/", "b", "ArrowDown", "ArrowDown", "Enter":
         tab.keyboard.press(key)
     expect(tab.locator("#search")).to_have_value("b")
-    expect(tab.locator("[aria-expanded=true]")).to_have_text("bench N=2")
+    expect(tab.locator("[aria-expanded=true]")).to_contain_text("bench N=2")
     expect(tab.locator(".reason")).to_be_visible()
     tab.keyboard.press("Enter")
     expect(tab.locator(".details")).to_have_count(0)
 
 
-def test_the_theme_follows_the_system_the_button_and_the_flag(tab, show, pair):
+def test_the_theme_follows_the_system_the_button_and_the_flag(tab, show, five_rows):
     def is_dark():
         color = tab.evaluate("getComputedStyle(document.body).backgroundColor")
         return int(color[4:].split(",")[0]) < 128
 
-    show("compare", *pair)
+    show("compare", *five_rows)
     assert not is_dark()
     tab.emulate_media(color_scheme="dark")
     assert is_dark()
     tab.click("#theme")
     assert not is_dark()
     tab.emulate_media(color_scheme="light")
-    show("compare", *pair, "--dark")
+    show("compare", *five_rows, "--dark")
     assert is_dark()
 
 
@@ -166,28 +106,32 @@ def test_names_stay_text_and_fit_a_phone(tab, show, tmp_path):
     tab.set_viewport_size({"width": 360, "height": 700})
     show("compare", tmp_path / "ref", tmp_path / "cmp", "--label", HOSTILE)
     open_all(tab)
-    assert tab.locator("td.name button").first.text_content() == f"{name} {HOSTILE}={HOSTILE}"
+    expect(tab.locator(".axes").first).to_contain_text(f"{HOSTILE}={HOSTILE}")
+    expect(tab.locator(".reason small").first).to_contain_text(name)
     expect(tab.locator(".reason").last).to_contain_text(HOSTILE)
     expect(tab.locator(".setting")).to_contain_text(HOSTILE)
     for title, text in ("not compared", "<img>"), ("warning", "<i>"), ("one side only", HOSTILE):
         expect(tab.locator(".notice", has_text=title)).to_contain_text(text)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+    tab.click("text=Grids")
+    expect(tab.locator("#grids h2").first).to_contain_text(HOSTILE)
     assert (tab.locator("img, i").count(), tab.locator("script").count()) == (0, 2)
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_the_policy_lets_no_other_script_run(browser, pair):
+def test_the_policy_lets_no_other_script_run(browser, five_rows):
     tab = browser.new_page(offline=True)
     intruder = "<script>document.title = 'ran'</script>"
-    tab.set_content(page(compare(*pair)).replace("<main>", f"<main>{intruder}"))
+    tab.set_content(page(compare(*five_rows)).replace("<main>", f"<main>{intruder}"))
     expect(tab.locator(".row")).to_have_count(5)
     assert tab.title() == "Slower and faster · robustcmp"
 
 
-def test_a_saved_report_leaves_the_samples_out_with_a_note(tab, show, pair, tmp_path):
-    (tmp_path / "saved.json").write_text(compare(*pair).to_json())
+def test_a_saved_report_leaves_the_samples_out_with_a_note(tab, show, five_rows, tmp_path):
+    (tmp_path / "saved.json").write_text(compare(*five_rows).to_json())
     show("report", tmp_path / "saved.json")
-    expect(tab.locator("main > p.notice")).to_contain_text("a saved report keeps no samples")
     tab.locator(".row").first.click()
+    expect(tab.locator(".reason")).to_contain_text("a saved report keeps none")
     expect(tab.locator("figcaption")).to_have_text(CHARTS[:1])
 
 
@@ -213,21 +157,22 @@ def test_odd_samples_are_drawn(tab, show, tmp_path, options):
     (tmp_path / "1.json-bin/6.bin").unlink()
     show("compare", ref, cmp, *options)
     open_all(tab)
-    drawn = tab.locator("#rows").inner_html()
+    drawn = tab.locator("#times").inner_html()
     assert [word for word in ("NaN", "undefined", "Infinity", "null") if word in drawn] == []
     assert "Off the scale: 5" in drawn
     assert "No samples for cmp." in drawn
+    assert tab.evaluate(MISPLACED_LABELS) == []
 
 
-def test_many_rows_are_drawn_in_batches_and_all_can_be_found(tab, pair, tmp_path):
-    same = compare(*pair).rows[0]
+def test_many_rows_are_drawn_in_batches_and_all_can_be_found(tab, five_rows, tmp_path):
+    same = compare(*five_rows).rows[0]
     rows = (replace(same, benchmark=f"b{n}", reason=f"r{n}") for n in range(1000))
     (tmp_path / "page.html").write_bytes(page(Report(rows=tuple(rows))).encode())
     tab.goto((tmp_path / "page.html").as_uri())
     expect(tab.locator(".row")).to_have_count(100)
-    tab.click("#more")
+    tab.click("text=Show more")
     expect(tab.locator(".row")).to_have_count(200)
     tab.fill("#search", "b987")
     tab.locator(".row").click()
     expect(tab.locator(".reason small")).to_contain_text("r987")
-    expect(tab.locator("#more")).to_be_hidden()
+    expect(tab.locator(".more:visible")).to_have_count(0)

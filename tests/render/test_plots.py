@@ -158,6 +158,27 @@ def test_a_path_used_twice_is_numbered_the_same_in_every_run():
     assert len({name.lower() for name in claimed}) == 4
 
 
+def test_programs_whose_benchmarks_share_a_name_are_told_apart_by_file(command, tmp_path, folder):
+    for side in "ref", "cmp":
+        for file in "cub.copy.json", "sub/sum.json":
+            write_result(tmp_path / side / file, State(axes={"N": 1}, benchmark="base"))
+    along = "compare", tmp_path / "ref", tmp_path / "cmp", "--plot-along", "N"
+    command(*along)
+    assert "warning" not in command(*along, "--plot-along-output", "{file}.svg").err
+    assert written(folder) == [
+        "cub_copy.svg",
+        "nvbench_compare-cub_copy-base-0-N.png",
+        "nvbench_compare-sub_sum-base-0-N.png",
+        "sub_sum.svg",
+    ]
+    assert "add {file}" in command(*along, "--plot-along-output", "{benchmark}.svg").err
+
+
+def test_long_names_together_still_fit_a_file_name():
+    name = "x" * 300
+    assert len(paths.fill(paths.ALONG_BY_FILE, name, 0, name, 0, name).name) < 240
+
+
 def test_each_pair_of_devices_has_a_plot(command, sides, folder):
     states = [State(axes={"N": 1}, device=device) for device in (0, 1)]
     pair = sides(*states, devices=(H100, H100 | {"id": 1}))

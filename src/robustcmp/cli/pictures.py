@@ -33,7 +33,7 @@ def add_picture_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--plot-along-output",
         metavar="TEMPLATE",
-        help="save those plots; {benchmark}, {device}, {axis} and {pair} are filled in",
+        help="save those plots; fills in {file}, {benchmark}, {device}, {axis} and {pair}",
     )
     group.add_argument("--dark", action="store_true", help="dark plots; the page starts dark")
 

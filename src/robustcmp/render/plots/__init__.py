@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from robustcmp.conclusions.outcome import Outcome
-from robustcmp.model.rows import Status
+from robustcmp.model.rows import Row, Status
 from robustcmp.render.markdown.displays import DEFAULT_DISPLAY
 from robustcmp.render.plots import paths
 from robustcmp.render.plots.along import Listed, draw_sweep, require_plottable, sweeps
@@ -42,7 +42,7 @@ class PlotPlan(NamedTuple):
         if self.changes and (self.changes_output or not _has_windows()):
             require_writable(paths.picture_path(self.changes_output or paths.CHANGES))
         if self.axis and (self.axis_output is not None or not _has_windows()):
-            paths.check_template(self._template)
+            paths.check_template(paths.ALONG if self.axis_output is None else self.axis_output)
 
     def draw(
         self, report: Outcome, interval: str, *, dark: bool, threshold: float, tell: Tell
@@ -71,9 +71,15 @@ class PlotPlan(NamedTuple):
         if self.axis:
             require_plottable(report.rows, self.axis)
 
-    @property
-    def _template(self) -> str:
-        return paths.ALONG if self.axis_output is None else self.axis_output
+    def _template(self, rows: Sequence[Row], tell: Tell) -> str:
+        """Where files share a benchmark's name, only the file tells their plots apart."""
+        places = {(row.file, row.benchmark) for row in rows}
+        is_ambiguous = len({benchmark for _, benchmark in places}) < len(places)
+        if self.axis_output is None:
+            return paths.ALONG_BY_FILE if is_ambiguous else paths.ALONG
+        if is_ambiguous and "{file}" not in self.axis_output:
+            tell("warning", "files share a benchmark's name; add {file} to --plot-along-output")
+        return self.axis_output
 
     def _plots(self, report: Outcome, threshold: float, tell: Tell) -> Iterator[_Plot]:
         if self.changes:
@@ -93,10 +99,11 @@ class PlotPlan(NamedTuple):
         if self.axis:
             if not any(row.change is not None for row in report.rows):
                 tell("warning", f"no plot along {self.axis}: no row has a time on both sides")
+            template = self._template(report.rows, tell)
             for sweep in sweeps(report.rows, self.axis, self.devices):
                 first = sweep.rows[0]
                 path = paths.fill(
-                    self._template, first.benchmark, first.cmp_device, self.axis, sweep.pair
+                    template, first.benchmark, first.cmp_device, self.axis, sweep.pair, first.file
                 )
                 draw = partial(draw_sweep, sweep)
                 yield _Plot("plot-along output", path, self.axis_output is None, draw)

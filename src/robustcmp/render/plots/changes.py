@@ -64,7 +64,7 @@ def _draw_bars(axes: Axes, rows: Sequence[Row], labels: Sequence[str], theme: Th
         axes.plot(end, lines, "|", color=theme.ink, markersize=5)
     axes.axvline(0, color=theme.faint, linewidth=0.8)
     for line in range(1, len(rows)):
-        if rows[line].benchmark != rows[line - 1].benchmark:
+        if len({(row.file, row.benchmark) for row in rows[line - 1 : line + 1]}) > 1:
             axes.axhline(line - 0.5, color=theme.rule, linewidth=0.8)
     for line, (row, color) in enumerate(zip(rows, colors, strict=True)):
         verdict = f"{SYMBOLS[row.status]} {row.status}  {units.change_in_words(row.change or 0)}"

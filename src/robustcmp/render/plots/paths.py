@@ -10,10 +10,12 @@ from robustcmp.support.files import require_writable
 
 CHANGES = Path("nvbench_compare.png")
 ALONG = "nvbench_compare-{benchmark}-{device}-{axis}.png"
+ALONG_BY_FILE = "nvbench_compare-{file}-{benchmark}-{device}-{axis}.png"
 
-_FIELDS = ("benchmark", "device", "axis", "pair")
+_FIELDS = ("file", "benchmark", "device", "axis", "pair")
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".eps", ".ps")
-_LONGEST_FIELD = 100  # a file's name may have 255 bytes
+_LONGEST_FIELD = 100
+_LONGEST_STEM = 220  # A file's name may have 255 bytes, with its suffix and the number of a copy.
 
 
 def picture_path(path: Path) -> Path:
@@ -41,10 +43,14 @@ def check_template(template: str) -> None:
     require_writable(Path(f"{pieces[0][0]}NAME{sample.suffix}") if fields else sample)
 
 
-def fill(template: str, benchmark: str, device: int | None, axis: str, pair: int) -> Path:
-    values = (benchmark, "cpu" if device is None else str(device), axis, str(pair))
+def fill(
+    template: str, benchmark: str, device: int | None, axis: str, pair: int, file: str | None = None
+) -> Path:
+    program = (file or "").removesuffix(".gz").removesuffix(".json")
+    values = (program, benchmark, "cpu" if device is None else str(device), axis, str(pair))
     fields = dict(zip(_FIELDS, map(_harmless, values), strict=True))
-    return picture_path(Path(template.format_map(fields)))
+    path = picture_path(Path(template.format_map(fields)))
+    return path.with_stem(path.stem[:_LONGEST_STEM])
 
 
 def _harmless(name: str) -> str:

@@ -1,24 +1,9 @@
-// The drawings. Changes are log ratios, times seconds and clocks Hz.
+// The charts of a row. Changes are log ratios, times seconds and clocks Hz.
 
 const WIDTH = 360;
-const LINEAR_WIDTH = 0.1; // beyond it an axis of changes shrinks, so that 100x leaves room for 2%
+const LINEAR_WIDTH = 0.1; // Beyond it an axis of changes shrinks, so that 100x leaves room for 2%.
 
-const clamp = (value, least, most) => Math.min(most, Math.max(least, value));
-const line = (kind, x1, y1, x2, y2) => svg("line", { class: kind, x1, y1, x2, y2 });
-const label = (text, x, y, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
-const trace = (points) => `M${points.map(([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`).join("L")}`;
 const shrunk = (change) => Math.asinh(change / LINEAR_WIDTH);
-
-function picture(width, height, description, ...parts) {
-  const attributes = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description };
-  return svg("svg", attributes, ...parts);
-}
-
-function scale(transform, [least, most], [from, to]) {
-  const start = transform(least);
-  const length = transform(most) - start;
-  return (value) => from + (to - from) * clamp((transform(value) - start) / length, 0, 1);
-}
 
 // Changes
 
@@ -27,8 +12,8 @@ function intervalMarks(row, x, top, bottom, radius) {
   const marks = [];
   if (row.margin) {
     const [left, right] = [x(-row.margin), x(row.margin)];
-    const box = { x: left, y: top, width: right - left, height: bottom - top, rx: 2 };
-    marks.push(svg("rect", { class: "margin", ...box }));
+    const sides = { x: left, y: top, width: right - left, height: bottom - top, rx: 2 };
+    marks.push(svg("rect", { class: "margin", ...sides }));
   }
   marks.push(line("zero", x(0), top, x(0), bottom));
   if (row.low !== null && row.high !== null) {
@@ -47,26 +32,14 @@ function gauge(row, reach) {
   return picture(180, 24, row.changeText, line("grid", 4, 12, 176, 12), marks);
 }
 
-function changeLabel(change) {
-  if (Math.abs(change) >= Math.LN2) {
-    return `${+Math.exp(Math.abs(change)).toPrecision(3)}x ${change > 0 ? "slower" : "faster"}`;
-  }
-  return change ? `${change > 0 ? "+" : ""}${(100 * Math.expm1(change)).toFixed(1)}%` : "0";
-}
-
 function intervalChart(row) {
   const values = [0, row.change, row.low, row.high, row.margin, -row.margin];
   const [least, most] = [Math.min(...values) - 1e-4, Math.max(...values) + 1e-4];
   const x = scale(shrunk, [least, most], [34, WIDTH - 34]);
-  // The labels of one line, without those that would run into an earlier one.
-  const labels = (changes, y) =>
-    changes
-      .filter((change) => change !== null)
-      .reduce((kept, change) => {
-        const room = Math.abs(change) >= Math.LN2 ? 72 : 34;
-        return kept.every((other) => Math.abs(x(other) - x(change)) > room) ? [...kept, change] : kept;
-      }, [])
-      .map((change) => label(changeLabel(change), x(change), y, "middle"));
+  const labels = (changes, y) => {
+    const known = changes.filter((change) => change !== null);
+    return spacedLabels(known.map((change) => ({ text: changeLabel(change), x: x(change) })), y, WIDTH);
+  };
   return picture(
     WIDTH, 70, row.changeText,
     line("grid", 0, 36, WIDTH, 36),
@@ -77,32 +50,6 @@ function intervalChart(row) {
 }
 
 // Samples. Each of `sides` has a name, and its quantiles, times and clocks.
-
-function roundValues([least, most]) {
-  if (most / least > 5) {
-    const factors = most / least > 40 ? [1] : [1, 2, 5];
-    const values = [];
-    for (let power = Math.floor(Math.log10(least)); 10 ** power <= most; power++) {
-      values.push(...factors.map((factor) => factor * 10 ** power));
-    }
-    return values.filter((value) => least <= value && value <= most);
-  }
-  const rough = (most - least) / 7;
-  const step = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(rough))).find((n) => n >= rough);
-  const first = Math.ceil(least / step);
-  return Array.from({ length: Math.floor(most / step) - first + 1 }, (_, n) => (first + n) * step);
-}
-
-function timeLabel(seconds) {
-  const [unit, size] = seconds >= 1 ? ["s", 1] : seconds >= 1e-3 ? ["ms", 1e3] : ["us", 1e6];
-  return `${+(seconds * size).toPrecision(6)} ${unit}`;
-}
-
-function padded(values, leastRoom) {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
-  const room = Math.max((most / least) ** 0.08, 1 + leastRoom);
-  return [least / room, most * room];
-}
 
 // One stall would squeeze all other samples into a line, so the outer 1% at each end set no scale.
 function timeRange(sides) {
@@ -125,10 +72,14 @@ function distributionChart(sides, height) {
   const [top, base] = [10, height - 36];
   const range = timeRange(sides);
   const x = scale(Math.log, range, [0, WIDTH]);
-  const ticks = roundValues(range).flatMap((time) => [
-    line("grid", x(time), top, x(time), base + 18),
-    label(timeLabel(time), clamp(x(time), 18, WIDTH - 18), height - 5, "middle"),
-  ]);
+  const times = roundValues(range);
+  const widest = Math.max(...times.map((time) => widthOf(timeLabel(time)))) + LABEL_GAP;
+  const stride = Math.ceil((widest * (times.length + 1)) / WIDTH);
+  const named = times.filter((_, index) => index % stride === 0);
+  const ticks = [
+    times.map((time) => line("grid", x(time), top, x(time), base + 18)),
+    spacedLabels(named.map((time) => ({ text: timeLabel(time), x: x(time) })), height - 5, WIDTH),
+  ];
   const curves = sides.map(({ name, quantiles }) => {
     const places = quantiles.filter((time) => range[0] < time && time < range[1]).map(x);
     const d = trace(density(places).map((share, place) => [place, base - share * (base - top)]));
@@ -143,39 +94,32 @@ function distributionChart(sides, height) {
   return picture(WIDTH, height, "The distribution of each side's samples", ticks, curves);
 }
 
+// Where a chart can begin, to the right of the labels of its values.
+const leftEdge = (range, format) =>
+  Math.max(52, ...roundValues(range).map((value) => widthOf(format(value)))) + LABEL_GAP;
+
 // One of the sides' series, from the first sample to the last.
 function courseChart(sides, series, { height, range, format, description, draw }) {
-  const [left, top, base] = [58, 10, height - 18];
+  const [left, top, base] = [leftEdge(range, format), 10, height - 20];
   const y = scale(Math.log, range, [base, top]);
-  const values = roundValues(range);
-  const ticks = values
-    .filter((_, index) => index % Math.ceil((20 * values.length) / (base - top)) === 0)
-    .flatMap((value) => [
-      line("grid", left, y(value), WIDTH, y(value)),
-      label(format(value), left - 6, y(value) + 3.5, "end"),
-    ]);
   const courses = sides.map((side) => {
     const x = scale(Number, [0, Math.max(side[series].length - 1, 1)], [left + 3, WIDTH - 3]);
     const points = side[series].map((value, index) => [x(index), y(value), value]);
     return svg("g", { class: side.name }, draw(points));
   });
   const ends = [label("first", left, height - 3, "start"), label("last", WIDTH, height - 3, "end")];
+  const ticks = valueAxis(range, y, format, left, WIDTH);
   return picture(WIDTH, height, description, ticks, ends, courses.reverse());
 }
 
 function samplesChart(sides, height) {
   const range = timeRange(sides);
-  const mark = ([cx, cy, time]) => {
-    if (range[0] <= time && time <= range[1]) return svg("circle", { class: "dot", cx, cy, r: 1.7 });
-    const d = `M${cx - 3.5} ${cy}h7l-3.5 ${time > range[1] ? -6 : 6}z`;
-    return svg("path", { class: "dot", d }, svg("title", {}, `Off the scale: ${timeLabel(time)}`));
-  };
   return courseChart(sides, "times", {
     height,
     range,
     format: timeLabel,
     description: "Each side's samples, in the order measured",
-    draw: (points) => points.map(mark),
+    draw: (points) => points.map(([x, y, time]) => dot("dot", x, y, time, range, 1.7, timeLabel)),
   });
 }
 
@@ -187,4 +131,30 @@ function clockChart(sides, height) {
     description: "Each side's SM clock, in the order measured",
     draw: (points) => svg("path", { class: "curve", d: trace(points) }),
   });
+}
+
+// Runs. Each of `sides` has a name, its centre, its runs' centres and the places of its odd runs.
+
+function runsChart(sides, height) {
+  const range = padded(sides.flatMap(({ centre, runTimes }) => [centre, ...runTimes]), 0.002);
+  const [left, top, base] = [leftEdge(range, timeLabel), 10, height - 22];
+  const count = Math.max(...sides.map(({ runTimes }) => runTimes.length));
+  const x = scale(Number, [-0.5, count - 0.5], [left, WIDTH]);
+  const y = scale(Math.log, range, [base, top]);
+  const marks = sides.map(({ name, centre, runTimes, oddRuns }) => {
+    const runs = runTimes.map((time, run) => {
+      const place = { cx: x(run) + (name === "ref" ? -2 : 2), cy: y(time) };
+      const isOdd = oddRuns.includes(run);
+      const title = svg("title", {}, `${name} run ${run + 1}: ${timeLabel(time, 5)}${isOdd ? ", odd" : ""}`);
+      return [
+        isOdd && svg("circle", { class: "ring", r: 7, ...place }),
+        svg("circle", { class: "dot", r: 3, ...place }, title),
+      ];
+    });
+    return svg("g", { class: name }, line("curve centre", left, y(centre), WIDTH, y(centre)), runs);
+  });
+  const numbers = Array.from({ length: count }, (_, run) => ({ text: `${run + 1}`, x: x(run) }));
+  const labels = spacedLabels([{ text: "run", x: left - 18 }, ...numbers], height - 3, WIDTH);
+  const ticks = valueAxis(range, y, timeLabel, left, WIDTH);
+  return picture(WIDTH, height, "The centre of each run of each side", ticks, labels, marks);
 }

@@ -1,0 +1,1 @@
+"""What both pages are made of: the frame, the style and the scripts that list rows."""
