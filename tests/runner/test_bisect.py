@@ -1,6 +1,7 @@
 """`robustcmp bisect` in real repositories, whose program copies the result that its build chose."""
 
 import json
+from inspect import signature
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from repositories import commit, git
 
 import robustcmp
 from robustcmp import RobustcmpError
+from robustcmp.render.bisection import render_bisection
 from robustcmp.runner.bisect.commits import line_between
 
 # The program's last argument is the result's path. The first word of a commit names its result.
@@ -77,11 +79,25 @@ def test_two_culprits_are_found_with_incremental_builds(history, tmp_path):
     assert log.read_text().count("\n") == 2 < found.builds
 
 
+def test_a_renamed_benchmark_is_followed_to_before_its_renaming(history):
+    commits = history("fast 0", "slow 1", "slow 2")
+    result = Path("results/slow.json")
+    result.write_text(result.read_text().replace('"sum"', '"total"'))
+    commit(Path.cwd(), "slow renamed")
+    (culprit,) = bisect(commits[0], "HEAD", rename="sum=total").culprits
+    assert (culprit.commit, [row.benchmark for row in culprit.rows]) == (commits[1], ["total"])
+
+
+def test_the_function_takes_the_options_of_run():
+    own, of_run = (set(signature(one).parameters) for one in (robustcmp.bisect, robustcmp.run))
+    assert of_run - own == {"ref_command", "cmp_command", "ref_dir", "cmp_dir", "git"}
+
+
 def test_no_commit_is_named_if_the_ends_agree(history):
     commits = history("fast 0", "slow 1", "fast 2")
     found = bisect(commits[0], "HEAD")
     assert (found.culprits, found.ranges, found.builds) == ((), (), 2)
-    assert found.headline.startswith("No commit named: no row clearly changed")
+    assert found.headline.startswith("No commit named: no time clearly changed")
 
 
 def test_a_broken_commit_beside_the_change_leaves_a_range(history):
@@ -91,6 +107,7 @@ def test_a_broken_commit_beside_the_change_leaves_a_range(history):
     assert ([one.commit for one in within.commits], within.cause) == (commits[1:], "skipped")
     assert not found.culprits
     assert f"Within {commits[0][:12]}..{commits[2][:12]}, 2 commits" in found.render()
+    assert max(map(len, render_bisection(found, width=40).splitlines())) <= 40
 
 
 def test_a_search_out_of_budget_resumes_with_its_options(history):

@@ -1,6 +1,6 @@
 """`robustcmp.bisect`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -46,6 +46,12 @@ def bisect(
     duet: bool | None = None,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
+    files: str | Sequence[str] = (),
+    rename: Mapping[str, str] | str | Sequence[str] = (),
+    ignore_axes: str | Sequence[str] = (),
+    ref_devices: Sequence[int] | None = None,
+    cmp_devices: Sequence[int] | None = None,
+    ignore_devices: bool = False,
     preset: str | None = None,
     config: PathLike | None = None,
     timing: str | None = None,

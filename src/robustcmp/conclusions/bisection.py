@@ -104,5 +104,5 @@ class BisectOutcome:
             parts.append("the budget ran out before the search ended")
         elif not parts:
             ends = " and ".join(short_hash(end.commit) for end in (self.good, self.bad))
-            parts.append(f"No commit named: no row clearly changed between {ends}")
+            parts.append(f"No commit named: no time clearly changed between {ends}")
         return "; ".join(parts) + "."

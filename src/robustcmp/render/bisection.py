@@ -1,6 +1,8 @@
 """What a search through commits found, as Markdown that also lines up in a terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeAlias
 
 from robustcmp.conclusions.bisection import (
     BisectOutcome,
@@ -8,18 +10,22 @@ from robustcmp.conclusions.bisection import (
     Commit,
     CommitRange,
     Culprit,
-    RowKey,
     key_of,
     short_hash,
 )
 from robustcmp.conclusions.names import Names
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row
+from robustcmp.render.markdown.findings import findings_list
 from robustcmp.render.markdown.pipe_table import pipe_table
+from robustcmp.render.terminal.tables import fitted_table
+from robustcmp.render.terminal.wrapping import wrapped
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown, shorten
 
-_MOST_LISTED = 10  # rows, findings or commits in one list; the JSON holds all
+_RowTable: TypeAlias = Callable[[Sequence[Row], str], Iterator[str]]
+
+_MOST_LISTED = 10  # rows or commits in one list; the JSON holds all
 _LONGEST_NAME = 100
 _CAUSES = {
     Cause.SKIPPED: "The change is confirmed across these commits. "
@@ -32,14 +38,19 @@ _CAUSES = {
 }
 
 
-def render_bisection(outcome: BisectOutcome, *, with_warnings: bool = False) -> str:
-    paragraphs = list(_paragraphs(outcome))
+def render_bisection(
+    outcome: BisectOutcome, *, width: int | None = None, with_warnings: bool = False
+) -> str:
+    """`width` is that of the terminal, if the text is for one."""
+    table = partial(fitted_table, width=width) if width else pipe_table
+    paragraphs = list(_paragraphs(outcome, partial(_table, outcome.rows, table)))
     if with_warnings and outcome.warnings:
         paragraphs += ["## Warnings", _list(outcome.warnings)]
-    return "\n\n".join(paragraphs) + "\n"
+    text = "\n\n".join(paragraphs) + "\n"
+    return wrapped(text, width) if width else text
 
 
-def _paragraphs(outcome: BisectOutcome) -> Iterator[str]:
+def _paragraphs(outcome: BisectOutcome, table: _RowTable) -> Iterator[str]:
     yield markdown(outcome.headline)
     yield (
         f"Searched {units.count(outcome.searched, 'commit')} after "
@@ -47,33 +58,31 @@ def _paragraphs(outcome: BisectOutcome) -> Iterator[str]:
         f"in {units.count(outcome.builds, 'build')}. Between those two:\n"
         f"{markdown(outcome.ends_headline)}"
     )
-    ends = {key_of(row): row for row in outcome.rows}
     for culprit in outcome.culprits:
-        yield from _culprit(culprit, ends)
+        yield from _culprit(culprit, table)
     for found in outcome.ranges:
-        yield from _range(found, ends)
+        yield from _range(found, table)
     if outcome.skipped:
         yield "## Skipped"
         yield _list([f"{commit}: {commit.reason}" for commit in outcome.skipped])
 
 
-def _culprit(culprit: Culprit, ends: Mapping[RowKey, Row]) -> Iterator[str]:
+def _culprit(culprit: Culprit, table: _RowTable) -> Iterator[str]:
     yield f"## {_title(culprit)}"
-    if culprit.findings:
-        yield _list([str(finding) for finding in culprit.findings])
-    yield from _table(culprit.rows, "Against its parent", ends)
+    yield findings_list(culprit.findings)
+    yield from table(culprit.rows, "Against its parent")
     yield f"Measured in {markdown(culprit.folder)}."
     if culprit.is_merge:
         merge = short_hash(culprit.commit)
         yield f"It is a merge. To look inside it, bisect from `{merge}^1` to `{merge}^2`."
 
 
-def _range(found: CommitRange, ends: Mapping[RowKey, Row]) -> Iterator[str]:
+def _range(found: CommitRange, table: _RowTable) -> Iterator[str]:
     revisions = f"{short_hash(found.parent)}..{short_hash(found.commits[-1].commit)}"
     yield f"## Within {revisions}, {units.count(len(found.commits), 'commit')}"
     yield _CAUSES[found.cause]
     yield _list([str(commit) for commit in found.commits])
-    yield from _table(found.rows, "Change", ends)
+    yield from table(found.rows, "Change")
 
 
 def _title(commit: Commit) -> str:
@@ -87,9 +96,12 @@ def _list(items: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def _table(rows: Sequence[Row], header: str, ends: Mapping[RowKey, Row]) -> Iterator[str]:
+def _table(
+    followed: Sequence[Row], layout: Callable[..., str], rows: Sequence[Row], header: str
+) -> Iterator[str]:
     """The rows that changed most, beside their whole change."""
-    names = Names((row.file, row.benchmark) for row in (*ends.values(), *rows))
+    ends = {key_of(row): units.change_in_words(row.change or 0) for row in followed}
+    names = Names((row.file, row.benchmark) for row in (*followed, *rows))
     has_devices = len({row.cmp_device for row in rows} - {None}) > 1
     timed = [row for row in rows if row.change is not None]
     largest = sorted(timed, key=_size, reverse=True)[:_MOST_LISTED]
@@ -99,10 +111,9 @@ def _table(rows: Sequence[Row], header: str, ends: Mapping[RowKey, Row]) -> Iter
         words = names.of_place((row.file, row.benchmark)), device, axes_caption(row)
         name = " ".join(filter(None, words))
         change = units.change_with_interval(row.change or 0, row.change_low, row.change_high)
-        followed = ends.get(key_of(row))
-        whole = units.change_in_words(followed.change or 0) if followed else "not followed"
+        whole = ends.get(key_of(row), "not followed")
         cells.append([markdown(shorten(name, _LONGEST_NAME)), change, whole])
-    yield pipe_table(["Row", header, "End to end"], ["left", "left", "right"], cells)
+    yield layout(["Row", header, "End to end"], ["left", "left", "right"], cells)
     if more := len(timed) - len(largest):
         yield f"And {units.count(more, 'row')} that changed less."
 

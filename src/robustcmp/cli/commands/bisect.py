@@ -1,5 +1,7 @@
 """`robustcmp bisect`."""
 
+import shutil
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -22,6 +24,8 @@ from robustcmp.runner.process import ProgramError
 from robustcmp.stored.bisection import to_json
 from robustcmp.support.escaping import plain, unlinked
 from robustcmp.support.files import require_writable, write_whole
+
+_NARROWEST = 40  # columns
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -112,7 +116,9 @@ def _deliver(outcome: BisectOutcome, args: Namespace) -> None:
         notice("warning", warning)
     is_json_file = args.output and args.output.suffix.lower() == ".json"
     is_json = args.format == "json" if args.format else is_json_file
-    text = to_json(outcome) if is_json else render_bisection(outcome)
+    is_terminal = not args.output and sys.stdout is not None and sys.stdout.isatty()
+    width = max(shutil.get_terminal_size().columns, _NARROWEST) if is_terminal else None
+    text = to_json(outcome) if is_json else render_bisection(outcome, width=width)
     try:
         if args.output:
             write_whole(args.output, text)

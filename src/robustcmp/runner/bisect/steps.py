@@ -12,6 +12,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.model.rows import Row
 from robustcmp.rules.request import Request
 from robustcmp.runner.bisect.builds import BuildError, Builds
+from robustcmp.runner.bisect.renamed import Relabeller
 from robustcmp.runner.bisect.search import BudgetSpentError, Purpose, Step, UnusableCommitError
 from robustcmp.runner.loop import Guide, Settlement, settle
 from robustcmp.runner.plan import Plan
@@ -119,6 +120,7 @@ class Steps:
             self._announce(f"step {number}: {activity}")
             return self.builds.folders(ref, cmp)
 
+        relabel = Relabeller(step.rows, self._request.renames)
         settlement = settle(
             replace(
                 self._plan,
@@ -131,17 +133,18 @@ class Steps:
             lambda line: self._announce(f"step {number}: {line}"),
             Guide(
                 places=places,
-                wanted=step.is_open,
+                wanted=lambda row: step.is_open(relabel(row)),
                 only=(self.ends.folder, list(step.rows.values())) if is_narrowed else None,
             ),
         )
         self._spent += settlement.seconds
-        self.measured[step.purpose, step.ref, step.cmp] = Measured(settlement.outcome, folder)
+        outcome = replace(settlement.outcome, rows=tuple(map(relabel, settlement.outcome.rows)))
+        self.measured[step.purpose, step.ref, step.cmp] = Measured(outcome, folder)
         if step.purpose is Purpose.ENDS:
             self._adopt_options(folder)
         if settlement.is_out_of_time:
             raise BudgetSpentError
-        return settlement
+        return settlement._replace(outcome=outcome)
 
     def _time_left(self) -> float | None:
         if self._plan.budget is None:
