@@ -45,6 +45,13 @@ def test_version_1_opens(dump):
     assert dump("--config", STORED) == expected
 
 
+def test_version_1_with_policies_opens(dump):
+    path = STORED.with_name("config-1-policies.toml")
+    expected, found = tomllib.loads(path.read_text()), dump("--config", path)
+    assert expected.pop("bootstrap").items() <= found["bootstrap"].items()
+    assert {key: found[key] for key in expected} == expected
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -16,6 +16,7 @@ from reports import named_report, row, untidy_folders
 from robustcmp import Report, RobustcmpError, Status, compare
 from robustcmp.stored.report import to_document
 from robustcmp.stored.table import COLUMNS, flatten, to_csv, unflatten
+from robustcmp.support.frozen import FrozenDict
 
 TESTS = Path(__file__).parents[1]
 MANUAL = (TESTS.parent / "docs/data.md").read_text(encoding="utf-8")
@@ -105,3 +106,28 @@ def test_the_manuals_query_tells_the_nights_apart(command, examples, tmp_path, m
     ]
     sizes = pandas.read_parquet("nightly").groupby("label").size()
     assert dict(sizes) == {"2026-03-01": 6, "2026-03-02": 6, "2026-03-03": 4}
+
+
+def test_each_axis_can_have_a_typed_column():
+    axes = [
+        {"N": 2**60 + 1, "X": 1, "T": "I8", "margin": 1, "axis_margin": 2},
+        {"X": 0.5, "T": 7, "Wide": 2**63},
+    ]
+    rows = (
+        row(axes=FrozenDict(own), axis_labels=FrozenDict(dict.fromkeys(own, ""))) for own in axes
+    )
+    report = Report(rows=tuple(rows))
+    frame = report.to_pandas(axes="columns")
+    expected = {
+        "N": pandas.Series([2**60 + 1, None], dtype="Int64"),
+        "X": pandas.Series([1, 0.5]),
+        "T": pandas.Series(["I8", "7"], dtype="string"),
+        "axis_axis_margin": pandas.Series([1, None], dtype="Int64"),
+        "axis_margin": pandas.Series([2, None], dtype="Int64"),
+        "Wide": pandas.Series([None, str(2**63)], dtype="string"),
+    }
+    pandas.testing.assert_frame_equal(frame[list(expected)], pandas.DataFrame(expected))
+    rest = report.to_pandas().drop(columns="axes")
+    pandas.testing.assert_frame_equal(frame.drop(columns=list(expected)), rest)
+    with pytest.raises(RobustcmpError, match="axes must be"):
+        report.to_pandas(axes="rows")

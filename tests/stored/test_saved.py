@@ -225,3 +225,66 @@ def test_load_report_wants_paths(arguments):
 def test_a_folder_is_no_report(command, examples):
     status, _, err = command("report", examples / "ref")
     assert (status, "is a folder; name the saved reports in it" in err) == (1, True)
+
+
+def test_merged_rows_keep_their_own_labels(command, tmp_path):
+    labels = ["n15", None, "n17"]
+    paths = [
+        saved(Report(rows=(row(index=n),), label=label), tmp_path / f"{n}.json")
+        for n, label in enumerate(labels)
+    ]
+    for name in "merged.json", "merged.parquet":
+        command("report", *paths[:2], "-o", tmp_path / name)
+        merged = load_report(tmp_path / name, paths[2])
+        assert (merged.label, merged.to_arrow()["label"].to_pylist()) == ("n15, n17", labels)
+    command("report", *paths, "--label", "all", "-o", tmp_path / "all.json")
+    assert load_report(tmp_path / "all.json").to_arrow()["label"].to_pylist() == ["all"] * 3
+
+
+def test_a_row_counts_once_though_only_the_smaller_shard_confirms_it(tmp_path):
+    slow = row(Status.SLOW, p_value=0.01)
+    small, large = (
+        Report(rows=(slow, *(row(index=n + 1) for n in range(size)))) for size in (0, 9)
+    )
+    assert (small.rows[0].confirmed, large.rows[0].confirmed) == (True, False)
+    assert (
+        load_report(saved(small, tmp_path / "a.json"), saved(large, tmp_path / "b.json")) == large
+    )
+
+
+@pytest.mark.parametrize("name", ["r.json", "r.parquet"])
+def test_paths_and_findings_are_saved(command, examples, tmp_path, name):
+    sides = examples / "ref", examples / "cmp"
+    command("compare", *sides, "-o", tmp_path / name)
+    report = load_report(tmp_path / name)
+    assert (report.ref_paths, report.cmp_paths) == tuple((str(side),) for side in sides)
+    stored = json.loads(report.to_json())
+    assert stored["findings"]
+    for finding, expected in zip(stored["findings"], compare(*sides).findings, strict=True):
+        assert finding["text"] == expected.text
+        assert tuple(report.rows[place] for place in finding["rows"]) == expected.rows
+
+
+@pytest.mark.parametrize(
+    ("message", "faults"),
+    [
+        ("On both sides, the state was skipped: no room.", ("skipped", "skipped")),
+        ("On the compare side, the state was skipped: Unexpected error: x.", (None, "threw")),
+        (
+            "On the reference side, no sample was kept, as when the GPU is throttled throughout. "
+            "On the compare side, no batch time was recorded.",
+            ("no_samples", "untimed"),
+        ),
+        ("The state was skipped: Unexpected error: a; b (compare side).", (None, "threw")),
+        ("The state was skipped: a (reference side); b (compare side).", ("skipped", "skipped")),
+    ],
+)
+def test_version_1_gains_the_codes_that_it_had_in_words(tmp_path, document, message, faults):
+    untimed = document["rows"][3] | {side: document["rows"][0][side] for side in ("ref", "cmp")}
+    changes = changed(document, ("rows", 3), untimed | {"message": message})
+    (tmp_path / "r.json").write_text(json.dumps(changes))
+    report = load_report(tmp_path / "r.json")
+    assert (report.rows[3].ref.fault, report.rows[3].cmp.fault) == faults
+    assert report.answer == ("Broken" if faults[1] == "threw" else "Slower and faster")
+    assert [row.confirmed for row in report.rows] == [True, True, False, False]
+    assert [entry.lacks for entry in report.unmatched] == ["benchmark"] * 2
