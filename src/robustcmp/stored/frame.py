@@ -7,6 +7,7 @@ import pandas
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Scalar
+from robustcmp.stored.axis_column import axis_column
 from robustcmp.stored.parquet import to_arrow
 
 
@@ -16,13 +17,13 @@ def to_pandas(report: Outcome, axes: str) -> pandas.DataFrame:
     frame: pandas.DataFrame = to_arrow(report).to_pandas()
     if axes == "json":
         return frame
-    columns = axis_columns([row.axes for row in report.rows], list(frame.columns))
+    columns = _columns([row.axes for row in report.rows], list(frame.columns))
     place = list(frame.columns).index("axes")
     rest = frame.drop(columns="axes")
     return pandas.concat([rest.iloc[:, :place], columns, rest.iloc[:, place:]], axis="columns")
 
 
-def axis_columns(axes: Sequence[Mapping[str, Scalar]], taken: Sequence[str]) -> pandas.DataFrame:
+def _columns(axes: Sequence[Mapping[str, Scalar]], taken: Sequence[str]) -> pandas.DataFrame:
     """One column for each axis, with the prefix `axis_` where its name is taken."""
     names = dict.fromkeys(name for own in axes for name in own)
     columns = {}
@@ -30,20 +31,7 @@ def axis_columns(axes: Sequence[Mapping[str, Scalar]], taken: Sequence[str]) -> 
         title = name
         while title in taken or title in columns or (title != name and title in names):
             title = f"axis_{title}"
-        columns[title] = _typed([own.get(name) for own in axes])
+        kind, values = axis_column([own.get(name) for own in axes])
+        # Only pandas's own Int64 keeps numbers whole where a row lacks the axis.
+        columns[title] = pandas.Series(values, dtype="Int64" if kind == "int64" else kind)
     return pandas.DataFrame(columns, index=pandas.RangeIndex(len(axes)))
-
-
-def _typed(values: Sequence[Scalar | None]) -> "pandas.Series":
-    """Whole numbers stay whole where a row lacks the axis. Any text makes all values text."""
-    known = [value for value in values if value is not None]
-    if all(isinstance(value, int) and -(2**63) <= value < 2**63 for value in known):
-        return pandas.Series(values, dtype="Int64")
-    if all(
-        isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53)
-        for value in known
-    ):
-        return pandas.Series(values, dtype="float64")
-    return pandas.Series(
-        [None if value is None else str(value) for value in values], dtype="string"
-    )
