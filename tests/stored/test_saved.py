@@ -16,12 +16,16 @@ from reports import HOSTILE, named_report, row, saved, untidy_folders
 
 from robustcmp import Report, RobustcmpError, Status, compare
 from robustcmp.api.load_report import load_report
+from robustcmp.model.rows import Metric
 from robustcmp.render.github.commands import annotations
 from robustcmp.render.github.summary import comment
 from robustcmp.render.html import page
 from robustcmp.render.markdown.displays import DISPLAYS
+from robustcmp.render.markdown.view import View
+from robustcmp.render.terminal.report import render_fitted
 from robustcmp.stored.parquet import to_parquet
 from robustcmp.stored.table import to_csv
+from robustcmp.support.frozen import FrozenDict
 
 STORED = Path(__file__).parent
 ABSENT = object()
@@ -146,6 +150,8 @@ def test_different_settings_are_refused(command, examples, tmp_path):
         (("rows", 0, "occurrence"), True, "rows[0].occurrence is wrong: expected `int`"),
         (("rows", 0, "axis_labels"), {}, "do not match its axes"),
         (("rows", 0, "ref", "_origin"), ["/secret"], "unknown field '_origin'"),
+        (("rows", 2, "margin"), -1, "rows[2].margin is wrong"),
+        (("rows", 0, "ref", "odd_runs"), [3], "rows[0] has odd_runs that are not among"),
         (("unmatched", 0, "side"), "left", "unmatched[0].side is wrong"),
     ],
 )
@@ -166,21 +172,51 @@ def test_stored_totals_are_not_trusted(tmp_path, document):
 ODD_VALUES = [ABSENT, None, True, 0, -1, 1e-320, 1e-99, 1e99, 1e308, 10**30, "", "\ud800", [], {}]
 
 
-@settings(max_examples=400)
-@given(data=st.data())
-def test_a_changed_report_is_refused_or_renders_everywhere(tmp_path_factory, document, data):
-    place = data.draw(st.sampled_from(list(places(document))))
-    path = tmp_path_factory.getbasetemp() / "changed.json"
-    path.write_text(json.dumps(changed(document, place, data.draw(st.sampled_from(ODD_VALUES)))))
+@pytest.fixture(scope="module")
+def newest():
+    """The sample in today's version, with something in each field that it gained."""
+    report = load_report(STORED / "report-v1.json")
+    slow, *others = report.rows
+    full = replace(
+        slow,
+        ref=replace(slow.ref, run_times=(1e-4, 1e-4, 2e-4), odd_runs=(2,)),
+        same_bound=0.3,
+        noise_source="measured",
+        shape="a new tail",
+        schedule="duet",
+        accepted=True,
+        policy_reason="known",
+        metrics=FrozenDict(peak=Metric("bytes", 100.0, 300.0, 2.0, "more")),
+        label="a",
+    )
+    report = replace(report, rows=(full, *others), ignored=1, applied=("x",), ref_paths=("a",))
+    return json.loads(report.to_json())
+
+
+def check_refused_or_rendered(document, path):
+    path.write_text(json.dumps(document))
     try:
         report = load_report(path)
     except RobustcmpError as error:
         assert str(error).startswith(str(path))
         return
-    assert comment(report, "intervals", 0) and report.render("explain") and page(report)
-    assert annotations(report, "error").count("\n") == report.counts["SLOW"]
+    assert comment(report, View()) and report.render("explain") and page(report)
+    assert "".join(render_fitted(report, View(), 80, None))
+    assert all(line.startswith("::") for line in annotations(report, ["slow"]).splitlines())
     assert to_csv(report).count("\n") == len(report.rows) + 1
     assert load_report(saved(report, path)) == report
+
+
+@settings(max_examples=400)
+@given(data=st.data())
+def test_a_changed_report_is_refused_or_renders_everywhere(
+    tmp_path_factory, document, newest, data
+):
+    sound = newest if data.draw(st.booleans()) else document
+    place, value = (data.draw(st.sampled_from(list(x))) for x in (places(sound), ODD_VALUES))
+    check_refused_or_rendered(
+        changed(sound, place, value), tmp_path_factory.getbasetemp() / "r.json"
+    )
 
 
 @given(data=st.data())

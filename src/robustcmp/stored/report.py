@@ -10,6 +10,7 @@ from robustcmp._version import __version__
 from robustcmp.conclusions.findings import as_documents
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.conclusions.typical import typical_change
+from robustcmp.model.measurements import BYTES
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import TIMINGS
 from robustcmp.stored.plain import to_plain
@@ -29,14 +30,16 @@ _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _NARROWER: dict[str, Any] = {
     **dict.fromkeys(("ref_time", "cmp_time", "mean"), _Time | None),
     **dict.fromkeys(("change", "change_low", "change_high"), _Change | None),
-    **dict.fromkeys(("clock", "bytes_per_second"), _Amount | None),
+    **dict.fromkeys(("clock", "bytes_per_second", "margin", "same_bound"), _Amount | None),
     **dict.fromkeys(("occurrence", "runs"), _Count),
     "samples": _Count | None,
+    "run_times": tuple[_Time, ...],
     "p_value": Annotated[float, Meta(ge=0, le=1)] | None,
     "axes": dict[str, int | _Finite | str],
     "side": Literal["ref", "cmp"],
     "timing": Literal[TIMINGS],
 }
+_MEMORY_STATUSES = ("more", "less", "same", "undecided")
 _StoredRow: Any = schema_of(Row, _NARROWER)
 _StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
 
@@ -118,6 +121,14 @@ def _check_row(row: Row, place: str) -> None:
         row.change,
     ):
         raise ValueError(f"{place} is {row.status} without its times and their change")
+    if any(
+        not 0 <= odd < len(side.run_times) for side in (row.ref, row.cmp) for odd in side.odd_runs
+    ):
+        raise ValueError(f"{place} has odd_runs that are not among its run_times")
+    for metric in row.metrics.values():
+        is_judged = metric.unit == BYTES and None not in (metric.ref, metric.cmp)
+        if metric.status is not None and not (is_judged and metric.status in _MEMORY_STATUSES):
+            raise ValueError(f"{place} has a metric with an impossible status")
     if row.change is not None:
         ratio = row.cmp_time / row.ref_time if row.ref_time and row.cmp_time else math.nan
         if not math.isclose(1 + row.change, ratio, rel_tol=1e-3, abs_tol=1e-15):
