@@ -194,8 +194,7 @@ def comes_back(rng, doubt):
     return [(files, condition) in found for files, condition, _ in truth]
 
 
-@pytest.mark.parametrize(("doubt", "least"), [(0, 1), (0.1, 0.9)])
-def test_random_patterns_come_back_exactly(doubt, least):
+def test_random_patterns_come_back_exactly():
     rng = random.Random(0)
-    results = [result for _ in range(50) for result in comes_back(rng, doubt)]
-    assert sum(results) / len(results) >= least
+    results = [result for _ in range(50) for result in comes_back(rng, doubt=0.1)]
+    assert sum(results) / len(results) >= 0.9

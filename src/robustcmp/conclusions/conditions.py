@@ -4,7 +4,8 @@ A set of rows is an integer with one bit a row, so trying a condition takes a fe
 A description costs something for each condition, each term and each exception; the cheapest wins.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ _FURTHER_VALUE_COST = 0.2  # for each further value that a term has to spell out
 _EXCEPTION_COST = 1.5
 _DOUBT_COST = 0.15  # for a row that may have changed too, so that it seldom shapes a condition
 _MOST_CONDITIONS = 4  # beyond which a list of conditions is no simpler than the table
+_MOST_EXCEPTIONS = 0.25  # as a share of a condition's rows; with more, it describes nothing
+_MOST_VALUES = 10  # that one term lists
 _MOST_FRAGMENTS = 12
 
 
@@ -36,26 +39,33 @@ class Condition(NamedTuple):
     cost: float
 
 
-def axes_of(rows: Sequence[Mapping[str, Scalar]]) -> list[Axis]:
-    """The axes that vary among these rows, all of which have the same ones."""
+@lru_cache(maxsize=64)  # the benchmarks of a suite tend to share their axes
+def axes_of(names: tuple[str, ...], rows: tuple[tuple[Scalar, ...], ...]) -> tuple[Axis, ...]:
+    """The axes that vary among these rows, each of which is its value for every name."""
     axes = []
-    for name in rows[0]:
+    for name, column in zip(names, zip(*rows, strict=True), strict=True):
         having: dict[Scalar, int] = {}
-        for place, row in enumerate(rows):
-            having[row[name]] = having.get(row[name], 0) | 1 << place
+        for place, value in enumerate(column):
+            having[value] = having.get(value, 0) | 1 << place
         if len(having) > 1:
             is_ordered = not any(isinstance(value, str) for value in having)
             values = tuple(sorted(having) if is_ordered else having)
             axes.append(Axis(name, values, tuple(map(having.__getitem__, values)), is_ordered))
-    return axes
+    return tuple(axes)
 
 
 def is_range(axis: Axis, term: Term) -> bool:
     return axis.is_ordered and term[-1] - term[0] == len(term) - 1 > 0
 
 
+def is_scattered(exceptions: int, total: int) -> bool:
+    return exceptions > max(1, _MOST_EXCEPTIONS * total)
+
+
 class Search(NamedTuple):
-    axes: Sequence[Axis]
+    """The rows of one benchmark, and what became of them."""
+
+    axes: tuple[Axis, ...]
     everything: int
     changed: int
     doubtful: int
@@ -66,12 +76,18 @@ class Search(NamedTuple):
         whole = self._around(self.changed)
         if not whole.rows & self.unchanged:
             return [whole]
-        fragments = self._fragments()
-        if not fragments:
-            return [whole]
-        conditions = self._merged(fragments)
-        is_simpler = len(conditions) <= _MOST_CONDITIONS and _cost(conditions) < whole.cost
-        return conditions if is_simpler else [whole]
+        conditions = self._merged(self._fragments())
+        is_simpler = 0 < len(conditions) <= _MOST_CONDITIONS and _cost(conditions) < whole.cost
+        if is_simpler and not any(map(self._is_scattered, conditions)):
+            return conditions
+        # Around scattered rows, a condition that excludes little is there by chance.
+        if self._is_scattered(whole) and 2 * whole.rows.bit_count() > self.everything.bit_count():
+            return [Condition((None,) * len(self.axes), self.everything, whole.cost)]
+        return [whole]
+
+    def _is_scattered(self, condition: Condition) -> bool:
+        exceptions = (condition.rows & self.unchanged).bit_count()
+        return is_scattered(exceptions, condition.rows.bit_count())
 
     def _meeting(self, terms: Sequence[Term | None], without: int | None = None) -> int:
         rows = self.everything
@@ -177,7 +193,8 @@ def _looser(axis: Axis, term: Term | None) -> Iterator[Term | None]:
     yield None
     size = len(axis.values)
     if term is not None and len(term) < size:
-        yield term
+        if is_range(axis, term) or min(len(term), size - len(term)) <= _MOST_VALUES:
+            yield term
         if axis.is_ordered:
             for start, stop in (term[0], term[-1] + 1), (term[0], size), (0, term[-1] + 1):
                 if len(term) < stop - start < size:

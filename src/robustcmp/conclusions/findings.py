@@ -76,14 +76,17 @@ def as_documents(findings: Sequence[Finding], rows: Sequence[Row]) -> list[dict[
 def _changes(
     kind: str, members: Sequence[Row], rows: Sequence[Row], names: Names, note: str = ""
 ) -> Iterator[Finding]:
-    def role(row: Row) -> Role:
-        if row.status is Status.UNKNOWN or row.change is None:
-            return Role.UNKNOWN
-        leans = row.status is Status.AMBG and sign * row.change > (row.margin or 0)
-        is_alike = row.status is members[0].status and row.accepted == members[0].accepted
-        return Role.DOUBTFUL if leans or is_alike else Role.UNCHANGED
+    status, sign = (Status.FAST, -1) if kind == "faster" else (Status.SLOW, 1)
+    undecided, is_accepted = Status.AMBG, kind == "accepted"
+    doubtful, unchanged = Role.DOUBTFUL, Role.UNCHANGED  # looking up a member is slow
 
-    sign = -1 if kind == "faster" else 1
+    def role(row: Row) -> Role:
+        if row.change is None:
+            return Role.UNKNOWN
+        leans = row.status is undecided and sign * row.change > (row.margin or 0)
+        is_alike = row.status is status and row.accepted == is_accepted
+        return doubtful if leans or is_alike else unchanged
+
     for pattern, found in _patterns(members, rows, role, lambda row: row.change):
         what = units.change_range(pattern.changes[0], pattern.changes[-1]) + note
         yield _finding(kind, pattern, found, pattern.text(names, what))

@@ -3,25 +3,28 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
-from robustcmp.conclusions.conditions import Axis, Search, Term, axes_of, is_range
+from robustcmp.conclusions.conditions import Axis, Search, Term, axes_of, is_range, is_scattered
 from robustcmp.conclusions.names import Names, Place
 from robustcmp.model.measurements import Scalar
 from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
 
-_MOST_VALUES_NAMED = 6
 _LIKE_SIZES = 2  # programs share a pattern only if their changes are within this factor
-_MOST_EXCEPTIONS = 0.25  # as a share of a condition's rows; with more, it describes nothing
 
 
-class Role(Enum):
+class Role(IntEnum):
     CHANGED = auto()
     DOUBTFUL = auto()  # it may have changed in the same way
     UNCHANGED = auto()
     UNKNOWN = auto()  # it has no measurement, so it neither counts nor contradicts
+
+
+*_KNOWN, _UNKNOWN = Role
+_cheapest = lru_cache(maxsize=256)(Search.cheapest)  # programs often share a pattern
 
 
 class Item(NamedTuple):
@@ -52,6 +55,10 @@ class Pattern:
         return len(self.members) + self.doubtful + len(self.exceptions)
 
     @property
+    def is_scattered(self) -> bool:
+        return is_scattered(len(self.exceptions), self.total)
+
+    @property
     def size(self) -> float:
         """The largest change, on a scale where halving and doubling are equal."""
         return max(map(_magnitude, self.changes[:1] + self.changes[-1:]), default=0)
@@ -62,7 +69,7 @@ class Pattern:
         notes = [f"{len(self.members):,} of {units.count(self.total, noun)}"]
         if len(self.exceptions) == 1 and len(self.places) == 1 and self.exceptions[0]:
             notes.append(f"except {self.exceptions[0]}")
-        elif len(self.exceptions) > _MOST_EXCEPTIONS * self.total:
+        elif self.is_scattered:
             notes.append("scattered")
         elif self.exceptions:
             notes.append(units.count(len(self.exceptions), "exception"))
@@ -74,30 +81,30 @@ class Pattern:
 
 def find_patterns(population: Sequence[Item]) -> list[Pattern]:
     """The largest change first. The changed items must all have moved in one direction."""
-    places = {(item.file, item.benchmark) for item in population if item.role is Role.CHANGED}
     blocks: dict[tuple[Place, tuple[str, ...]], list[int]] = {}
-    for index, item in enumerate(population):
-        if item.role is not Role.UNKNOWN and (place := (item.file, item.benchmark)) in places:
-            blocks.setdefault((place, tuple(item.axes)), []).append(index)
-    alike: dict[str, list[Pattern]] = {}
+    for index, (file, benchmark, axes, *_) in enumerate(population):
+        blocks.setdefault(((file, benchmark), tuple(axes)), []).append(index)
+    alike: dict[tuple[str, bool], list[Pattern]] = {}
     for (place, _), indices in blocks.items():
         for pattern in _patterns_of(place, indices, population):
-            alike.setdefault(pattern.words, []).append(pattern)
+            alike.setdefault((pattern.words, pattern.is_scattered), []).append(pattern)
     merged = [_joined(run) for patterns in alike.values() for run in _of_like_size(patterns)]
     return sorted(merged, key=lambda pattern: (-pattern.size, -len(pattern.members)))
 
 
 def _patterns_of(place: Place, indices: list[int], population: Sequence[Item]) -> Iterator[Pattern]:
+    indices = [index for index in indices if population[index].role is not _UNKNOWN]
     items = [population[index] for index in indices]
-    changed, doubtful, unchanged = (
-        sum([1 << bit for bit, item in enumerate(items) if item.role is role])
-        for role in (Role.CHANGED, Role.DOUBTFUL, Role.UNCHANGED)
-    )
+    having = dict.fromkeys(_KNOWN, 0)
+    for bit, item in enumerate(items):
+        having[item.role] |= 1 << bit
+    changed, doubtful, unchanged = having.values()
     if not changed:
         return
-    axes = axes_of([item.axes for item in items]) if doubtful or unchanged else []
+    grid = tuple([tuple(item.axes.values()) for item in items])
+    axes = axes_of(tuple(items[0].axes), grid) if doubtful or unchanged else ()
     search = Search(axes, (1 << len(items)) - 1, changed, doubtful, unchanged)
-    for terms, rows, _ in search.cheapest():
+    for terms, rows, _ in _cheapest(search):
         named = [(axis, term) for axis, term in zip(axes, terms, strict=True) if term]
         free = [axis.name for axis, term in zip(axes, terms, strict=True) if len(term or ()) != 1]
         members = _bits(rows & changed)
@@ -126,8 +133,6 @@ def _term_in_words(axis: Axis, term: Term, items: Sequence[Item]) -> str:
         return items[axis.rows[value].bit_length() - 1].labels[axis.name]
 
     def listed(values: Sequence[int]) -> str:
-        if len(values) > _MOST_VALUES_NAMED:
-            return f"[{label(values[0])},{label(values[1])} and {len(values) - 2:,} more]"
         return label(values[0]) if len(values) == 1 else f"[{','.join(map(label, values))}]"
 
     if is_range(axis, term):

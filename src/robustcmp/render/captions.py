@@ -27,7 +27,7 @@ FINDING_STATUS = {  # whose colour and symbol each kind of finding takes
     "faster": Status.FAST,
     "accepted": Status.UNKNOWN,
 }
-_TONES = {
+ANSWER_STATUS = {
     Answer.BROKEN: Status.SLOW,
     Answer.SLOWER_AND_FASTER: Status.SLOW,
     Answer.SLOWER: Status.SLOW,
@@ -43,7 +43,7 @@ def leading_status(report: Outcome) -> Status:
     """The status whose colour stands for the whole report."""
     tally = tally_of(report)
     is_accepted = all(row.accepted for row in tally.slower) and not (tally.broken or tally.grown)
-    tone = _TONES[tally.answer]
+    tone = ANSWER_STATUS[tally.answer]
     return Status.UNKNOWN if tone is Status.SLOW and is_accepted else tone
 
 
