@@ -11,6 +11,7 @@ from robustcmp._version import __version__
 __all__ = [
     "Bisection",
     "Finding",
+    "History",
     "Report",
     "RobustcmpError",
     "Row",
@@ -20,6 +21,7 @@ __all__ = [
     "calibrate",
     "compare",
     "compare_samples",
+    "history",
     "load_report",
     "load_results",
     "record",
