@@ -20,8 +20,10 @@ from robustcmp.stats.estimate import Spread
 
 ROUNDS = 20
 TIME = 30e-6
-DEVIATION = 0.02  # of the samples within a run
+DEVIATION = 0.04  # of the samples within a run
 ROUND_EFFECT = 0.05  # what a round does to both sides alike
+FREEDOM = 2.5  # as heavy as the tails of whole operations in the recordings
+DISTURBED_SHARE, DISTURBANCE = 0.05, 1.5
 
 
 def measurement(time, deviation):
@@ -31,21 +33,49 @@ def measurement(time, deviation):
 
 
 def inferred_noise():
+    """The scale of the change within one round."""
     progress = RowProgress(Settings(), Spread(), ROUNDS)
     progress.add(1, measurement(TIME, DEVIATION), measurement(TIME, DEVIATION))
-    return progress.verdict().ref.noise
+    return progress.series.evidence.ratio.error
 
 
-def error_rates(wrong, change, noise, deviation, settings, rows):
+def normal(rng, rows):
+    return rng.normal(size=(rows, ROUNDS))
+
+
+def heavy(rng, rows):
+    return rng.standard_t(FREEDOM, (rows, ROUNDS))
+
+
+def uneven(rng, rows):
+    """One round is as heavy-tailed as before, but a row that is noisy stays noisy."""
+    return normal(rng, rows) / np.sqrt(rng.chisquare(FREEDOM, (rows, 1)) / FREEDOM)
+
+
+def disturbed(rng, rows):
+    hits = rng.choice(
+        [-1, 0, 1],
+        (rows, ROUNDS),
+        p=[DISTURBED_SHARE / 2, 1 - DISTURBED_SHARE, DISTURBED_SHARE / 2],
+    )
+    return heavy(rng, rows) + hits * np.log(DISTURBANCE) / inferred_noise()
+
+
+def twice_as_heavy(rng, rows):
+    return 2 * heavy(rng, rows)
+
+
+def error_rates(wrong, change, settings, draw, rows, deviation=DEVIATION):
     """The shares of rows with a status in `wrong`: at the end, and ever."""
     rng = np.random.default_rng(0)
-    logs = rng.normal(0, noise, (rows, ROUNDS, 2)) + rng.normal(0, ROUND_EFFECT, (rows, ROUNDS, 1))
+    before = TIME * np.exp(rng.normal(0, ROUND_EFFECT, (rows, ROUNDS)))
+    after = before * (1 + change) * np.exp(inferred_noise() * draw(rng, rows))
     at_end = ever = 0
-    for row in (TIME * np.exp(logs) * [1, 1 + change]).tolist():
+    for row in np.stack([before, after], axis=2).tolist():
         progress, errors = RowProgress(settings, Spread(), ROUNDS), []
         for number, times in enumerate(row, 1):
             progress.add(number, *(measurement(time, deviation) for time in times))
-            errors.append(progress.verdict().status in wrong)
+            errors.append(progress.series.verdicts[-1].status in wrong)
             if progress.is_settled or progress.is_repeated_alarm:
                 break
         at_end += errors[-1]
@@ -58,7 +88,6 @@ def uncorrected():
 
 
 def main(rows):
-    inferred = inferred_noise()
     alarm, plain, bare = ("FAST", "SLOW"), Settings(), Settings(margin=0, margin_time=0)
     questions = {
         "no change: FAST or SLOW": (alarm, 0, plain),
@@ -67,16 +96,19 @@ def main(rows):
         "3% slower: SAME": (("SAME",), 0.03, plain),
     }
     conditions = {
-        "noise as inferred": (inferred, DEVIATION, nullcontext),
-        "the same, uncorrected": (inferred, DEVIATION, uncorrected),
-        "no noise inferred": (inferred, None, nullcontext),
-        "noise twice the inferred": (2 * inferred, DEVIATION, nullcontext),
+        "normal": (normal, DEVIATION, nullcontext),
+        "heavy tails": (heavy, DEVIATION, nullcontext),
+        "heavy tails, uncorrected": (heavy, DEVIATION, uncorrected),
+        "heavy tails among rows": (uneven, DEVIATION, nullcontext),
+        "heavy tails and disturbed rounds": (disturbed, DEVIATION, nullcontext),
+        "heavy tails, none inferred": (heavy, None, nullcontext),
+        "heavy tails, twice the inferred": (twice_as_heavy, DEVIATION, nullcontext),
     }
-    print(f"{rows} rows a line, inferred noise {inferred:.2%}; wrong at the end (ever)")
-    for question, (wrong, change, settings) in questions.items():
-        for name, (noise, deviation, context) in conditions.items():
+    print(f"{rows} rows a line, inferred noise {inferred_noise():.2%}; wrong at the end (ever)")
+    for question, case in questions.items():
+        for name, (draw, deviation, context) in conditions.items():
             with context():
-                at_end, ever = error_rates(wrong, change, noise, deviation, settings, rows)
+                at_end, ever = error_rates(*case, draw, rows, deviation)
             print(f"{question}; {name}: {at_end:.1%} ({ever:.1%})", flush=True)
 
 

@@ -1,78 +1,103 @@
-"""How well `robustcmp run` settles the bundled benchmarks, and how long it measures.
+"""How well `robustcmp run` settles real programs, and how long it measures.
 
-python evaluation/settle.py FOLDER --build build    # on a GPU: measure, then score
-python evaluation/settle.py FOLDER                  # anywhere: score those runs again
+    python evaluation/settle.py FOLDER --build build    # on a GPU: measure, then score
+    python evaluation/settle.py FOLDER                  # anywhere: score those runs again
+
+The programs are the bundled benchmarks. If the build folder also holds `suite_c`, the program that
+made operations.tar.xz, its whole operations and its kernels are scored too.
 """
 
 import argparse
-import json
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import robustcmp
+from robustcmp.stored.manifest import Manifest
 
 ARGUMENTS = "-d 0 --no-batch --stopping-criterion entropy --timeout 0.3"
-KERNELS = ("reduce", "view")
-OTHERS = {"copy_bandwidth": "transfers", "api_latency": "host calls"}
-CASES = {"unchanged": ("1", (*KERNELS, *OTHERS)), "slower": ("1.03", KERNELS)}
+MOST_ROUNDS = 20
 LONG_KERNEL = 50e-6
+OPERATIONS = ("group_by", "filter", "search")
+OTHER_KERNELS = ("hash_insert", "segmented_sum", "transpose")
+
+
+class Case(NamedTuple):
+    programs: tuple[str, ...]
+    variables: tuple[str, ...]  # with which the compare side runs
+    aim: str
+    options: dict
+
+
+SAME_WORK = ("ROBUSTCMP_WORK_SCALE=1", "VARIANT=base")
+CASES = {
+    "unchanged": Case(
+        ("api_latency", "copy_bandwidth", "reduce", "view", "suite_c"), SAME_WORK, "SAME", {}
+    ),
+    "kernels-3": Case(
+        ("reduce", "view", "suite_c"), ("ROBUSTCMP_WORK_SCALE=1.03", "VARIANT=slow3"), "SLOW", {}
+    ),
+    "calls-5": Case(("api_latency",), ("ROBUSTCMP_WORK_SCALE=1.05",), "SLOW", {"margin_time": 0}),
+}
 
 
 def measure(folder, build, case, budget):
-    scale, programs = CASES[case]
-    for program in programs:
-        ref, cmp = (["env", f"ROBUSTCMP_WORK_SCALE={s}", build / program] for s in ("1", scale))
-        out = folder / case / program
-        robustcmp.run(ref, cmp, arguments=ARGUMENTS, out=out, budget=budget, resume=True)
+    robustcmp.run(
+        ["env", *SAME_WORK],
+        ["env", *case.variables],
+        programs=case.programs,
+        ref_dir=build,
+        cmp_dir=build,
+        arguments=ARGUMENTS,
+        out=folder,
+        budget=budget,
+        resume=True,
+        **case.options,
+    )
 
 
-def tally(title, rows, aim):
-    counts = Counter(str(row.status) for row in rows if row.status != "????")
-    if counts:
-        share = counts[aim] / counts.total()
-        print(f"  {title}: {share:.1%} {aim} of {counts.total()} rows {dict(counts)}")
-
-
-def seconds(run):
-    """Those spent, those of as many whole rounds as were run, and the number of rounds."""
-    rounds = json.loads((run / "manifest.json").read_text())["rounds"]
-    spent = [sum(one["seconds"].values()) for one in rounds]
-    return sum(spent), spent[0] * len(spent), len(spent)
+def kind_of(row):
+    if row.file == "api_latency.json":
+        return "driver calls"
+    if row.benchmark in OPERATIONS:
+        return "whole operations"
+    if row.file in ("reduce.json", "view.json") or row.benchmark in OTHER_KERNELS:
+        return "kernels from 50 us up" if row.ref_time >= LONG_KERNEL else "shorter kernels"
+    return "other host code" if row.cmp_device is None else "copies"
 
 
 def score(folder, case):
-    runs = [run for program in CASES[case][1] if (run := folder / case / program).exists()]
-    if not runs:
-        return 0, 0
-    rows = {run.name: robustcmp.compare(run).rows for run in runs}
-    kernels = [row for program in KERNELS for row in rows.get(program, ())]
-    print(case)
-    if case == "unchanged":
-        tally("kernels (target: 95% SAME, no FAST or SLOW)", kernels, "SAME")
-        for program, kind in OTHERS.items():
-            tally(kind, rows.get(program, ()), "SAME")
-    else:
-        long = [row for row in kernels if (row.ref_time or 0) >= LONG_KERNEL]
-        tally("kernels of 50 us or more (target: 95% SLOW)", long, "SLOW")
-    times = [seconds(run) for run in runs]
-    for run, (spent, whole, rounds) in zip(runs, times, strict=True):
-        print(f"  {run.name}: {rounds} rounds, {spent:.0f} s of {whole:.0f} s, {spent / whole:.0%}")
-    return sum(time[0] for time in times), sum(time[1] for time in times)
+    kinds = {}
+    for row in robustcmp.compare(folder).rows:
+        if row.status != "????":
+            kinds.setdefault(kind_of(row), []).append(row)
+    for kind, rows in sorted(kinds.items()):
+        counts = Counter(str(row.status) for row in rows)
+        rounds = sum(row.cmp.runs for row in rows) / len(rows)
+        print(
+            f"  {kind}: {counts[case.aim]} of {len(rows)} {case.aim}, {dict(counts)}, "
+            f"resting on {rounds:.1f} rounds a row"
+        )
+    spent = whole = 0
+    for program in Manifest.read(folder).programs:
+        seconds = [run.total_seconds for run in program.runs]
+        spent, whole = spent + sum(seconds), whole + MOST_ROUNDS * seconds[0]
+        print(f"  {program.name}: {program.runs[-1].round} rounds, {sum(seconds):.0f} s")
+    print(f"  {spent:.0f} s, or {spent / whole:.0%} of {MOST_ROUNDS} whole rounds")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--build", type=Path, help="the folder of the built programs")
-    parser.add_argument("--budget", type=float, help="seconds for each program and case")
+    parser.add_argument("--budget", type=float, help="seconds for each case")
+    parser.add_argument("--case", action="append", choices=CASES, help="by default, all")
     args = parser.parse_args()
-    if args.build:
-        for case in CASES:
-            measure(args.folder, args.build.absolute(), case, args.budget)
-    spent, whole = map(sum, zip(*(score(args.folder, case) for case in CASES), strict=True))
-    if not whole:
-        parser.error(f"{args.folder} holds no runs; --build makes them")
-    print(f"measuring time (target: at most 50%): {spent / whole:.0%} of running everything")
+    for name in args.case or CASES:
+        if args.build:
+            measure(args.folder / name, args.build, CASES[name], args.budget)
+        print(name)
+        score(args.folder / name, CASES[name])
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ import signal
 import subprocess
 import sys
 import time
+from array import array
 from pathlib import Path
 
 FLAGS = {"--no-batch", "--profile", "-q", "--quiet"}
@@ -139,6 +140,19 @@ def distort(kind, document):
         document["devices"][0].update(name="NVIDIA A100", sm_version=800)
 
 
+def slow_down(document, folder, factor=1.5):
+    """As a busy neighbour would, with every time and every sample."""
+    states = (state for benchmark in document["benchmarks"] for state in benchmark["states"])
+    for summary in (summary for state in states for summary in state["summaries"] or ()):
+        field = summary["data"][0]
+        if summary["tag"].startswith("nv/json/bin:"):
+            path = folder / field["value"]
+            samples = array("f", path.read_bytes())
+            path.write_bytes(array("f", [factor * sample for sample in samples]).tobytes())
+        elif "/time/" in summary["tag"] and not summary["tag"].endswith("relative"):
+            field["value"] = str(factor * float(field["value"]))
+
+
 def misbehave(kind, target):
     print("about to", kind, flush=True)
     if kind == "crash":
@@ -162,7 +176,7 @@ def main(pattern, *arguments):
     where, _, fault = own["--fault"].partition(":")
     if not re.fullmatch(f"({where})(ref|cmp)?", f"{number}{target.stem}"):
         fault = None
-    if fault not in (None, "throw", "vanish", "rename", "move"):
+    if fault not in (None, "throw", "vanish", "rename", "move", "disturb"):
         misbehave(fault, target)
     recordings = sorted(glob.glob(pattern))  # noqa: PTH207 (the pattern may be absolute)
     first = 0 if target.stem.endswith("-duet") else int(own["--first"])
@@ -177,6 +191,8 @@ def main(pattern, *arguments):
     distort(fault, document)
     document["meta"]["argv"] = ["replay", *arguments]
     copy_sidecars(document["benchmarks"], source, target)
+    if fault == "disturb":
+        slow_down(document, target.parent)
     target.write_text(json.dumps(document))
     print("replayed", source, "on cores", *sorted(os.sched_getaffinity(0)))
 

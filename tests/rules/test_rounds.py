@@ -61,8 +61,8 @@ def test_the_corrected_p_value_is_the_level_at_which_the_look_would_tell(overall
     ids=["alarm", "wrong-same"],
 )
 def test_simulated_error_rates_hold_and_need_the_correction(wrong, change, settings, allowed):
-    rows = 200
-    case = wrong, change, looks.inferred_noise(), looks.DEVIATION, settings, rows
+    rows = 120
+    case = wrong, change, settings, looks.heavy, rows
     _, ever = looks.error_rates(*case)
     with looks.uncorrected():
         _, without = looks.error_rates(*case)
@@ -81,6 +81,21 @@ def test_an_alarm_takes_a_further_round():
 def test_an_alarm_that_the_next_round_does_not_repeat_is_withdrawn():
     progress = after((100, 110), (100, 100))
     assert (progress.is_settled, progress.verdict().status) == (False, "AMBG")
+
+
+@pytest.mark.parametrize("disturbed", [1, 2, 3])
+def test_one_disturbed_round_decides_nothing_and_is_named(disturbed):
+    progress = after(*[(150 if number == disturbed else 100, 110) for number in (1, 2, 3, 4, 5)])
+    verdict = progress.verdict()
+    assert (verdict.status, progress.is_repeated_alarm) == ("SLOW", True)
+    assert verdict.cmp.time / verdict.ref.time == pytest.approx(1.1)
+    assert f"Left out: round {disturbed}, which stands apart at -27%." in verdict.message
+
+
+def test_different_timers_get_no_verdict_and_no_further_round():
+    cupti = replace(timed(100), state=replace(timed(100).state, gpu_timer="cupti"))
+    progress = after((100, cupti))
+    assert (progress.is_settled, progress.verdict().reason) == (True, "timer_changed")
 
 
 def test_a_settled_row_ignores_later_rounds():
@@ -113,6 +128,10 @@ def test_a_noisy_row_is_given_up_but_not_at_once():
     assert after(*rounds).verdict().message.endswith("too noisy to settle in 20 rounds.")
 
 
+def test_a_noisy_row_that_may_be_a_regression_is_not_given_up():
+    assert after(*[(100, 122), (100, 100), (100, 109), (100, 118), (100, 96)] * 2).obstacle is None
+
+
 def test_a_quiet_host_call_is_not_given_up_for_the_noise_that_hosts_usually_have():
     def host(time):
         run = timed(time)
@@ -130,7 +149,7 @@ def test_a_doubt_that_persists_ends_the_reruns():
         run = timed(time)
         return replace(run, state=replace(run.state, clock=clock))
 
-    progress = after(*[(at(2e9, 100), at(1.8e9, 110))] * 3)
+    progress = after(*[(at(2e9, 100), at(1.8e9, 110))] * 6)
     assert progress.verdict().reason == "clock_changed"
     assert progress.obstacle == "more rounds do not lift the doubt"
 

@@ -239,6 +239,8 @@ def test_a_crash_of_the_compare_side_is_reported_as_broken_rows(command, slower,
     status, out, err = command(*slower, "--format", "json", "--", *COPIES)
     assert (status, "the cmp command was ended by signal 11" in err) == (1, True)
     assert [row["cmp"]["fault"] for row in json.loads(out)["rows"]] == ["threw"] * 2
+    status, out, _ = command(*slower, "--resume", "--fail-on", "broken", "--", *COPIES)
+    assert (status, out.startswith("Broken")) == (3, True)
 
 
 @pytest.mark.parametrize("fault", ["vanish", "rename"])
@@ -248,6 +250,13 @@ def test_a_state_that_later_rounds_lack_is_named_and_dropped(command, slower, mo
     assert "lacked 1 open state, such as copy Device=0 Elements{io}=2^26 in round 2" in err
     assert len(paired_runs()) == 3
     assert "Given up: later rounds lack this state" in robustcmp.compare("out").rows[1].message
+
+
+def test_a_disturbed_round_is_named_and_hides_no_regression(command, slower, monkeypatch):
+    monkeypatch.setenv("REPLAY_FAULT", "2ref:disturb")
+    status, _, err = command(*slower, "--fail-on", "regression", "--", *COPIES)
+    assert (status, "warning: round 2 was disturbed" in err) == (3, True)
+    assert robustcmp.compare("out").rows[1].change == pytest.approx(0.03, abs=0.005)
 
 
 def test_a_round_on_another_gpu_model_is_refused(command, slower, monkeypatch):

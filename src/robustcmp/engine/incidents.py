@@ -78,5 +78,5 @@ class Incidents:
             if 2 * count >= among:
                 yield (
                     f"round {number} was disturbed: it stands apart from the others in "
-                    f"{count:,} of {units.count(among, 'row')}, where it counts for little"
+                    f"{count:,} of {units.count(among, 'row')}, which leave it out"
                 )

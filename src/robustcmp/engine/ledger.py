@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from robustcmp.conclusions.confirmation import confirm
-from robustcmp.engine.groups import PartialOutcome
+from robustcmp.engine.partial import PartialOutcome
 from robustcmp.engine.program_ledger import OpenRow, ProgramLedger
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.reasons import Absence

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from robustcmp.engine.groups import PartialOutcome, pair_states
 from robustcmp.engine.incidents import Incidents
+from robustcmp.engine.pairs import pair_states
+from robustcmp.engine.partial import PartialOutcome
 from robustcmp.engine.sampling import Sampler
 from robustcmp.model.measurements import Coordinates, Measurement, Result, State, is_time
 from robustcmp.model.rows import Row
@@ -142,6 +143,7 @@ class ProgramLedger:
             *host_warnings([ref], [cmp]),
             *ref.warnings,
             *cmp.warnings,
+            *checks.like_warnings(pairs, different_machines=True),  # one machine ran both
             *checks.sample_warnings(pairs, request.settings.timing),
         ]
         addresses = {id(state): at for side in sides for at, state in _index(side).items()}

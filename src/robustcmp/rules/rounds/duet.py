@@ -5,22 +5,32 @@ that share a core swap places every few milliseconds, and meet the same one. The
 sample in which they swap also holds the other side's time slice.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from robustcmp.model.measurements import Floats, Measurement, Summary
-from robustcmp.noise.runs import FEWEST_SAMPLES, Basis, basis_of
+from robustcmp.noise.evidence import inferred_noise
+from robustcmp.noise.runs import FEWEST_SAMPLES, Basis, Run, basis_of
+from robustcmp.stats.repeats import Noise
 
 # Both sides sample each state for this long. If each stopped by its own criterion, they would
 # drift apart and measure a state at different moments.
 SECONDS_A_STATE = 0.2
+
+# A duet keeps at most this share of the noise that the same runs would have in turn.
+NOISE_LEFT = 0.5
 
 # Linux's time slice is 3 to 4 ms on a machine with eight cores or more, and never under 0.7 ms.
 # A sample of 0.8 ms is preempted one time in five.
 LONGEST_SAMPLE = 0.8e-3
 _SHORTEST_TIME_SLICE = 0.7e-3
 _MOST_PREEMPTED = 0.3
+
+# A duet would mistake a benchmark's own long stalls for preemption. So a row whose stalls add more
+# than this to its mean stays in turn, where they count.
+_MOST_STALLING = 0.05
 
 # A benchmark with several threads takes at least twice as long on one core, and would then hide a
 # change in how well it uses the others. A busy host alone seldom costs more than this.
@@ -32,20 +42,31 @@ def suits_duet(run: Measurement) -> bool:
     if run.state.device is not None or basis_of(run) is not Basis.SAMPLES:
         return False
     assert run.times is not None
-    return float(np.median(run.times)) <= LONGEST_SAMPLE
+    has_stalls = run.times.mean() > (1 + _MOST_STALLING) * _unpreempted(run.times).mean()
+    return float(np.median(run.times)) <= LONGEST_SAMPLE and not has_stalls
 
 
 def without_preempted(shared: Measurement, alone: Measurement) -> Measurement | None:
     """A duet's run without its preempted samples, or None if sharing the core distorted it."""
     if shared.times is None or alone.times is None or basis_of(shared) is not Basis.SAMPLES:
         return None
-    kept = shared.times[shared.times < np.quantile(shared.times, 0.25) + _SHORTEST_TIME_SLICE]
+    kept = _unpreempted(shared.times)
     if len(kept) < max(FEWEST_SAMPLES, (1 - _MOST_PREEMPTED) * len(shared.times)):
         return None
     if np.median(kept) > _MOST_SLOWDOWN * np.median(alone.times):
         return None
     summary = _summarise(kept)
     return replace(shared, state=replace(shared.state, cpu=summary), summary=summary, times=kept)
+
+
+def expected_noise(ref: Sequence[Run], cmp: Sequence[Run]) -> Noise | None:
+    """The noise of one run of a duet, before the duets themselves have shown it."""
+    alone = inferred_noise(ref, cmp)
+    return alone and alone._replace(scale=NOISE_LEFT * alone.scale)
+
+
+def _unpreempted(times: Floats) -> Floats:
+    return times[times <= np.quantile(times, 0.25) + _SHORTEST_TIME_SLICE]
 
 
 def _summarise(times: Floats) -> Summary:

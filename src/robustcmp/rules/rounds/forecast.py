@@ -5,7 +5,7 @@ from statistics import NormalDist, median
 
 from robustcmp.rules.rounds.series import Series, levels_at_look
 
-_FEWEST_TO_GIVE_UP = 6  # fewer rounds say too little about their own scatter
+FEWEST_TO_GIVE_UP = 6  # fewer rounds say too little about their own scatter
 _LUCK = 1.3  # in standard errors: an outcome that is this favourable comes one time in ten
 _NORMAL = NormalDist()
 
@@ -32,7 +32,7 @@ def is_hopeless(series: Series, max_rounds: int) -> bool:
     """
     changes = series.changes
     done = len(changes)
-    if not _FEWEST_TO_GIVE_UP <= done < max_rounds:
+    if not FEWEST_TO_GIVE_UP <= done < max_rounds:
         return False
     centre = median(changes)
     scatter = median(abs(change - centre) for change in changes) / _NORMAL.inv_cdf(0.75)

@@ -1,22 +1,23 @@
 """One row through its rounds: which of them count, and whether another would help."""
 
+import math
 from dataclasses import replace
 
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import Settings
-from robustcmp.noise.runs import basis_of, timed_runs
+from robustcmp.noise.runs import basis_of
 from robustcmp.rules.rounds import duet, forecast
 from robustcmp.rules.rounds.schedule import Schedule
 from robustcmp.rules.rounds.series import Series
+from robustcmp.rules.timers import timer_verdict
 from robustcmp.rules.verdict import Verdict
 from robustcmp.stats.estimate import Spread
 from robustcmp.support import units
 
 _ALARMS = (Status.FAST, Status.SLOW)
 _NOISE_REASONS = (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN)
-_ROUNDS_OF_DOUBT = 3  # a changed clock or shape that lasts this long will not go away
 _MOST_USELESS_ROUNDS = 2
 _FEWEST_DUETS = 2  # one duet cannot show whether sharing a core worked on this host
 
@@ -54,12 +55,7 @@ class RowProgress:
     def suits_duet(self) -> bool:
         if self._distorted_duets >= max(_MOST_USELESS_ROUNDS, len(self._duets.numbers)):
             return False
-        # A duet drops its slowest samples, so it could not see a tail or a stall.
-        alone = self._in_turn
-        has_other_doubt = alone.verdicts[-1].shape or not (
-            alone.verdicts[-1].status in _ALARMS or alone.verdicts[-1].reason in _NOISE_REASONS
-        )
-        return not has_other_doubt and all(map(duet.suits_duet, (alone.ref[0], alone.cmp[0])))
+        return all(map(duet.suits_duet, (self._in_turn.ref[-1], self._in_turn.cmp[-1])))
 
     @property
     def rounds_needed(self) -> float:
@@ -79,8 +75,8 @@ class RowProgress:
         if self._untimed_rounds >= _MOST_USELESS_ROUNDS:
             return "its runs keep giving too little timing"
         series = self.series
-        last, recent = series.verdicts[-1], series.verdicts[-_ROUNDS_OF_DOUBT:]
-        if len(recent) < _ROUNDS_OF_DOUBT or last.status is not Status.AMBG:
+        last, recent = series.verdicts[-1], series.verdicts[-forecast.FEWEST_TO_GIVE_UP :]
+        if len(recent) < forecast.FEWEST_TO_GIVE_UP or last.status is not Status.AMBG:
             return None
         if last.reason not in _NOISE_REASONS:
             persists = all(verdict.reason == last.reason for verdict in recent)
@@ -121,7 +117,9 @@ class RowProgress:
             notes.append(f"Measured with both sides at once on one core, in {rounds}.")
         elif self._distorted_duets >= _MOST_USELESS_ROUNDS:
             notes.append("Measured in turn, as sharing a core distorted its samples.")
-        notes += [f"Round {n} stands apart, and counts for little." for n in series.odd_rounds]
+        for number in series.odd_rounds:
+            change = units.percent(math.expm1(series.changes[series.numbers.index(number)]), "+.0f")
+            notes.append(f"Left out: round {number}, which stands apart at {change}.")
         if self.is_alarm and not self.is_repeated_alarm:
             notes.append("No further round has confirmed it.")
         if self._untimed_rounds and series.evidence:
@@ -134,8 +132,8 @@ class RowProgress:
     def _add_duet(self, number: int, ref: Measurement, cmp: Measurement) -> None:
         if not self.suits_duet:
             return
-        clean_ref = duet.without_preempted(ref, self._in_turn.ref[0])
-        clean_cmp = duet.without_preempted(cmp, self._in_turn.cmp[0])
+        clean_ref = duet.without_preempted(ref, self._in_turn.ref[-1])
+        clean_cmp = duet.without_preempted(cmp, self._in_turn.cmp[-1])
         if clean_ref and clean_cmp:
             self._duets.add(number, clean_ref, clean_cmp)
         else:
@@ -154,12 +152,15 @@ class RowProgress:
             series.add(number, ref, cmp)
             return
         series.add_untimed(number, ref, cmp)
-        # Throttling may pass, but a skip or an absent timing will not.
-        self.is_settled = not all(timed_runs([run]) or _is_throttled(run) for run in (ref, cmp))
+        # Throttling may pass, but a skip, an absent timing or a change of timer will not.
+        untimed = [run for run in (ref, cmp) if basis_of(run) is None]
+        self.is_settled = not untimed or not all(map(_is_throttled, untimed))
 
 
 def _quality(ref: Measurement, cmp: Measurement) -> int:
-    """0 if a side has no time, 1 if one has no spread, else 2."""
+    """0 if the sides have no times that can be compared, 1 if one has no spread, else 2."""
+    if timer_verdict([ref], [cmp]):
+        return 0
     return min(0 if basis is None else 1 + bool(basis) for basis in map(basis_of, (ref, cmp)))
 
 

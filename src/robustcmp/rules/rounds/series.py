@@ -11,7 +11,9 @@ from robustcmp.noise.evidence import Evidence, Prior, weigh_paired
 from robustcmp.noise.runs import Basis, Run, common_basis, reduce_run
 from robustcmp.rules.bootstrap.advice import Levels
 from robustcmp.rules.bootstrap.decide import decide, unknown
+from robustcmp.rules.rounds import duet
 from robustcmp.rules.rounds.schedule import Schedule
+from robustcmp.rules.timers import timer_verdict
 from robustcmp.rules.verdict import Verdict
 from robustcmp.stats.estimate import Spread
 from robustcmp.stats.sequential import chance_at_look, overall_chance
@@ -27,7 +29,11 @@ class Series:
     cmp: list[Measurement] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)  # one after each round
     evidence: Evidence | None = None
-    odd_rounds: tuple[int, ...] = ()
+
+    @property
+    def odd_rounds(self) -> list[int]:
+        """Those that lie so far from the others that the estimate leaves them out."""
+        return [self.numbers[place] for place in self.evidence.ref.odd] if self.evidence else []
 
     @property
     def changes(self) -> list[float]:
@@ -49,8 +55,9 @@ class Series:
         self.verdicts.append(verdict)
 
     def add_untimed(self, number: int, ref: Measurement, cmp: Measurement) -> None:
+        """Take a round that gave no two times that can be compared."""
         self._append(number, ref, cmp)
-        self.verdicts.append(unknown(self.ref, self.cmp))
+        self.verdicts.append(timer_verdict([ref], [cmp]) or unknown(self.ref, self.cmp))
 
     def _append(self, number: int, ref: Measurement, cmp: Measurement) -> None:
         self.numbers.append(number)
@@ -69,7 +76,8 @@ class Series:
         return ref, cmp, basis
 
     def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
-        return weigh_paired(ref, cmp, basis, Prior(self.known))
+        inferred = duet.expected_noise(ref, cmp) if self.schedule is Schedule.DUET else None
+        return weigh_paired(ref, cmp, basis, Prior(self.known), inferred)
 
 
 def levels_at_look(settings: Settings, look: int) -> Levels:
