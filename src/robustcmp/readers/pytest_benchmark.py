@@ -105,7 +105,7 @@ def _axes(params: Mapping[str, Any], identifier: str) -> tuple[AxisValue, ...]:
     pieces = identifier.split("-") if identifier else []
     if not params:
         return distinct_axes(typed_axis(f"arg{at}", piece) for at, piece in enumerate(pieces))
-    labels = {as_text(name): _label(value) for name, value in params.items()}
+    labels = {as_text(name): _label(value, identifier) for name, value in params.items()}
     axes = [typed_axis(name, label) for name, label in labels.items() if label is not None]
     whole = rest = f"-{identifier}-"
     for axis in sorted(axes, key=lambda axis: -len(axis.label)):
@@ -120,10 +120,12 @@ def _axes(params: Mapping[str, Any], identifier: str) -> tuple[AxisValue, ...]:
     return distinct_axes(sorted(axes, key=place))
 
 
-def _label(value: Any) -> str | None:
+def _label(value: Any, identifier: str) -> str | None:
     """A parameter as text, or None if it is an object or too long to read."""
     if isinstance(value, list | dict):
         value = json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
+    elif isinstance(value, float) and value.is_integer() and str(value) not in identifier:
+        value = int(value)  # Another tool may have saved 1000 as 1000.0.
     text = str(value)
     return None if _OPAQUE in text or len(text) > _LONGEST_LABEL else as_text(text)
 

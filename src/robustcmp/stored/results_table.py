@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from robustcmp._version import __version__
 from robustcmp.rules.bootstrap.description import Reading
+from robustcmp.stored.axis_column import axis_column
 from robustcmp.support.escaping import json_text, spreadsheet
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def columns_of(readings: Sequence[Reading]) -> dict[str, Column]:
     columns = fill(_IDENTITY)
     axes = [{axis.name: axis.value for axis in reading.state.axes} for reading in readings]
     for name in _names(axes):
-        add("axis_", name, _axis_column([values.get(name) for values in axes]))
+        add("axis_", name, Column(*axis_column([own.get(name) for own in axes])))
     columns |= fill(_MEASURED)
     metrics = [{one.name: one.value for one in reading.state.metrics} for reading in readings]
     for name in _names(metrics):
@@ -69,15 +70,6 @@ def columns_of(readings: Sequence[Reading]) -> dict[str, Column]:
 
 def _names(records: Iterable[Iterable[str]]) -> Iterable[str]:
     return dict.fromkeys(name for record in records for name in record)
-
-
-def _axis_column(values: list[Any]) -> Column:
-    """Benchmarks may give one name to axes of different types, and a column has only one."""
-    types = {type(value) for value in values if value is not None}
-    if types == {int}:
-        return Column("int64", values)
-    kind, convert = ("string", str) if str in types else ("float64", float)
-    return Column(kind, [None if value is None else convert(value) for value in values])
 
 
 def _rows(columns: dict[str, Column]) -> Iterable[tuple[Any, ...]]:
