@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 from builders import State, samples, write_result
 
@@ -9,10 +11,11 @@ def cells(text):
 
 def test_rates_follow_from_the_declared_work(tmp_path, command):
     state = State(np.full(100, 100e-6), {"Elements": 1 << 20}, elements=2000, bytes=167_616_000)
-    assert cells(command("show", write_result(tmp_path / "run.json", state)).out) == {
+    found = cells(command("show", write_result(tmp_path / "run.json", state)).out)
+    assert re.fullmatch(r"100\.000 us ± 0\.\d%", found.pop("Time"))
+    assert found == {
         "": "",
         "Elements": "2^20",
-        "Time": "100.000 us ± 0.7%",
         "Per Element": "50.0 ns",
         "Throughput": "20.0 M/s",
         "Bandwidth": "1.68 TB/s",

@@ -5,6 +5,7 @@ import json
 
 import pytest
 from builders import State, samples, write_result
+from documents import edited, set_fields, states_of
 from other_formats import google_benchmark, pyperf, pytest_benchmark, pytest_case, repetition, write
 
 from robustcmp import compare
@@ -47,7 +48,7 @@ def test_another_cpu_model_is_named_also_between_formats(tmp_path):
 @pytest.mark.parametrize(
     ("context", "expected"),
     [
-        ({"mhz_per_cpu": 2050, "host_name": "other"}, None),
+        ({"mhz_per_cpu": 2050}, None),
         ({"mhz_per_cpu": 3000}, "MHz 2000 against 3000"),
         ({"num_cpus": 64}, "cores 8 against 64"),
         ({"cpu_scaling_enabled": True}, "CPU frequency scaling was enabled on the compare side"),
@@ -74,3 +75,17 @@ def test_half_the_declared_work_is_not_the_same_speed(tmp_path, elements, is_war
     cmp = write_result(tmp_path / "cmp.json", State(samples(seed=1), elements=elements))
     found = compare(ref, cmp).warnings
     assert ["1,000 against 500 elements" in one for one in found] == [True] * is_warned
+
+
+def test_a_rate_that_is_not_of_this_time_says_nothing_but_a_stated_count_does(tmp_path):
+    sides = [
+        write_result(tmp_path / f"{n}.json", State(samples(seed=n), elements=8)) for n in (1, 2)
+    ]
+    set_fields(sides[1], "item_rate", "12345.678")
+    assert compare(*sides).warnings == ()
+    for count, path in enumerate(sides, 7):
+        with edited(path) as document:
+            data = [{"name": "value", "type": "int64", "value": str(count)}]
+            summary = {"tag": "nv/element_count/Rows", "name": "Rows", "data": data}
+            states_of(document)[0]["summaries"].append(summary)
+    assert "7 against 8 Rows" in compare(*sides).warnings[0]

@@ -17,6 +17,7 @@ Coordinates: TypeAlias = tuple[str, frozenset[tuple[str, Scalar]]]  # a benchmar
 Options: TypeAlias = tuple[tuple[str, str], ...]  # each with its name and its value
 
 BYTES = "bytes"  # the unit of a metric that measures memory
+DECLARED = "declared"  # and of one that states the work of a sample, in bytes or in elements
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ class MetricValues(NamedTuple):
     """Something that a benchmark measured beside its time, such as its peak memory."""
 
     name: str
-    unit: str  # bytes, seconds, ratio, bytes/s, items/s or Hz; empty where it is unknown
+    unit: str  # bytes, seconds, ratio, bytes/s, items/s, Hz or declared; empty where it is unknown
     values: tuple[float, ...]  # finite, and one for each repetition
 
     @property

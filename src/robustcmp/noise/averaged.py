@@ -14,7 +14,7 @@ _PROCESS_NOISE = 0.025  # Each process has its own memory layout and hash seeds.
 _BLIND_NOISE = 0.1  # One sample alone cannot show that it was disturbed.
 _NOISE_PER_EXCESS = 0.5
 _MOST_FROM_EXCESS = 0.22  # Even a busy host does not explain a change of more than about six times.
-_NOISE_PER_IDLENESS = 0.3
+_NOISE_PER_IDLENESS = 0.35
 
 # From this excess on the host is busy, and consecutive processes are disturbed alike.
 _BUSY_EXCESS = 0.3

@@ -9,10 +9,10 @@ from robustcmp.model.measurements import Measurement, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.model.settings import MARGIN
-from robustcmp.noise.evidence import mean
 from robustcmp.rules.legacy import Mean, legacy_status, mean_of
 from robustcmp.rules.metrics import compare_metrics
 from robustcmp.rules.verdict import Timing, Verdict
+from robustcmp.stats.estimate import mean
 from robustcmp.stats.sketch import thin
 from robustcmp.support.frozen import FrozenDict
 

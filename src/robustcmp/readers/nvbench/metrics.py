@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from robustcmp.model.measurements import BYTES, MetricValues
+from robustcmp.model.measurements import BYTES, DECLARED, MetricValues
 from robustcmp.readers.names import holds_memory
 from robustcmp.readers.values import as_amount, as_text
 
@@ -48,7 +48,7 @@ def read_metrics(summaries: Iterable[Mapping[str, Any]]) -> tuple[MetricValues, 
 
 def _unit(tag: str, name: str, hint: Any) -> str:
     if tag.startswith(_TRAFFIC_TAGS):
-        return ""
+        return DECLARED
     if hint:
         return _UNITS.get(hint, "")
     return BYTES if holds_memory(name) else ""
