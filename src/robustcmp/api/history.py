@@ -89,5 +89,5 @@ def history_of(sources: Runs, options: Mapping[str, Any]) -> History:
         else [sources]
     )
     as_paths(locations)
-    timeline = analyse(locations, make_request(options), recent)
+    timeline = analyse(locations, make_request(options, reads_noise=False), recent)
     return History(**{part.name: getattr(timeline, part.name) for part in fields(timeline)})

@@ -13,4 +13,5 @@ class Point:
     date: datetime | None = None  # in UTC
     machine: str | None = None
     devices: tuple[str, ...] = ()  # the names of its GPU models
+    cpu: str | None = None  # the model, where the results name it
     tool_revision: str | None = None  # of NVBench, or whichever harness measured it

@@ -98,6 +98,11 @@ def _described(result: Result, state: State) -> dict[str, Any]:
         "is_averaged": state.is_averaged,
         "processes": state.processes,
         "clock": state.clock,
+        "elements": state.elements,
+        "bytes": state.bytes,
+        "gpu_timer": state.gpu_timer,
+        "options": json.dumps(dict(state.options)),
+        "cpu": result.host and result.host.cpu,
         "tool": result.tool,
         "tool_revision": result.tool_revision,
     }

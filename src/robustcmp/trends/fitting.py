@@ -67,7 +67,9 @@ def fit_track(track: Track, settings: Settings, risk: float) -> Fitted:
         # Memory is not disturbed by a busy host, and no series may lose its only values.
         keeps_others = (~np.isnan(logs)).sum(axis=1) > 1
         logs[is_time & keeps_others, column] = np.nan
-        disturbed.append(Disturbance(point=int(track.columns[column]), share=share, change=change))
+        if not setups.is_guest(column):  # That is told as a change of machine.
+            point = int(track.columns[column])
+            disturbed.append(Disturbance(point=point, share=share, change=change))
     blocks = [(rows.start, find_levels(logs[rows], risk)) for rows in _blocks(logs)]
     return Fitted(track, setups, bases, logs, disturbed, blocks)
 

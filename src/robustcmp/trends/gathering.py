@@ -153,6 +153,7 @@ def _joined(parts: list[tuple[Values, Indices]], warnings: list[str]) -> Reading
         first.point,
         commit=commits[0] if commits else None,
         devices=tuple(sorted({device for point in points for device in point.devices})),
+        cpu=next((point.cpu for point in points if point.cpu), None),
         tool_revision=", ".join(sorted(revisions - {""})) or None,
     )
     seen: list[int] = []

@@ -8,7 +8,7 @@ import numpy as np
 from robustcmp.model.measurements import Floats
 from robustcmp.model.points import Point
 from robustcmp.stats.series.segments import Indices
-from robustcmp.stats.series.tables import machine_offsets
+from robustcmp.stats.series.tables import FEWEST_VISITS, machine_offsets
 from robustcmp.trends.timeline import SetupChange
 from robustcmp.trends.tracks import Track
 
@@ -28,11 +28,14 @@ class Setups:
                 "most points ran on a machine that no other did, so all count as one pool"
             )
             names = [None] * len(points)
-        self._names = names
+        self._names = [
+            f"{name or _UNNAMED} ({point.cpu})" if point.cpu else name or _UNNAMED
+            for name, point in zip(names, points, strict=True)
+        ]
         # CPU-only states name no GPU, but another one beside them still means another host.
         is_on_host = track.members[0].subject.device is None
-        hosts = [point.devices if is_on_host else () for point in points]
-        self.machines = _numbered(list(zip(names, hosts, strict=True)))
+        gpus = [point.devices if is_on_host else () for point in points]
+        self.machines = _numbered(list(zip(self._names, gpus, strict=True)))
         self.offsets, pools = machine_offsets(logs, self.machines)
         self._pools = pools[self.machines]
         self._upgrades = _upgrades(points, self.machines)
@@ -46,8 +49,11 @@ class Setups:
     def _are_too_many(self, points: int) -> bool:
         return points >= _FEWEST_TO_TELL and 2 * points > len(self._track.points)
 
-    def is_first_visit(self, column: int) -> bool:
-        return column > 0 and self.machines[column] not in self.machines[:column]
+    def is_guest(self, column: int) -> bool:
+        """Whether a point ran on a machine that too few others did to know its offset."""
+        return bool(
+            self._pools.any() and (self._pools == self._pools[column]).sum() < FEWEST_VISITS
+        )
 
     def cause(self, columns: Indices, places: range, is_small: bool) -> tuple[int, str] | None:
         """The column and the kind of a change of set-up that explains a step, if one does.
@@ -65,9 +71,8 @@ class Setups:
 
     def news(self) -> Iterator[tuple[int, str]]:
         """The changes that are worth telling even where no series moved."""
-        for column, name in enumerate(self._names):
-            if column and name not in self._names[:column]:
-                yield column, "machine"
+        firsts = np.unique(self._names, return_index=True)[1].tolist()
+        yield from ((column, "machine") for column in firsts if column)
         yield from ((column, "version") for column in self._upgrades)
 
     def described(self, column: int, kind: str) -> SetupChange:
@@ -77,11 +82,11 @@ class Setups:
             earlier -= 1
         before, after = (
             {
-                "machine": point.machine or _UNNAMED,
-                "device": ", ".join(point.devices) or "no GPU",
-                "version": ", ".join(sorted(one[:12] for one in _revisions(point))),
+                "machine": self._names[own],
+                "device": ", ".join(points[own].devices) or "no GPU",
+                "version": ", ".join(sorted(one[:12] for one in _revisions(points[own]))),
             }[kind]
-            for point in (points[earlier], points[column])
+            for own in (earlier, column)
         )
         place = int(self._track.columns[column])
         return SetupChange(point=place, kind=kind, before=before, after=after)

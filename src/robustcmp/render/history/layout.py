@@ -1,7 +1,6 @@
 """A history as Markdown: the answer, then the findings by point, the newest first."""
 
 import math
-import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +10,8 @@ from robustcmp.render.captions import margin_caption
 from robustcmp.render.github.fitting import COMMENT_LIMIT, size_of
 from robustcmp.render.history import wording
 from robustcmp.render.history.sparklines import sparkline
-from robustcmp.render.markdown.pipe_table import pipe_table
+from robustcmp.render.markdown.pipe_table import pipe_table, text_width
+from robustcmp.render.terminal.wrapping import wrapped
 from robustcmp.support.escaping import markdown, plain, shorten, unlinked
 from robustcmp.trends.answer import answer, series_name
 from robustcmp.trends.events import Describer
@@ -34,16 +34,8 @@ class _Style(NamedTuple):
     def prose(self, text: str, bullet: str = "") -> str:
         text = self.escape(shorten(text, _LONGEST_LINE))
         # A name at the start of a line could open a heading, a quotation or a list.
-        text = f"\\{text}" if text[:1] in "#>+-" else text
-        if self.width is None:
-            return bullet + text
-        return textwrap.fill(
-            text,
-            self.width,
-            initial_indent=bullet,
-            subsequent_indent=" " * len(bullet),
-            break_on_hyphens=False,
-        )
+        text = f"\\{text}" if text.startswith(("#", ">", "+", "-", "::")) else text
+        return wrapped(bullet + text, self.width) if self.width else bullet + text
 
 
 def render(timeline: Timeline, width: int | None = None) -> str:
@@ -107,10 +99,13 @@ class _Blocks:
             yield self._block(heading, self._list(describe(jumps)), self._table(jumps), note)
         for event in timeline.findings:
             span = wording.event_span(timeline, event)
+            changes = [timeline.changes[place] for place in event.changes]
+            # The finding that this one undoes has the same series in its table.
+            is_repeat = all(one.undoes and one.change < 0 for one in changes)
             yield self._block(
                 wording.event_heading(timeline, event),
                 self._list(event.descriptions),
-                self._table([timeline.changes[place] for place in event.changes]),
+                None if is_repeat else self._table(changes),
                 span and self._style.prose(span),
                 event.bisect and f"    {plain(event.bisect)}",
             )
@@ -174,7 +169,7 @@ class _Blocks:
             longest = max(room - spark, len("Series  "))
         cells = [
             (
-                self._style.escape(_shortened_within(name, longest)),
+                self._cell(name, longest),
                 sparkline(self._timeline.series[one.series], one, self._disturbed, spark),
                 size,
             )
@@ -184,7 +179,9 @@ class _Blocks:
         header = f"Series ({len(worst)} of {len(changes):,})" if more else "Series"
         return pipe_table((header, "Points", "Change"), ("left", "left", "right"), cells)
 
-
-def _shortened_within(name: str, limit: int) -> str:
-    """Names differ at both ends: in the benchmark, and in the last axis."""
-    return name if len(name) <= limit else f"{name[: (limit - 1) // 2]}…{name[-(limit // 2) :]}"
+    def _cell(self, name: str, width: int) -> str:
+        """Names differ at both ends: in the benchmark, and in the last axis."""
+        cell, kept = self._style.escape(name), min(len(name), width)
+        while text_width(cell) > width and (kept := kept - 1) > 1:
+            cell = self._style.escape(f"{name[: kept // 2]}…{name[-kept // 2 :]}")
+        return cell

@@ -8,13 +8,14 @@ from scipy.special import bdtrc, stdtr, stdtrit
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.series import places
 from robustcmp.stats.series.fit import Fit, Noise
-from robustcmp.stats.series.segments import SHORTEST_SLOPE, Indices, Price, Ragged, ranges
+from robustcmp.stats.series.segments import SHORTEST_SLOPE, Flags, Indices, Price, Ragged, ranges
 from robustcmp.stats.series.tables import Packed
 
 _OUTLIER = 4.0  # A value is clipped to this many deviations from its level.
 _DEVIATION_PER_MEAN_DISTANCE = 1.25
 _SLOPE_PRICE = 0.85  # of a cut's. A slope has no place to choose, and so fits less by chance.
 _TAIL_SCALE = 0.67  # of the deviation that is left once the tails are clipped
+_LASTING = 0.7  # A leap lasts if the levels differ by this share of it.
 _LONG_LEVEL = 40  # So many values average out any tails.
 
 
@@ -51,9 +52,13 @@ def find_levels(table: Floats, risk: float) -> Levels:
         # A slope is allowed for before it is proven, or it would pass for correlated noise.
         fit = Fit.through(series, cuts, low_price)
         noise = fit.noise()
-        cut_price, slope_price = _prices(noise, risk / series.sizes)
+        critical = stdtrit(noise.freedom, risk / series.sizes / 2) ** 2
+        cut_price, slope_price = _prices(noise, critical)
         worth = series.worth(cuts, cut_price, slope_price)
-        chance = _chance_of_straying(fit, noise, raw)
+        # Correlated noise wanders, but does not leap. So it is no excuse for a leap that lasts.
+        is_leap, allowance = _leaps(fit, noise, calm, critical * 2 * rough**2)
+        worth[is_leap] *= allowance
+        chance = _chance_of_straying(fit, noise, raw, is_leap)
         doubted = np.flatnonzero(chance > risk)
         worth[doubted] = np.minimum(worth[doubted], np.log(chance[doubted]) / np.log(risk))
         fewer = series.without_weakest(cuts, worth)
@@ -65,9 +70,8 @@ def find_levels(table: Floats, risk: float) -> Levels:
     return Levels(Fit.through(series, cuts, slope_price), noise, raw, earliest, latest)
 
 
-def _prices(noise: Noise, risks: Floats) -> tuple[Price, Price]:
+def _prices(noise: Noise, critical: Floats) -> tuple[Price, Price]:
     """What a cut and a slope must take from the sum of squares to pass a t-test."""
-    critical = stdtrit(noise.freedom, risks / 2) ** 2
 
     def cut_price(rows: Indices, sizes: Indices) -> Floats:
         price: Floats = critical[rows] * noise.variance_of_sum(rows, sizes)
@@ -76,7 +80,24 @@ def _prices(noise: Noise, risks: Floats) -> tuple[Price, Price]:
     return cut_price, lambda rows, sizes: _SLOPE_PRICE * cut_price(rows, sizes)
 
 
-def _chance_of_straying(fit: Fit, noise: Noise, raw: Floats) -> Floats:
+def _leaps(fit: Fit, noise: Noise, values: Floats, bars: Floats) -> tuple[Flags, Floats]:
+    """The cuts between long levels at which the square of one difference passes its series' bar.
+
+    With them comes the factor by which correlation raised the price of each.
+    """
+    inner = fit.series.inner(fit.cuts)
+    at, rows = fit.cuts[inner], fit.series.rows[fit.cuts[inner]]
+    sizes = np.minimum(at - fit.cuts[inner - 1], fit.cuts[inner + 1] - at)
+    leap = values[at] - values[at - 1]
+    lasts = (fit.at(inner, at) - fit.at(inner - 1, at)) * leap > _LASTING * leap**2
+    found = (leap**2 > bars[rows]) & lasts & (sizes >= SHORTEST_SLOPE)
+    is_leap = np.zeros(len(fit.cuts), bool)
+    is_leap[inner[found]] = True
+    rows, sizes = rows[found], sizes[found]
+    return is_leap, noise.variance_of_sum(rows, sizes) / noise.deviation[rows] ** 2
+
+
+def _chance_of_straying(fit: Fit, noise: Noise, raw: Floats, is_leap: Flags) -> Floats:
     """For each cut, the chance that its shorter side is only single runs that strayed together.
 
     A t-test would trust two odd nights in a row, for it knows nothing of heavy tails.
@@ -106,7 +127,7 @@ def _chance_of_straying(fit: Fit, noise: Noise, raw: Floats) -> Floats:
         stdtr(places.TAIL_FREEDOM, -reach / (_TAIL_SCALE * noise.deviation[rows])),
         np.bincount(owners, is_as_far, len(size)) / series.sizes[rows],
     )
-    r = noise.correlation[rows]
+    r = noise.correlation[rows] * np.where(is_leap[inner], 0.5, 1)  # A leap may yet fade.
     independent = (1 + (size - 1) * (1 - r) / (1 + r)) / size
     is_newest = series.is_bound[cuts[short + 1]]
     occasions = np.where(is_newest, 1, series.sizes[rows])

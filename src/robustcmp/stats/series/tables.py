@@ -12,10 +12,10 @@ from robustcmp.model.measurements import Floats
 from robustcmp.stats.series.segments import Flags, Indices
 
 LEAST_NOISE = 2e-4  # Exact values, such as counts of bytes, still need a scale.
-_MEDIAN_DIFFERENCE = 0.954  # between two normal values, in deviations of one
+_QUARTILE_DIFFERENCE = 1.63  # in deviations; a quarter of all pairs of normal values differ by more
 _SPIKE = 2.0  # A value is clipped to this many deviations beyond both its neighbours.
 _JUMP = 3.0  # A value has jumped if it lies this many deviations from the values around it.
-_FEWEST_VISITS = 3  # The median of fewer differences could be a real step.
+FEWEST_VISITS = 3  # The median of fewer differences could be a real step.
 
 
 def row_medians(table: Floats) -> Floats:
@@ -43,9 +43,15 @@ class Packed(NamedTuple):
         return cls(np.take_along_axis(table, columns, axis=1), columns, places <= last)
 
     def rough_noise(self) -> Floats:
-        """A deviation from the differences between neighbours, which steps hardly touch."""
+        """A deviation from the differences between neighbours, which steps hardly touch.
+
+        It rests on their upper quartile, since the median would overlook a second mode.
+        """
         differences = np.where(self.is_real[:, 1:], np.abs(np.diff(self.values)), np.nan)
-        return np.fmax(row_medians(differences) / _MEDIAN_DIFFERENCE, LEAST_NOISE)
+        sizes = self.is_real.sum(axis=1) - 1
+        ordered = np.sort(np.pad(differences, ((0, 0), (0, 1)), constant_values=np.nan))
+        quartiles = ordered[np.arange(len(sizes)), np.maximum(sizes - 1, 0) * 3 // 4]
+        return np.fmax(quartiles / _QUARTILE_DIFFERENCE, LEAST_NOISE)
 
     def without_spikes(self, noise: Floats) -> Floats:
         """The values, with each clipped that stands apart from both its neighbours."""
@@ -90,13 +96,13 @@ def machine_offsets(table: Floats, machines: Indices) -> tuple[Floats, Indices]:
     offsets, pools = np.zeros((len(table), len(visits))), np.full(len(visits), -1)
     for machine in np.argsort(-visits, kind="stable"):
         pools[machine] = machine
-        if visits[machine] < _FEWEST_VISITS:
+        if visits[machine] < FEWEST_VISITS:
             continue
         for pool in np.unique(pools[(pools >= 0) & (pools != machine)]):
             columns = np.flatnonzero((machines == machine) | (pools[machines] == pool))
             turns = np.diff((machines[columns] == machine).astype(int))
             meetings = np.flatnonzero(turns)
-            if len(meetings) >= _FEWEST_VISITS:
+            if len(meetings) >= FEWEST_VISITS:
                 earlier, later = (
                     table[:, side] - offsets[:, machines[side]]
                     for side in (columns[meetings], columns[meetings + 1])

@@ -50,14 +50,14 @@ _HINTS = (
 )
 _DETAILS = {
     **dict.fromkeys(("samples", "processes", "device_id"), _WHOLE),
-    **dict.fromkeys(("stdev", "clock"), _NUMBER),
+    **dict.fromkeys(("stdev", "clock", "elements", "bytes"), _NUMBER),
     "hints": pyarrow.struct([(name, _NUMBER) for name in _HINTS]),
     "deciles": pyarrow.list_(pyarrow.field("element", pyarrow.float32())),
-    **dict.fromkeys(("tool", "tool_revision"), _TEXT),
+    **dict.fromkeys(("tool", "tool_revision", "cpu", "gpu_timer", "options"), _TEXT),
 }
-SCHEMA = pyarrow.schema(
-    {"schema_version": _WHOLE, **_POINT, **_NAMES, **_VALUES, **_DETAILS}.items()
-)
+_SETUP = ("device", "cpu", "tool_revision")
+ROW_SCHEMA = pyarrow.schema({**_NAMES, **_VALUES, **_DETAILS}.items())
+SCHEMA = pyarrow.schema([("schema_version", _WHOLE), *_POINT.items(), *ROW_SCHEMA])
 
 
 class Name(NamedTuple):
@@ -94,11 +94,12 @@ def identifier(*parts: object) -> int:
 
 
 def to_parquet(point: Point, rows: Sequence[dict[str, Any]] | pyarrow.Table) -> bytes:
-    """`rows` have every column but those of the point."""
+    """`rows` have the columns of ROW_SCHEMA."""
     shared = {"schema_version": VERSION} | {name: getattr(point, name) for name in _POINT}
-    own = pyarrow.schema([field for field in SCHEMA if field.name not in shared])
     try:
-        table = rows if isinstance(rows, pyarrow.Table) else pyarrow.Table.from_pylist(rows, own)
+        table = (
+            rows if isinstance(rows, pyarrow.Table) else pyarrow.Table.from_pylist(rows, ROW_SCHEMA)
+        )
         for place, (name, value) in enumerate(shared.items()):
             field = SCHEMA.field(name)
             column = pyarrow.repeat(pyarrow.scalar(value, field.type), len(table))
@@ -161,12 +162,12 @@ def _read(file: pyarrow.parquet.ParquetFile, columns: Sequence[str]) -> pyarrow.
 
 
 def read_values(file: pyarrow.parquet.ParquetFile) -> Values:
-    table = _read(file, [*_POINT, *_VALUES, "device", "tool_revision"])
+    table = _read(file, [*_POINT, *_VALUES, *_SETUP])
     label, commit, machine = (table[name][0].as_py() for name in ("label", "commit", "machine"))
     if label is None or table["series_id"].null_count or table["run_id"].null_count:
         raise ValueError("a label or an id is missing")
-    devices, revisions = (
-        sorted(table[name].unique().drop_null().to_pylist()) for name in ("device", "tool_revision")
+    devices, cpus, revisions = (
+        sorted(table[name].unique().drop_null().to_pylist()) for name in _SETUP
     )
     date: datetime | None = table["date"].slice(0, 1).cast(pyarrow.timestamp("us"))[0].as_py()
     point = Point(
@@ -175,6 +176,7 @@ def read_values(file: pyarrow.parquet.ParquetFile) -> Values:
         date=date and date.replace(tzinfo=UTC),
         machine=machine,
         devices=tuple(devices),
+        cpu=", ".join(cpus) or None,
         tool_revision=", ".join(revisions) or None,
     )
     value, noise, mean, q1, median, q3 = (
