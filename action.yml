@@ -1,27 +1,46 @@
 name: robustcmp
-description: Compare NVBench results, and put the answer in the step summary.
+description: Compare benchmark results or follow their history, and put the answer in the step summary.
 branding:
   icon: bar-chart-2
   color: green
 
 inputs:
+  command:
+    description: "`compare` two sides, `record` results in a store, or find the changes in a store's `history`."
+    default: compare
   ref:
     description: The reference side's result file or folder. May be left out if `args` names it.
     default: ""
   cmp:
     description: The compare side's result file or folder. May be left out if `args` names it.
     default: ""
+  results:
+    description: The result file or folder to `record`. With `history`, it is the newest point, and is not stored.
+    default: ""
+  store:
+    description: The folder or URI of a store, for `record` and `history`. `compare` learns the noise from it.
+    default: ""
   fail-on:
-    description: Gates that fail the step, separated by spaces or commas, such as `slow, missing`.
+    description: Gates that fail the step, separated by spaces or commas, such as `regression, memory`.
     default: ""
   args:
-    description: Further arguments of `robustcmp compare`. Quotes group words; nothing is expanded.
+    description: Further arguments of the command. Quotes group words; nothing is expanded.
     default: ""
   python:
     description: A Python 3.11 or later, with which the action makes an environment of its own.
     default: python3
 
+# `history` counts series, and sets regression, broken, memory, confirmed-slow, missing and errors.
 outputs:
+  regression:
+    description: The number of rows that are confirmed to be slower, or broken.
+    value: ${{ steps.compare.outputs.regression }}
+  broken:
+    description: The number of rows that had a time, and now throw.
+    value: ${{ steps.compare.outputs.broken }}
+  memory:
+    description: The number of rows that use more memory.
+    value: ${{ steps.compare.outputs.memory }}
   slow:
     description: The number of SLOW rows.
     value: ${{ steps.compare.outputs.slow }}
@@ -54,6 +73,9 @@ runs:
       shell: bash
       env:
         ROBUSTCMP_ACTION_PYTHON: ${{ inputs.python }}
+        ROBUSTCMP_ACTION_COMMAND: ${{ inputs.command }}
+        ROBUSTCMP_ACTION_RESULTS: ${{ inputs.results }}
+        ROBUSTCMP_ACTION_STORE: ${{ inputs.store }}
         ROBUSTCMP_ACTION_REF: ${{ inputs.ref }}
         ROBUSTCMP_ACTION_CMP: ${{ inputs.cmp }}
         ROBUSTCMP_ACTION_FAIL_ON: ${{ inputs.fail-on }}

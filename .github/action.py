@@ -1,4 +1,4 @@
-"""The script of action.yml: install robustcmp from the action's own folder, and compare.
+"""The script of action.yml: install robustcmp from the action's own folder, and run it.
 
 It has a folder to itself, so that no file of the workflow's checkout is imported by mistake.
 """
@@ -12,6 +12,12 @@ import venv
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
+# For each command, the inputs that are its paths, and the flag that takes the input `store`.
+COMMANDS = {
+    "compare": (("REF", "CMP"), "--noise"),
+    "record": (("RESULTS",), "--store"),
+    "history": (("STORE", "RESULTS"), None),
+}
 
 
 def fail(message):
@@ -28,9 +34,20 @@ def arguments():
     except ValueError as error:
         fail(f"The input `args` cannot be split into words: {error}.")
     gates = [f"--fail-on={gate}" for gate in action_input("FAIL_ON").replace(",", " ").split()]
-    sides = [side for side in map(action_input, ("REF", "CMP")) if side]
-    paths = [f"./{side}" if side.startswith("-") else side for side in sides]
-    return ["compare", *paths, "--github-summary", *gates, *further]
+    command = action_input("COMMAND")
+    if command not in COMMANDS:
+        fail(f"The input `command` must be one of {', '.join(COMMANDS)}.")
+    positional, store_flag = COMMANDS[command]
+    for name in {"REF", "CMP", "RESULTS"} - set(positional):
+        if action_input(name):
+            fail(f"The input `{name.lower()}` does not apply to `{command}`.")
+    given = filter(None, map(action_input, positional))
+    words = [f"./{path}" if path.startswith("-") else path for path in given]
+    if store_flag and (store := action_input("STORE")):
+        words.append(f"{store_flag}={store}")
+    if command != "record":
+        words.append("--github-summary")
+    return [command, *words, *gates, *further]
 
 
 def install():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from repositories import commit, git
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -73,6 +74,38 @@ def test_without_gates_a_regression_passes_and_args_can_name_the_sides(action, e
     done = action(args=f"--ref-runs '{examples}/ref' --cmp-runs '{examples}/cmp'")
     assert done.returncode == 0, done.stderr
     assert "# Summary" in done.stdout
+
+
+def test_the_action_records_and_follows_a_history(action, examples, tmp_path):
+    shutil.copytree(examples / "history", tmp_path / "my store")
+    done = action(command="record", results=f"{examples}/ref", store="my store", args="--label a")
+    assert done.stdout.startswith("Recorded"), done.stderr
+    done = action(command="history", store="my store", **{"fail-on": "regression"})
+    assert done.returncode == 3, done.stderr
+    assert "over 25 points" in (tmp_path / "summary").read_text()
+    assert "regression=2" in (tmp_path / "outputs").read_text().split()
+    assert "`ref` does not apply to `history`" in action(command="history", ref="a").stderr
+
+
+def test_the_example_workflow_keeps_its_store_in_a_branch(tmp_path):
+    steps = yaml.safe_load((ROOT / "examples/history.yml").read_text())["jobs"]["nightly"]["steps"]
+    scripts = {step.get("id"): step.get("run") for step in steps}
+    commit(tmp_path / "origin", "code")
+
+    def step(name, job):
+        shell = ["bash", "-eo", "pipefail", "-c", scripts[name]]
+        subprocess.run(shell, cwd=tmp_path / job, check=True, capture_output=True)
+
+    # The jobs overlap, both on the night that makes the branch and on a later one.
+    for jobs in "ab", "cd":
+        for job in jobs:
+            git(tmp_path, "clone", "origin", job)
+            step("fetch", job)
+            (tmp_path / job / f"perf/{job}.parquet").write_text(job)
+        for job in jobs:
+            step("push", job)
+    stored = git(tmp_path / "origin", "ls-tree", "--name-only", "benchmark-history")
+    assert stored.split() == [f"{job}.parquet" for job in "abcd"]
 
 
 def test_an_open_quote_is_a_clear_error(action):
