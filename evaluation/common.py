@@ -5,12 +5,29 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import score
 
 import robustcmp
+from robustcmp.engine.sampling import Sampler
+from robustcmp.model.settings import Settings
+from robustcmp.noise.evidence import Prior, weigh_runs
+from robustcmp.noise.runs import Basis, Run, basis_of, reduce_run
+from robustcmp.pairing.states import Recorded
+from robustcmp.readers.registry import read_result
+from robustcmp.rules.bootstrap.decide import decide
+from robustcmp.rules.verdict import Verdict
+
+SCORED = tuple(score.TARGETS)
+ARCHIVES = (*SCORED, "recordings-h200.tar.xz")
+
+# The benchmarks that are not kernels. A CPU time shows as such in its result.
+KINDS = ("kernels", "operations", "transfers", "CPU times")
+_OPERATIONS = {"group_by", "filter", "search", "thrust_reduce_sync"}
+_TRANSFERS = {"transfer", "download", "host_to_device", "device_to_host", "bidirectional"}
 
 
 @contextmanager
@@ -25,6 +42,48 @@ def verdicts(ref: list[Path], cmp: list[Path], **options: Any) -> dict[score.Key
     return {
         score.state_key(row.benchmark, row.state): (row.status, row.change_low, row.change_high)
         for row in robustcmp.compare(ref, cmp, **options).rows
+    }
+
+
+@cache
+def reduced(path: Path, basis: Basis = Basis.SAMPLES) -> dict[score.Key, Run]:
+    """Every state of a run that has samples, read once however often it is judged."""
+    result = read_result(path)
+    measurements = Sampler("gpu").measure(Recorded(result, state) for state in result.states)
+    return {
+        score.state_key(one.state.benchmark, one.state.name): reduce_run(one, basis, seed=0)
+        for one in measurements
+        if basis_of(one) is Basis.SAMPLES
+    }
+
+
+def judge_row(
+    case: score.Case, key: score.Key, prior: Prior, basis: Basis = Basis.SAMPLES
+) -> Verdict | None:
+    """The default rule's verdict, or None if throttling left a side without samples."""
+    ref, cmp = (
+        [run for path in side if (run := reduced(path, basis).get(key))]
+        for side in (case.ref, case.cmp)
+    )
+    return decide(weigh_runs(ref, cmp, basis, prior), Settings()) if ref and cmp else None
+
+
+def kind_of(run: Run) -> str:
+    state = run.measurement.state
+    if state.device is None:
+        return "CPU times"
+    if state.benchmark in _OPERATIONS:
+        return "operations"
+    return "transfers" if state.benchmark in _TRANSFERS else "kernels"
+
+
+def outcomes(verdict: Verdict, change: float) -> dict[str, int]:
+    """What one row adds to the counts of its class, as in the scoreboard."""
+    return {
+        "rows": 1,
+        "same": verdict.status == "SAME",
+        "alarm": verdict.status in ("FAST", "SLOW"),
+        "caught": verdict.status == ("SLOW" if change > 0 else "FAST"),
     }
 
 
@@ -52,7 +111,7 @@ def share(counts: Counter[str], outcome: str) -> float:
 
 def four_figures(title: str, unchanged: Counter[str], changed: Counter[str]) -> str:
     parts = [
-        f"{kind}: {counts['rows']:4} rows, {share(counts, outcome):5.1f}% {outcome}, "
+        f"{kind}: {counts['rows']:5} rows, {share(counts, outcome):5.1f}% {outcome}, "
         f"{share(counts, 'same'):5.1f}% same"
         for kind, counts, outcome in (
             ("unchanged", unchanged, "alarm"),
@@ -60,4 +119,11 @@ def four_figures(title: str, unchanged: Counter[str], changed: Counter[str]) -> 
         )
         if counts["rows"]
     ]
-    return f"{title:28} {'; '.join(parts)}"
+    return f"{title:30} {'; '.join(parts)}"
+
+
+def target(title: str, figure: float, relation: str, limit: float) -> bool:
+    """Print a percentage beside its target, and say whether it meets it."""
+    met = figure <= limit if relation == "<=" else figure >= limit
+    print(f"{title:66} {figure:6.2f}%  target {relation} {limit}% {'' if met else 'MISSED'}")
+    return met

@@ -75,7 +75,9 @@ def test_a_filter_changes_no_field_of_the_rows_that_remain(recordings, filters):
     whole = {(row.benchmark, row.state): row for row in compare(*pair).rows}
     kept = compare(*pair, **filters).rows
     assert 0 < len(kept) < len(whole)
-    assert all(row == whole[row.benchmark, row.state] for row in kept)
+    for row in kept:  # Whether a row is confirmed depends on how many were judged.
+        unfiltered = whole[row.benchmark, row.state]
+        assert dataclasses.replace(row, confirmed=unfiltered.confirmed) == unfiltered
 
 
 def test_the_same_input_gives_the_same_output_and_the_seed_matters_little(examples):

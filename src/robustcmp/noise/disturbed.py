@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 from robustcmp.model.measurements import Measurement, Result
 from robustcmp.noise.evidence import Prior, usual_scale
 from robustcmp.noise.runs import common_basis, reduce_run, timed_runs
 from robustcmp.pairing.states import index_states
+from robustcmp.stats.estimate import median
 from robustcmp.stats.repeats import odd_places, robust_scale
 from robustcmp.support import units
 

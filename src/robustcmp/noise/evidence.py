@@ -4,13 +4,12 @@ import math
 from collections.abc import Collection, Sequence
 from enum import StrEnum
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 from robustcmp.model.measurements import Measurement
 from robustcmp.noise.model import DEFAULT_MODEL, Hints, NoiseModel, Sources
 from robustcmp.noise.runs import Basis, Run, common_basis, reduce_run
-from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean
+from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean, median
 from robustcmp.stats.repeats import (
     Centred,
     Noise,
@@ -46,6 +45,7 @@ class SideEvidence(NamedTuple):
     odd: tuple[int, ...]  # These are the places of the runs that do not count.
     time: float
     noise: Noise | None  # It comes from this side's runs alone, and from the profile.
+    squares: Sequence[float]  # These are the model's sizes for a typical run, if there are hints.
 
     @property
     def kept(self) -> Sequence[Run]:
@@ -78,7 +78,7 @@ def weigh_runs(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prio
     before, after = _side(ref, groups[0], prior), _side(cmp, groups[1], prior)
     measured = groups[0].spread.plus(groups[1].spread)
     ref, cmp = before.kept, after.kept
-    inferred = inferred_noise(ref, cmp, prior.model)
+    inferred = _inferred(_hints(ref), _hints(cmp), before.squares, after.squares, prior.model)
     noise = blend(inferred, measured.plus(prior.known))
     if noise is None:
         return Evidence(before, after, basis)
@@ -141,12 +141,6 @@ def source_of(measured: Spread, known: Spread) -> NoiseSource:
     return NoiseSource.MEASURED if measured.freedom else NoiseSource.INFERRED
 
 
-def own_noise(runs: Sequence[Run], model: NoiseModel = DEFAULT_MODEL) -> Noise | None:
-    """The noise of one run that these runs hint at, if they give hints."""
-    hints = _hints(runs)
-    return model.noise(model.side_squares(hints)) if hints else None
-
-
 def inferred_noise(
     ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL
 ) -> Noise | None:
@@ -154,12 +148,25 @@ def inferred_noise(
     one, other = _hints(ref), _hints(cmp)
     if not one or not other:
         return None
+    return _inferred(one, other, model.side_squares(one), model.side_squares(other), model)
+
+
+def _inferred(
+    ref: Sequence[Hints],
+    cmp: Sequence[Hints],
+    ref_squares: Sequence[float],
+    cmp_squares: Sequence[float],
+    model: NoiseModel,
+) -> Noise | None:
+    """The same, for a caller that already has each side's squares."""
+    if not ref or not cmp:
+        return None
     # The ratio holds this many times the variance of one run.
-    multiple = 1 / len(one) + 1 / len(other)
-    share, other_share = 1 / (len(one) * multiple), 1 / (len(other) * multiple)
-    pairs = zip(model.side_squares(one), model.side_squares(other), strict=True)
+    multiple = 1 / len(ref) + 1 / len(cmp)
+    share, other_share = 1 / (len(ref) * multiple), 1 / (len(cmp) * multiple)
+    pairs = zip(ref_squares, cmp_squares, strict=True)
     squares = [share * first + other_share * second for first, second in pairs]
-    squares[-2:] = [shift / multiple for shift in model.shift_squares(one, other)]
+    squares[-2:] = [shift / multiple for shift in model.shift_squares(ref, cmp)]
     return model.noise(squares)
 
 
@@ -178,7 +185,7 @@ def least_error(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFA
 def centre_sides(sides: Sequence[Sequence[Run]], prior: Prior) -> list[Centred]:
     """Each side's log time and spread, without its odd runs."""
     logs = [[math.log(run.centre) for run in side] for side in sides]
-    if all(len(side) <= 2 for side in sides):  # Of two runs, neither can be called the odd one.
+    if max(map(len, sides)) <= 2:  # Of two runs, neither can be called the odd one.
         return [centre_group(values, math.inf) for values in logs]
     scale = robust_scale(logs, usual_scale([run for side in sides for run in side], prior))
     return [
@@ -189,7 +196,7 @@ def centre_sides(sides: Sequence[Sequence[Run]], prior: Prior) -> list[Centred]:
 
 def usual_scale(runs: Sequence[Run], prior: Prior) -> float:
     """The noise to expect of these runs. A median keeps a disturbed one from excusing itself."""
-    scales = [noise.scale for run in runs if (noise := own_noise([run], prior.model))]
+    scales = [prior.model.noise(prior.model.run_squares(one)).scale for one in _hints(runs)]
     return expected_scale(median(scales) if scales else None, prior.known)
 
 
@@ -200,9 +207,10 @@ def _disturbed_places(runs: Sequence[Run], disturbed: Collection[Path]) -> list[
 
 def _side(runs: Sequence[Run], group: Centred, prior: Prior) -> SideEvidence:
     time = runs[0].centre if len(runs) == 1 else math.exp(group.centre)
-    side = SideEvidence(runs, group.odd, time, None)
-    noise = blend(own_noise(side.kept, prior.model), group.spread.plus(prior.known))
-    return SideEvidence(runs, group.odd, time, noise)
+    hints = [run.hints for place, run in enumerate(runs) if run.hints and place not in group.odd]
+    squares = prior.model.side_squares(hints) if hints else ()
+    noise = blend(prior.model.noise(squares) if hints else None, group.spread.plus(prior.known))
+    return SideEvidence(runs, group.odd, time, noise, squares)
 
 
 def _hints(runs: Sequence[Run]) -> list[Hints]:

@@ -15,6 +15,7 @@ from robustcmp.stats.estimate import mean
 from robustcmp.stats.repeats import Noise
 
 _MICROSECOND = 1e-6
+_STEEPNESS = 8  # A soft step does most of its rise within a third of its threshold.
 
 
 class Hints(NamedTuple):
@@ -30,6 +31,7 @@ class Hints(NamedTuple):
     overhead: float | None = None  # This is the CPU time minus the GPU time.
     uses_gpu: bool = False
     cpu_share: float = 0.0  # This share of the time is the host's by definition.
+    jitter_share: float = 0.0  # This is the deviation of the GPU time over that of the CPU time.
     averaged: float = 0.0  # A tool that averages calls gets its relative noise from averaged.py.
 
 
@@ -55,15 +57,15 @@ _LIGHT, _MEDIUM, _HEAVY = 10.0, 4.0, 2.5
 
 _WEIGHTS = Sources(
     sampling=1.0,
-    launch=0.039,
-    further_launches=0.0174,
+    launch=0.043,
+    further_launches=0.019,
     clock=0.0009,
-    drift=0.35,
-    asymmetry=0.40,
-    cpu=0.0265,
+    drift=0.5,
+    asymmetry=0.35,
+    cpu=0.023,
     averaged=1.0,
-    mode_shift=1.0,
-    host_shift=59.0,
+    mode_shift=0.98,
+    host_shift=66.0,
 )
 _FREEDOMS = Sources(
     sampling=_LIGHT,
@@ -72,7 +74,7 @@ _FREEDOMS = Sources(
     clock=_MEDIUM,
     drift=_HEAVY,
     asymmetry=_HEAVY,
-    cpu=_HEAVY,
+    cpu=2.0,
     averaged=3.0,
     mode_shift=_LIGHT,
     host_shift=_LIGHT,
@@ -88,21 +90,24 @@ class NoiseModel:
 
     # One launch costs the host about this many seconds. A benchmark that synchronises shows less,
     # because its launches lie within the GPU time.
-    one_launch_overhead: float = 30e-6
-    # An overhead of fewer seconds comes from a timer that started after the launches, as NVBench's
-    # did until July 2025. It says nothing, so the overhead of a radix sort's launches is assumed.
-    least_true_overhead: float = 9e-6
-    many_launches_overhead: float = 40e-6
-    # Where no overhead was recorded, that of one further launch is assumed.
-    further_launch_overhead: float = 5e-6
-    # Overhead may be other work of the host. Real launches also take GPU time and spread the
-    # samples, so overhead counts only up to these multiples of the time and of the spread.
+    one_launch_overhead: float = 28e-6
+    # Overhead may be other work of the host, so no more than these seconds count as launches.
+    many_launches_overhead: float = 50e-6
+    # Real launches also take GPU time, so their overhead counts only up to this multiple of it.
     most_launches_per_time: float = 0.8
-    most_launches_per_spread: float = 50.0
+    # The gaps between launches spread the samples by these seconds. Less spread counts for less.
+    launch_gap_spread: float = 1e-6
+    # An overhead of fewer seconds comes from a timer that started after the launches, as NVBench's
+    # did until July 2025. It says nothing, so many launches are assumed.
+    least_true_overhead: float = 9e-6
+    # Where no overhead was recorded, the seconds of one further launch are assumed.
+    further_launch_overhead: float = 5e-6
     # An asymmetry beyond this share of the interquartile range comes from outliers or a tail.
     most_asymmetry: float = 0.25
     # Without an overhead to show a shift of the host's speed, asymmetry counts this many times.
     blind_asymmetry: float = 2.0
+    # From about this share of the CPU time's jitter on, the GPU time includes work of the host.
+    synchronising_jitter: float = 1 / 3
     # At this asymmetry all of the time follows the host's speed, so more cannot add to that.
     host_bound_asymmetry: float = 0.025
 
@@ -133,12 +138,12 @@ class NoiseModel:
     def run_squares(self, run: Hints) -> tuple[float, ...]:
         """The squared size of each source in one run, in the order of Sources."""
         time, on_gpu = run.centre, float(run.uses_gpu)
-        blindness = on_gpu * (1 - self._trust(run.overhead))
-        asymmetry = self._asymmetry(run) * (1 + (self.blind_asymmetry - 1) * blindness)
+        trust = self._trust(run.overhead)
+        asymmetry = self._asymmetry(run) * (1 + (self.blind_asymmetry - 1) * on_gpu * (1 - trust))
         return (
             (run.error / time) ** 2,
             on_gpu * (_MICROSECOND / time) ** 2,
-            on_gpu * (self._further_launches(run) / time) ** 2,
+            on_gpu * (self._further_launches(run, trust) / time) ** 2,
             on_gpu,
             (run.drift / time) ** 2,
             asymmetry**2,
@@ -172,19 +177,16 @@ class NoiseModel:
     def _trust(self, overhead: float | None) -> float:
         return 0.0 if overhead is None else _soft_step(overhead / self.least_true_overhead)
 
-    def _further_launches(self, run: Hints) -> float:
+    def _further_launches(self, run: Hints, trust: float) -> float:
         """The seconds of overhead that launches beyond the first account for."""
         if run.overhead is None:
             hinted = self.further_launch_overhead
         else:
-            trust = self._trust(run.overhead)
-            seen = max(0.0, run.overhead - self.one_launch_overhead)
-            hinted = trust * seen + (1 - trust) * self.many_launches_overhead
-        return min(
-            hinted,
-            self.most_launches_per_time * run.centre,
-            self.most_launches_per_spread * run.interquartile_range,
-        )
+            most = self.many_launches_overhead
+            seen = min(max(0.0, run.overhead - self.one_launch_overhead), most)
+            hinted = trust * seen + (1 - trust) * most
+        borne_out = min(1.0, run.interquartile_range / self.launch_gap_spread)
+        return min(hinted * borne_out, self.most_launches_per_time * run.centre)
 
     def _asymmetry(self, run: Hints) -> float:
         """A kernel's samples lie evenly around their centre. The host and the bus skew them."""
@@ -199,6 +201,8 @@ class NoiseModel:
             return 0.0
         least, most = sorted((one.overhead, other.overhead))
         synchronises = self._trust(least) * (1 - _soft_step(most / self.one_launch_overhead))
+        jitter = max(one.jitter_share, other.jitter_share)
+        synchronises *= _soft_step(jitter / self.synchronising_jitter)
         asymmetry = (self._asymmetry(one) + self._asymmetry(other)) / 2
         return synchronises * min(asymmetry, self.host_bound_asymmetry) * math.log(most / least)
 
@@ -228,5 +232,4 @@ def _typical(runs: Sequence[Hints]) -> Hints:
 
 def _soft_step(ratio: float) -> float:
     """This rises smoothly from 0 to 1, and is a half where the ratio is 1."""
-    odds = min(ratio, 1e6) ** 8
-    return odds / (1 + odds)
+    return 1 - 1 / (1 + ratio**_STEEPNESS) if ratio < 1e6 else 1.0

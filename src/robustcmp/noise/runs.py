@@ -15,7 +15,7 @@ from robustcmp.stats.resample import interquartile_mean, standard_error
 
 FEWEST_SAMPLES = 5  # With fewer samples, NVBench itself states no deviation.
 OUTER_SHARE = 0.02  # The fastest and the slowest time each leave out this share of the samples.
-# A drift below this share of the time is not worth reading the clock's sidecar for.
+# The clock's sidecar is read only if the time drifts, and the clock is off, by this share.
 NEGLIGIBLE_DRIFT = 0.002
 # On a coarse timer or between two modes a quartile jumps, by about this share of the range.
 QUARTILE_JUMP = 0.15
@@ -113,12 +113,18 @@ def _hints_from_samples(
 def _drift(measurement: Measurement, times: Floats, ordered: Floats, centre: float) -> float:
     """A GPU that throttles drifts in the same way in each run, so the clock's part is taken out."""
     seen = drift(times, ordered)
-    if seen > NEGLIGIBLE_DRIFT * centre:
+    if seen > NEGLIGIBLE_DRIFT * centre and _may_throttle(measurement):
         clocks = measurement.frequencies
         if clocks is not None and 0 < clocks.min() < clocks.max():
             at_one_clock = times * (clocks / clocks.mean())
             seen = min(seen, drift(at_one_clock, np.sort(at_one_clock)))
     return min(seen, centre)
+
+
+def _may_throttle(measurement: Measurement) -> bool:
+    full = measurement.device and measurement.device.number("sm_default_clock_rate")
+    clock = measurement.state.clock
+    return not (full and clock) or abs(clock / full - 1) > NEGLIGIBLE_DRIFT
 
 
 def _hints_from_summary(measurement: Measurement, summary: Summary, basis: Basis) -> Hints:
@@ -140,14 +146,15 @@ def _hints_from_summary(measurement: Measurement, summary: Summary, basis: Basis
     return Hints(*own, *_host_hints(measurement, centre))
 
 
-def _host_hints(measurement: Measurement, centre: float) -> tuple[float | None, bool, float]:
-    """The overhead, whether a GPU takes part, and the host's share of the time."""
-    if measurement.state.device is None:
-        return None, False, 1.0
-    overhead = measurement.state.overhead
-    if measurement.timing != "cpu":
-        return overhead, True, 0.0
-    return overhead, True, min(1.0, (overhead or centre) / centre)
+def _host_hints(measurement: Measurement, centre: float) -> tuple[float | None, bool, float, float]:
+    """The overhead, whether a GPU takes part, the CPU's share, and the share of the jitter."""
+    state = measurement.state
+    if state.device is None:
+        return None, False, 1.0, 0.0
+    overhead = state.overhead
+    cpu_share = min(1.0, (overhead or centre) / centre) if measurement.timing == "cpu" else 0.0
+    on_gpu, on_cpu = state.gpu and _deviation(state.gpu), state.cpu and _deviation(state.cpu)
+    return overhead, True, cpu_share, min(1.0, on_gpu / on_cpu) if on_gpu and on_cpu else 0.0
 
 
 def _quartiles(summary: Summary) -> tuple[float, float, float] | None:
@@ -159,5 +166,6 @@ def _quartiles(summary: Summary) -> tuple[float, float, float] | None:
 
 def _deviation(summary: Summary) -> float | None:
     relative = summary.relative_stdev
-    derived = None if relative is None or summary.mean is None else relative * summary.mean
-    return next((x for x in (derived, summary.stdev) if x is not None and 0 <= x < 1e30), None)
+    if relative is not None and summary.mean is not None and 0 <= relative * summary.mean < 1e30:
+        return relative * summary.mean
+    return summary.stdev if summary.stdev is not None and 0 <= summary.stdev < 1e30 else None

@@ -32,6 +32,8 @@ class Spread(NamedTuple):
     freedom: int = 0
 
     def plus(self, other: "Spread") -> "Spread":
+        if not other.freedom:
+            return self
         return Spread(self.squares + other.squares, self.freedom + other.freedom)
 
 
@@ -41,6 +43,12 @@ NO_SPREAD = Spread()
 def mean(values: Sequence[float]) -> float:
     """The sum is exact, so the order of the values cannot matter."""
     return math.fsum(values) / len(values)
+
+
+def median(values: Sequence[float]) -> float:
+    """The standard library has one too, but takes longer to import than a pair takes to judge."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
 
 
 def _tabulated(freedom: float) -> float:

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median, median_low
 from typing import NamedTuple
 
-from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean
+from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean, median
 
-# An inferred variance weighs as much as this many measured degrees of freedom.
-INFERENCE_WEIGHT = 2.5
-# An inferred variance is lowered until runs would agree as well as they do with this probability.
+# Runs close in time share some noise, so an inference adds at most this many degrees of freedom.
+MOST_LENT_FREEDOM = 2.0
+# An inferred variance is first moved until the measured scatter has at least this probability.
 LEAST_PLAUSIBLE = 0.01
 # Runs that happen to agree exactly do not make a time certain.
 LEAST_NOISE = 0.001
@@ -17,7 +16,9 @@ LEAST_NOISE = 0.001
 ODD_SCALES = 5.0
 LEAST_ODD = 0.02
 # An odd run hints that the others agree by luck, so it counts as lying this many scales out.
-ODD_COUNTS_AS = 2.0
+ODD_COUNTS_AS = 4.0
+# If more runs than one, and more than this share of them, lie that far out, that is their noise.
+MOST_ODD_SHARE = 0.25
 
 _DEVIATION_PER_MAD = 1.4826
 
@@ -52,20 +53,26 @@ def blend(inferred: Noise | None, measured: Spread) -> Noise | None:
     squares, freedom = measured
     if not freedom:
         return inferred
-    observed = max(squares / freedom, LEAST_NOISE**2)
     if inferred is None:
-        return Noise(math.sqrt(observed), freedom)
-    prior = min(inferred.scale**2, squares / _least_chi_square(freedom))
-    variance = max(observed, (INFERENCE_WEIGHT * prior + squares) / (INFERENCE_WEIGHT + freedom))
+        return Noise(max(math.sqrt(squares / freedom), LEAST_NOISE), freedom)
+    low, high = _plausible_chi_squares(freedom)
+    prior = min(max(inferred.scale**2, squares / high), squares / low)
+    variance = (inferred.freedom * prior + squares) / (inferred.freedom + freedom)
+    variance = max(variance, LEAST_NOISE**2)
     # An inference that the runs show to be too low lends them none of its degrees of freedom.
     trust = min(1.0, inferred.scale**2 / variance)
-    return Noise(math.sqrt(variance), freedom + trust * inferred.freedom)
+    lent = trust * inferred.freedom
+    return Noise(math.sqrt(variance), max(lent, freedom + min(lent, MOST_LENT_FREEDOM)))
 
 
-def _least_chi_square(freedom: int) -> float:
-    """A lower bound on the LEAST_PLAUSIBLE quantile, from the first term of the series."""
-    half = freedom / 2
-    return 2 * math.exp((math.log(LEAST_PLAUSIBLE) + math.lgamma(half + 1)) / half)
+def _plausible_chi_squares(freedom: int) -> tuple[float, float]:
+    """Bounds that a chi-square variate falls below or above with less than LEAST_PLAUSIBLE.
+
+    The lower comes from the first term of its series, and the upper is Laurent and Massart's.
+    """
+    half, surprise = freedom / 2, -math.log(LEAST_PLAUSIBLE)
+    low = 2 * math.exp((math.lgamma(half + 1) - surprise) / half)
+    return low, freedom + 2 * math.sqrt(freedom * surprise) + 2 * surprise
 
 
 def robust_scale(groups: Sequence[Sequence[float]], expected: float) -> float:
@@ -75,7 +82,9 @@ def robust_scale(groups: Sequence[Sequence[float]], expected: float) -> float:
         middle = median(values)
         # The value at the median, or the second of the two beside it, tells nothing new.
         distances += sorted(abs(value - middle) for value in values)[1:]
-    return max(expected, _DEVIATION_PER_MAD * median_low(distances or [0.0]))
+    # Of two distances the smaller counts, or one odd value in three could not stand out.
+    usual = sorted(distances)[(len(distances) - 1) // 2] if distances else 0.0
+    return max(expected, _DEVIATION_PER_MAD * usual)
 
 
 def expected_scale(inferred: float | None, known: Spread) -> float:
@@ -86,10 +95,10 @@ def expected_scale(inferred: float | None, known: Spread) -> float:
 
 
 def odd_places(values: Sequence[float], scale: float) -> tuple[int, ...]:
-    """The places of the values that lie far from the median, if they are a minority."""
+    """The places of the values that lie far from the median, if there are few of them."""
     middle, limit = median(values), max(ODD_SCALES * scale, LEAST_ODD)
     odd = tuple(place for place, value in enumerate(values) if abs(value - middle) > limit)
-    return odd if 2 * len(odd) < len(values) else ()
+    return odd if len(odd) <= max(1, MOST_ODD_SHARE * len(values)) else ()
 
 
 def centre_group(values: Sequence[float], scale: float, disturbed: Sequence[int] = ()) -> Centred:

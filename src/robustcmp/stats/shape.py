@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robustcmp.model.measurements import Floats
+from robustcmp.stats.estimate import median
 
 STRAY_SHARE = 0.025  # An excess of up to this share of the samples is stray outliers, not a tail.
 FEWEST_IN_TAIL = 4
 STANDARD_ERRORS = 2.4  # Two shares of samples differ clearly if they lie this far apart.
+
+# Any tail is wider than the gaps between these, so it shows at one of them.
+_QUANTILES = np.arange(STRAY_SHARE / 2, 1 - STRAY_SHARE / 4, STRAY_SHARE / 2)
 
 
 class Samples(NamedTuple):
@@ -42,12 +47,18 @@ def find_tail(first: Sequence[Samples], second: Sequence[Samples], distance: flo
     Each side is one or more runs. The distance is relative to the time.
     """
     sides = _pooled(first), _pooled(second)
-    if all(_width(side.ordered) <= distance for side in sides):
+    if max(_width(sides[0].ordered), _width(sides[1].ordered)) <= distance:
         return None
-    # A centre moves with the share of samples in each mode, so it cannot line the sides up.
-    root = math.sqrt(_usual_ratio(sides[1].ordered, sides[0].ordered))
+    # A centre moves with the share of samples in each mode, so it cannot line the sides up. The
+    # median ratio of matching quantiles can, as a tail on either side leaves it alone.
+    one, other = (side.ordered.take(_quantile_ranks(len(side.ordered))) for side in sides)
+    ratios = other / one
+    ratios.sort()
+    root = math.sqrt(ratios.item(len(ratios) // 2))
     middle = math.sqrt(sides[0].centre * sides[1].centre)
     origins = middle / root, middle * root
+    if np.maximum.reduce(abs(one * root - other / root)) <= distance * middle:
+        return None
     for sign in (1, -1):
         found = []
         for own, runs in enumerate((first, second)):
@@ -80,11 +91,9 @@ def _width(ordered: Floats) -> float:
     return ordered.item(-outer) / ordered.item(outer - 1) - 1
 
 
-def _usual_ratio(one: Floats, other: Floats) -> float:
-    """The median ratio of matching deciles, which a tail on either side leaves alone."""
-    size, other_size = len(one), len(other)
-    ranks = range(1, 10)
-    return median([one.item(i * size // 10) / other.item(i * other_size // 10) for i in ranks])
+@lru_cache(maxsize=1024)
+def _quantile_ranks(size: int) -> NDArray[np.intp]:
+    return (_QUANTILES * size).astype(np.intp)
 
 
 def _outwards(side: _Aligned, sign: int) -> Floats:
@@ -109,8 +118,6 @@ def _edge_of_excess(own: _Aligned, other: _Aligned, sign: int, distance: float) 
     counts = size - outwards.searchsorted(far)
     other_counts = other_size - _outwards(other, sign).searchsorted(far - distance)
     excess = counts / size - other_counts / other_size
-    if not far.size or excess.max() <= STRAY_SHARE:
-        return None
     pooled = (counts + other_counts) / (size + other_size)
     errors = np.sqrt(pooled * (1 - pooled) * (1 / size + 1 / other_size))
     is_clear = excess > np.maximum(STRAY_SHARE, STANDARD_ERRORS * errors)

@@ -1,13 +1,14 @@
 """One step in a short series of runs that should all be alike."""
 
 from collections.abc import Sequence
-from statistics import median
 
+from robustcmp.stats.estimate import median
 from robustcmp.stats.repeats import LEAST_ODD, ODD_SCALES, robust_scale
 
 SHORTEST_LEVEL = 2  # One run apart from the rest is odd, and no step.
-# All runs but one must lie within this share of the step from their own level.
+# Runs must lie within this share of the step from their own level, but for one in so many.
 MOST_SCATTER = 0.25
+RUNS_PER_STRAY = 7
 
 
 def find_step(values: Sequence[float], expected: float) -> int | None:
@@ -23,7 +24,7 @@ def find_step(values: Sequence[float], expected: float) -> int | None:
     size = abs(median(levels[1]) - median(levels[0]))
     is_large = size > max(ODD_SCALES * robust_scale(levels, expected), LEAST_ODD)
     strays = sum(distance > MOST_SCATTER * size for distance in _distances(*levels))
-    return place if is_large and strays <= 1 else None
+    return place if is_large and strays <= len(values) // RUNS_PER_STRAY else None
 
 
 def _distances(*levels: Sequence[float]) -> list[float]:

@@ -2,26 +2,25 @@
 
 import math
 from functools import lru_cache
-from statistics import NormalDist
 
-_NORMAL_FROM = 1e6  # With this many degrees of freedom the two distributions hardly differ.
-_TOLERANCE = 1e-10
+_MOST_FREEDOM = 1e6  # With this many degrees of freedom the distribution is as good as normal.
+_TOLERANCE = 1e-9
 _MOST_STEPS = 2000
 _LARGEST_SCORE = 1e100  # The square of a score must stay finite.
 
 
 def upper_tail(score: float, freedom: float) -> float:
     """The probability of a value above `score`, which is not negative."""
-    if freedom >= _NORMAL_FROM:
-        return math.erfc(score / math.sqrt(2)) / 2
-    return math.exp(_log_tail(min(score, _LARGEST_SCORE), freedom))
+    return math.exp(_log_tail(min(score, _LARGEST_SCORE), min(freedom, _MOST_FREEDOM)))
 
 
 @lru_cache(maxsize=2048)
 def quantile(probability: float, freedom: float) -> float:
     """The value that is not exceeded with this probability, which is at least a half."""
-    score = NormalDist().inv_cdf(probability)
-    if freedom >= _NORMAL_FROM or score < _TOLERANCE:
+    freedom = min(freedom, _MOST_FREEDOM)
+    # Tukey's lambda distribution approximates the normal one, and a first correction follows.
+    score = 4.91 * (probability**0.14 - (1 - probability) ** 0.14)
+    if score < _TOLERANCE:
         return score
     score += (score**3 + score) / (4 * freedom)
     wanted = math.log1p(-probability)

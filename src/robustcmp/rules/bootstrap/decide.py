@@ -59,7 +59,9 @@ class _Conclusion(NamedTuple):
 
 def judge_pair(pair: MeasuredPair, request: Request) -> Verdict:
     known = known_spread(pair.file, pair.occurrence, pair.ref[0], pair.cmp[0], request)
-    prior = Prior(known, different_machines=request.settings.different_machines)
+    prior = Prior(
+        known, request.noise_model, request.settings.different_machines, request.disturbed
+    )
     return judge(pair.ref, pair.cmp, request.settings, prior)
 
 
@@ -112,7 +114,9 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
     """One of several looks passes stricter `levels`, so that all together keep the settings'."""
     levels = levels or Levels(settings.confidence, settings.same_confidence)
     ref, cmp = (timing_of(side, levels.confidence) for side in (evidence.ref, evidence.cmp))
-    margin, ratio = margin_of(evidence, settings), evidence.ratio
+    first, ratio = evidence.cmp.runs[0].measurement, evidence.ratio
+    shorter = min(evidence.ref.time, evidence.cmp.time)
+    margin = margin_at(settings, shorter, first.timing, first.state.is_averaged)
     if ratio is None:
         return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=margin)
     half_width = ratio.half_width(levels.confidence)
@@ -149,12 +153,11 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
     )
 
 
-def margin_of(evidence: Evidence, settings: Settings) -> float:
-    """The larger of the two margins, as a share of the smaller time."""
-    for_timer = settings.margin_time / min(evidence.ref.time, evidence.cmp.time)
-    first = evidence.cmp.runs[0].measurement
-    if settings.margin_time <= MARGIN_TIME and first.timing == "cpu":
-        for_timer = 0.0 if first.state.is_averaged else min(for_timer, MOST_FOR_HOST_TIMER)
+def margin_at(settings: Settings, time: float, timing: str, is_averaged: bool) -> float:
+    """The larger of the two margins, as a share of `time`."""
+    for_timer = settings.margin_time / time
+    if settings.margin_time <= MARGIN_TIME and timing == "cpu":
+        for_timer = 0.0 if is_averaged else min(for_timer, MOST_FOR_HOST_TIMER)
     return max(settings.margin, for_timer)
 
 

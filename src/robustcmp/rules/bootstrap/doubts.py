@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from statistics import median
 from typing import NamedTuple
 
 from robustcmp.noise.evidence import Evidence
 from robustcmp.noise.runs import Basis, Run
-from robustcmp.stats.estimate import mean
+from robustcmp.stats.estimate import mean, median
 from robustcmp.stats.shape import STRAY_SHARE, Samples, Tail, find_tail, mean_without_strays
 from robustcmp.support import units
 
@@ -48,12 +47,12 @@ def clock_doubt(evidence: Evidence) -> str | None:
 
 
 def _clock(runs: Sequence[Run]) -> float | None:
-    """The mean SM clock, from the sidecars or else the summaries."""
+    """The mean SM clock. A sidecar is read only where the summary lacks it."""
     clocks = [
-        one.state.clock if one.frequencies is None else one.frequencies.mean()
+        one.state.clock or (None if one.frequencies is None else float(one.frequencies.mean()))
         for one in (run.measurement for run in runs)
     ]
-    return mean(known) if (known := [float(clock) for clock in clocks if clock]) else None
+    return mean(known) if (known := [clock for clock in clocks if clock]) else None
 
 
 def is_timer_step(evidence: Evidence, limit: float) -> bool:
