@@ -8,10 +8,10 @@ from robustcmp.model.measurements import AxisValue, Scalar
 
 MAX_AXES = 100
 
-_WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})", re.ASCII)
-_DECIMAL = re.compile(r"-?\d+(\.\d+|(\.\d+)?e[-+]?\d+)", re.ASCII)
-_NAMED = re.compile(r"([^:<>]+):(?!:)(.+)")  # The "::" of a C++ name does not count.
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_WHOLE = r"-?(0|[1-9][0-9]{0,17})"
+_DECIMAL = r"-?[0-9]+(\.[0-9]+|(\.[0-9]+)?e[-+]?[0-9]+)"
+_NAMED = r"([^:<>]+):(?!:)(.+)"  # The "::" of a C++ name does not count.
+_WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
 _MEMORY_WORDS = {"bytes", "memory", "mem", "rss"}
 # These make a counter a rate, a count, another unit, the work done or something to have more of.
 _NOT_MEMORY_WORDS = {
@@ -31,12 +31,12 @@ def split_path(name: str) -> tuple[str, list[str]]:
 
 
 def _is_argument(part: str) -> bool:
-    return bool(_WHOLE.fullmatch(part) or _DECIMAL.fullmatch(part) or _NAMED.fullmatch(part))
+    return any(re.fullmatch(pattern, part) for pattern in (_WHOLE, _DECIMAL, _NAMED))
 
 
 def path_axes(parts: Sequence[str]) -> tuple[AxisValue, ...]:
     """`n:8` is a value of the axis `n`. A part without a name is named for its place."""
-    named = ((place, part, _NAMED.fullmatch(part)) for place, part in enumerate(parts))
+    named = ((place, part, re.fullmatch(_NAMED, part)) for place, part in enumerate(parts))
     return distinct_axes(
         typed_axis(found[1], found[2]) if found else typed_axis(f"arg{place}", part)
         for place, part, found in named
@@ -45,9 +45,9 @@ def path_axes(parts: Sequence[str]) -> tuple[AxisValue, ...]:
 
 def typed_axis(name: str, text: str) -> AxisValue:
     value: Scalar = text
-    if _WHOLE.fullmatch(text):
+    if re.fullmatch(_WHOLE, text):
         value = int(text)
-    elif _DECIMAL.fullmatch(text) and math.isfinite(float(text)):
+    elif re.fullmatch(_DECIMAL, text) and math.isfinite(float(text)):
         value = float(text)
     return AxisValue(name, value, text)
 
@@ -70,6 +70,6 @@ def require_few_axes(count: int) -> None:
 
 def holds_memory(counter: str) -> bool:
     """Whether a counter that states no unit is bytes of memory, going by its name."""
-    words = {word.lower() for word in _WORD.findall(counter)}
+    words = {word.lower() for word in re.findall(_WORD, counter)}
     # A bare "bytes" is usually the size of the input.
     return bool(words & _MEMORY_WORDS) and not words & _NOT_MEMORY_WORDS and words != {"bytes"}

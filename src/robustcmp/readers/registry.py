@@ -1,14 +1,12 @@
 """Every format of results, and the one way in which a result file is read."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from robustcmp.errors import NotAResultError
 from robustcmp.model.measurements import Result
-from robustcmp.readers import pyperf, pytest_benchmark
-from robustcmp.readers.google_benchmark import results as google_benchmark
 from robustcmp.readers.nvbench import kinds, results, sidecars
 from robustcmp.support.files import load_json
 from robustcmp.support.garbage import collector_paused
@@ -22,14 +20,16 @@ class Reader(NamedTuple):
     name_text: Callable[[str], str | None] = lambda start: None
 
 
-READERS = (
-    Reader(kinds.recognises, results.read, sidecars.is_sidecar_folder, kinds.name_text),
-    Reader(pytest_benchmark.recognises, pytest_benchmark.read),
-    Reader(pyperf.recognises, pyperf.read),
-    Reader(
-        google_benchmark.recognises, google_benchmark.read, name_text=google_benchmark.name_text
-    ),
-)
+def readers() -> Iterator[Reader]:
+    """NVBench's comes first, and reading its results does not wait for the others to load."""
+    yield Reader(kinds.recognises, results.read, sidecars.is_sidecar_folder, kinds.name_text)
+
+    from robustcmp.readers import pyperf, pytest_benchmark
+    from robustcmp.readers.google_benchmark import results as google
+
+    yield Reader(pytest_benchmark.recognises, pytest_benchmark.read)
+    yield Reader(pyperf.recognises, pyperf.read)
+    yield Reader(google.recognises, google.read, name_text=google.name_text)
 
 
 @collector_paused()
@@ -38,18 +38,18 @@ def read_result(path: Path) -> Result:
         raise NotAResultError(f"{path}: is a link to a folder, which is not followed")
     document = load_json(path, _name_text)
     root = document if isinstance(document, dict) else {}
-    for reader in READERS:
+    for reader in readers():
         if reader.recognises(root):
             return reader.read(path, root)
     raise NotAResultError(f"{path}: is {_kind(root)}")
 
 
 def holds_sidecars(folder_name: str) -> bool:
-    return any(reader.is_sidecar_folder(folder_name) for reader in READERS)
+    return any(reader.is_sidecar_folder(folder_name) for reader in readers())
 
 
 def _name_text(start: str) -> str | None:
-    return next(filter(None, (reader.name_text(start) for reader in READERS)), None)
+    return next(filter(None, (reader.name_text(start) for reader in readers())), None)
 
 
 def _kind(root: dict[str, Any]) -> str:

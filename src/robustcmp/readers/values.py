@@ -2,7 +2,6 @@
 
 import json
 import reprlib
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -16,12 +15,11 @@ _LARGEST_AMOUNT = 1e100  # Sums and ratios of such numbers stay finite.
 _WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
-@dataclass(slots=True)
 class Parts:
     """Within this context, a value of the wrong shape is an error that names the current part."""
 
-    path: Path
-    current: str
+    def __init__(self, path: Path, current: str) -> None:
+        self.path, self.current = path, current
 
     def __enter__(self) -> Self:
         return self
