@@ -1,100 +1,125 @@
-"""Score what the scoreboard does not: the gate, noise profiles, no sidecars and another GPU.
+"""Score what the scoreboard does not: doubled times, two machines, profiles and no sidecars.
 
     python beyond.py
 
 Exits 1 if a target is missed.
 """
 
+import itertools
 import random
-import shutil
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import ExitStack
 
 import score
-from common import four_figures, narrowed, share, unpacked, verdicts
+from common import (
+    ARCHIVES,
+    KINDS,
+    SCORED,
+    four_figures,
+    narrowed,
+    reduced,
+    share,
+    tally,
+    target,
+    unpacked,
+)
 
-import robustcmp
+from robustcmp.noise.evidence import Prior, centre_sides
+from robustcmp.noise.runs import Basis
 
-KERNELS = {"sum", "max", "blur", "device_to_device"}
-HOST_BOUND = {"host_to_device", "device_to_host", "bidirectional", "api_latency"}
-PROFILE_RUNS = 10
-
-
-def target(title: str, figure: float, relation: str, limit: float) -> bool:
-    met = figure <= limit if relation == "<=" else figure >= limit
-    print(f"{title:52} {figure:6.2f}%  target {relation} {limit}% {'' if met else 'MISSED'}")
-    return met
-
-
-def confirmed_slow(cases: list[score.Case]) -> Iterator[bool]:
-    trips: dict[str, list[bool]] = {"unchanged": [], "mix": []}
-    for case in cases:
-        kinds = {kind.removesuffix(", 5 runs") for kind, _ in case.truth.values()}
-        is_mix = case.cmp[0].parent.name.startswith("mix") and "changed" in kinds
-        if is_mix or kinds == {"unchanged"}:
-            tripped = bool(robustcmp.compare(case.ref, case.cmp).confirmed_slow)
-            trips["mix" if is_mix else "unchanged"].append(tripped)
-    for kind, relation, limit in ("unchanged", "<=", 3), ("mix", ">=", 90):
-        title = f"confirmed-slow trips, of {len(trips[kind])} {kind} pairings"
-        yield target(title, 100 * sum(trips[kind]) / len(trips[kind]), relation, limit)
+PROFILE_RUNS = 8
+SCALED_PAIRS = 4  # So many pairs of each suite on each host get their times multiplied.
+TOLD = Prior(different_machines=True)
 
 
-def judge_with_profile(root: Path) -> score.Judge:
-    """Judges with a profile from the same card's other `base` runs."""
-    profiles: dict[tuple[Path, Path], Path] = {}
-
-    def judge(ref: list[Path], cmp: list[Path]) -> dict[score.Key, score.Verdict]:
-        # MACHINE/SUITE/VARIANT-NN, whether or not the file was cut down to one benchmark
-        first, second = (root.joinpath(*run[0].relative_to(root).parts[:3]) for run in (ref, cmp))
-        if (first, second) not in profiles:
-            bases = sorted(first.parent.glob("base-*/run.json"))
-            others = [run for run in bases if run.parent not in (first, second)]
-            chosen = random.Random(len(profiles)).sample(others, min(PROFILE_RUNS, len(others)))
-            profiles[first, second] = root / f"noise-{len(profiles)}.json"
-            robustcmp.calibrate(chosen, profiles[first, second])
-        return verdicts(ref, cmp, noise=profiles[first, second])
-
-    return judge
+def scaled(case: score.Case, factor: float, name: str, number: int) -> score.Case:
+    """The case as it would be had the compare side taken `factor` times as long."""
+    (run,) = case.cmp
+    folder = run.parents[1] / "scaled" / name / str(number)
+    copy = score.scaled_copy(run, folder, dict.fromkeys(case.truth, factor))
+    return score.Case(case.ref, [copy], dict.fromkeys(case.truth, (name, factor - 1)))
 
 
-def with_profiles(cases: list[score.Case], root: Path) -> Iterator[bool]:
-    """Files of one benchmark, held to the targets for whole suites."""
-    alone = [case for case in cases if "alone" in next(iter(case.truth.values()))[0]]
-    counts = score.tally(alone, judge_with_profile(root))
-    for kind, outcome, relation, limit in score.TARGETS:
+def of_class(cases: list[score.Case], name: str) -> list[score.Case]:
+    return [case for case in cases if {kind for kind, _ in case.truth.values()} == {name}]
+
+
+def first_of_each_pairing(cases: list[score.Case]) -> list[score.Case]:
+    groups = itertools.groupby(cases, lambda case: (case.ref[0].parents[1], case.cmp[0].parents[1]))
+    return [case for _, group in groups for case in itertools.islice(group, SCALED_PAIRS)]
+
+
+def doubled(cases: list[score.Case]) -> Iterator[bool]:
+    chosen = first_of_each_pairing(of_class(cases, "unchanged"))
+    counts = tally(scaled(case, 2, "doubled", number) for number, case in enumerate(chosen))
+    for kind in KINDS:
+        own = counts["doubled", kind]
+        title = f"doubled {kind} are SLOW, of {own['rows']} rows"
+        if kind in ("kernels", "operations"):
+            yield target(title, share(own, "caught"), ">=", 99)
+        else:
+            print(f"{title:66} {share(own, 'caught'):6.2f}%")
+
+
+def two_machines(archive: str, cases: list[score.Case]) -> Iterator[bool]:
+    pairings = of_class(cases, "other machine")
+    for title, prior in ("told", TOLD), ("not told", Prior()):
+        counts = tally(pairings, lambda case, key, prior=prior: prior)["other machine", None]
+        print(
+            f"{archive}, two machines, {title}: {share(counts, 'alarm'):.2f}% alarms, "
+            f"{share(counts, 'same'):.1f}% same"
+        )
+    chosen = first_of_each_pairing(pairings)
+    slower = [scaled(case, 1.25, "quarter", number) for number, case in enumerate(chosen)]
+    own = tally(slower, lambda case, key: TOLD)["quarter", "kernels"]
+    title = f"a kernel a quarter slower is still caught, of {own['rows']} rows"
+    yield target(title, share(own, "caught"), ">=", 99)
+
+
+def profile_of_other_runs(case: score.Case, key: score.Key) -> Prior:
+    """What `calibrate` learns from other unchanged runs on the same card, if they hold no step."""
+    suite, used = case.ref[0].parents[1], (*case.ref, *case.cmp)
+    others = [path for path in sorted(suite.glob("base-*/run.json")) if path not in used]
+    rng = random.Random(" ".join(path.parent.name for path in used))
+    chosen = rng.sample(others, min(PROFILE_RUNS, len(others)))
+    runs = [run for path in chosen if (run := reduced(path).get(key))]
+    return Prior(centre_sides([runs], Prior())[0].spread)
+
+
+def with_profiles(archive: str, cases: list[score.Case]) -> Iterator[bool]:
+    counts = tally(cases, profile_of_other_runs)
+    print(four_figures("with a profile", counts["unchanged", None], counts["changed", None]))
+    for kind, outcome, relation, limit in score.TARGETS.get(archive, ()):
         if kind in ("unchanged", "changed"):
-            rows = counts[f"{kind}, alone"]
-            title = f"alone, with a profile: {kind} {outcome}, of {rows['rows']} rows"
-            yield target(title, share(rows, outcome), relation, limit)
+            title = f"with a profile: {kind} {outcome}"
+            yield target(title, share(counts[kind, None], outcome), relation, limit)
 
 
-def without_sidecars(cases: list[score.Case], root: Path) -> None:
-    """Removes the sidecars under `root`."""
-    for folder in list(root.rglob("*-bin")):
-        shutil.rmtree(folder)
-    counts = score.tally(narrowed(cases), verdicts)
-    print(four_figures("quartiles only", counts["unchanged"], counts["changed"]))
-
-
-def on_another_gpu() -> None:
-    with unpacked("recordings-h200.tar.xz") as root:
-        cases = list(score.whole_file_cases(root))
-        for title, benchmarks, judge in (
-            ("H200 kernels", KERNELS, verdicts),
-            ("H200 host-bound", HOST_BOUND, verdicts),
-            ("H200 host-bound, profile", HOST_BOUND, judge_with_profile(root)),
-        ):
-            counts = score.tally(narrowed(cases, benchmarks), judge)
-            print(four_figures(title, counts["unchanged"], counts["changed"]))
+def by_kind_and_basis(cases: list[score.Case]) -> None:
+    counts = tally(cases)
+    for kind in (*KINDS, None):
+        if counts["unchanged", kind]:
+            print(four_figures(kind or "all", counts["unchanged", kind], counts["changed", kind]))
+    counts = tally(cases, basis=Basis.QUARTILES)
+    print(four_figures("quartiles only", counts["unchanged", None], counts["changed", None]))
 
 
 def main() -> int:
-    with unpacked() as root:
-        whole_files = list(score.whole_file_cases(root))
-        met = [*confirmed_slow(whole_files), *with_profiles(list(score.cases(root)), root)]
-        without_sidecars(whole_files, root)
-    on_another_gpu()
+    met: list[bool] = []
+    with ExitStack() as stack:
+        cases = {
+            archive: list(score.whole_file_cases(stack.enter_context(unpacked(archive))))
+            for archive in ARCHIVES
+        }
+        for archive, own in cases.items():
+            print(f"\n{archive}")
+            by_kind_and_basis(narrowed(own))
+            met += with_profiles(archive, narrowed(own))
+            if archive in SCORED:
+                met += two_machines(archive, own)
+        print("\nAll archives")
+        met += doubled(list(itertools.chain(*cases.values())))
     return int(not all(met))
 
 

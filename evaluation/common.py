@@ -2,8 +2,8 @@
 
 import tarfile
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -84,7 +84,28 @@ def outcomes(verdict: Verdict, change: float) -> dict[str, int]:
         "same": verdict.status == "SAME",
         "alarm": verdict.status in ("FAST", "SLOW"),
         "caught": verdict.status == ("SLOW" if change > 0 else "FAST"),
+        "reversed": verdict.status == ("FAST" if change > 0 else "SLOW"),
+        "covered": verdict.change_low
+        <= change
+        <= verdict.change_high
+        <= verdict.change_low + score.WIDEST,
     }
+
+
+def tally(
+    cases: Iterable[score.Case],
+    prior_of: Callable[[score.Case, score.Key], Prior] = lambda case, key: Prior(),
+    basis: Basis = Basis.SAMPLES,
+) -> dict[tuple[str, str | None], Counter[str]]:
+    """The counts by class and kind of row. The kind None holds all rows of the class."""
+    counts: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
+    for case in cases:
+        for key, (truth, change) in case.truth.items():
+            if verdict := judge_row(case, key, prior_of(case, key), basis):
+                run = next(run for path in case.ref if (run := reduced(path, basis).get(key)))
+                for kind in (None, kind_of(run)):
+                    counts[truth, kind].update(outcomes(verdict, change))
+    return counts
 
 
 def narrowed(cases: list[score.Case], benchmarks: set[str] | None = None) -> list[score.Case]:

@@ -35,6 +35,7 @@ from common import (
 )
 from scipy import optimize, special, stats
 
+from robustcmp.conclusions.confirmation import passing
 from robustcmp.model.settings import MARGIN, MARGIN_TIME
 from robustcmp.noise.evidence import Prior
 from robustcmp.noise.model import DEFAULT_MODEL, NoiseModel, Sources
@@ -50,7 +51,6 @@ CENSORED_BELOW = 0.25
 # The source's weights may differ from the fit by this share. That of further launches is rounded up
 # the most, because a radix sort that is left out gets more wrong verdicts than any other kernel.
 TOLERANCE = 0.1
-GATE_LEVEL = 0.01
 LEVELS = (0.9, 0.99, 0.999)
 
 
@@ -141,13 +141,14 @@ class Tally:
         self.gates: dict[str, list[bool]] = defaultdict(list)
 
     def add(self, case: score.Case, names: Iterable[str], models: dict[str, NoiseModel]) -> None:
-        trips = False
+        slow: dict[str, list[float]] = defaultdict(list)
         for name, (key, (truth, change)) in zip(names, case.truth.items(), strict=False):
             if verdict := judge_row(case, key, Prior(model=models[name])):
                 self.rows[name, truth].update(outcomes(verdict, change))
-                level = GATE_LEVEL / len(case.truth)
-                trips |= verdict.status == "SLOW" and verdict.p_value / 2 <= level
+                if verdict.status == "SLOW":
+                    slow[key[0]].append(verdict.p_value / 2)
         if {truth for truth, _ in case.truth.values()} == {"unchanged"}:
+            trips = any(passing(sorted(own), len(case.truth)) for own in slow.values())
             self.gates[name].append(trips)
 
     def total(self, truth: str, names: Iterable[str]) -> Counter[str]:
@@ -173,7 +174,7 @@ def report_hosts(tally: Tally, hosts: list[str]) -> Iterator[bool]:
     print(tally.line("all", hosts))
     yield target("alarms", share(tally.total("unchanged", hosts), "alarm"), "<=", 1)
     gates = [trips for host in hosts for trips in tally.gates[host]]
-    title = f"Bonferroni's gate trips, of {len(gates)} unchanged pairings"
+    title = f"confirmed-slow trips, of {len(gates)} unchanged pairings"
     yield target(title, 100 * float(np.mean(gates)), "<=", 2)
 
 

@@ -143,3 +143,29 @@ def test_a_lost_sample_count_changes_no_verdict(tmp_path):
     cmp.write_text(cmp.read_text().replace("nv/cold/sample_size", "other"))
     (row,) = compare(ref, cmp).rows
     assert (row.status, row.change_low) == ("SLOW", clean.change_low)
+
+
+@given(
+    st.sampled_from([100e-9, 200e-9, 2e-6, 30e-6]),
+    st.floats(1, 2.5) | st.floats(1, 1.03),
+    st.sampled_from(["gpu", "cpu"]),
+    st.sampled_from([0, 0.1]),
+)
+def test_a_stricter_setting_never_gives_same_where_a_looser_did_not(time, factor, timing, tail):
+    ref, cmp = samples(time, size=100), samples(time * factor, size=100, seed=1)
+    cmp[: round(100 * tail)] *= 1.15
+    loosening = {
+        "margin_time": (0, 0.1e-6, 0.49e-6, 0.5e-6, 0.51e-6, 2e-6),
+        "margin": (0, 0.02, 0.06, 0.3),
+        "same_confidence": (0.99, 0.85, 0.5),
+    }
+    for name, values in loosening.items():
+        same = [
+            compare_samples(ref, cmp, timing=timing, **{name: v}).status == "SAME" for v in values
+        ]
+        assert same == sorted(same), name
+
+
+def test_the_cap_for_host_timers_holds_below_the_default_margin_time():
+    ref, cmp = samples(200e-9), samples(400e-9, seed=1)
+    assert compare_samples(ref, cmp, timing="cpu", margin_time=0.49e-6).status == "SLOW"

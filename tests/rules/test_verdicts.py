@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from builders import State, samples, write_result
@@ -217,8 +219,8 @@ def test_the_advised_number_of_runs_settles_the_row(judge):
         return [sort(time, seed) for seed in range(count)]
 
     row = judge(runs(50e-6, 1), runs(51.5e-6, 1))
-    assert row.remedy == "about 3 more runs"
-    assert judge(runs(50e-6, 4), runs(51.5e-6, 4)).status == "SLOW"
+    assert row.remedy == "about 4 more runs"
+    assert judge(runs(50e-6, 5), runs(51.5e-6, 5)).status == "SLOW"
 
 
 def test_repeated_runs_reveal_noise(judge):
@@ -278,3 +280,45 @@ def test_a_run_that_skipped_the_state_is_left_out_aloud(judge):
 def test_the_legacy_verdict_is_kept_apart(judge):
     row = judge(State(), timed(100.5e-6))
     assert (row.status, row.legacy_status) == ("SAME", "SLOW")
+
+
+@pytest.mark.parametrize("sidecars", [True, False])
+@pytest.mark.parametrize(("time", "size"), [(3e-6, 400), (1e-3, 400), (1e-3, 90)])
+def test_rare_stalls_that_double_the_mean_are_never_same(judge, time, size, sidecars):
+    stalled = samples(time, seed=1, size=size) * np.where(np.arange(size) % 45 == 44, 50, 1)
+    row = judge(timed(time, seed=0), State(stalled), sidecars=sidecars)
+    assert (row.status, row.reason) == ("AMBG", "shape_changed")
+    assert "the compare side has rare, long stalls" in row.shape or not sidecars
+    said = float(re.search(r"the mean moved by (\S+)%", row.message)[1])
+    assert said == pytest.approx(100 * (row.cmp.mean / row.ref.mean - 1), abs=0.1)
+
+
+def test_a_new_tail_is_not_blamed_on_noise(judge):
+    row = judge(State(), State(with_share(samples(seed=1), 0.15, 1.3)))
+    assert (row.reason, row.cmp.noise < 0.005) == ("shape_changed", True)
+
+
+def test_messages_say_where_the_noise_is_from(judge):
+    def runs(count, time):
+        return [timed(time * (1 + seed / 30), seed, device=None) for seed in range(count)]
+
+    one, three = (judge(runs(count, 100e-6), runs(count, 103e-6)) for count in (1, 3))
+    assert (one.noise_source, "is inferred to be" in one.message) == ("inferred", True)
+    assert (three.noise_source, "is measured at" in three.message) == ("measured", True)
+
+
+def test_a_side_has_its_own_noise(judge):
+    steady = [timed(100e-6, seed) for seed in range(4)]
+    restless = [timed(time * 1e-6, seed) for seed, time in enumerate((95, 100, 104, 109))]
+    row = judge(steady, restless)
+    assert row.ref.noise < 0.002 < 0.03 < row.cmp.noise
+
+
+def test_same_states_its_confidence_and_keeps_its_bound(judge):
+    row = judge(sort(100e-6, 0), sort(100e-6, 1), same_confidence=0.8)
+    assert row.message == "Any change lies within the 2% margin, at 80% confidence."
+    assert abs(row.change) < row.same_bound <= row.margin < row.change_high
+
+
+def test_host_work_in_the_launcher_hides_no_change(judge):
+    assert judge(sort(20e-6, 0, 330e-6), sort(22e-6, 1, 330e-6)).status == "SLOW"

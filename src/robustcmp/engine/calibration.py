@@ -20,7 +20,7 @@ from robustcmp.pairing.devices import MODEL_PROPERTIES, DevicePlan
 from robustcmp.pairing.inputs import FileGroup
 from robustcmp.pairing.states import Pair, index_states
 from robustcmp.stats.estimate import NO_SPREAD
-from robustcmp.stats.steps import find_step
+from robustcmp.stats.steps import SHORTEST_LEVEL, find_step
 from robustcmp.support import units
 
 
@@ -58,6 +58,8 @@ def _learn_states(
     meetings = [Pair(0, runs[:1], runs[1:]) for runs in index.values() if len(runs) > 1]
     warnings += like_warnings(meetings, different_machines=True)
     disturbed = find_disturbed(results, TIMINGS[0])
+    if _is_short_level([one.path for one in disturbed], results):
+        disturbed = []
     prior = Prior(disturbed={one.path for one in disturbed})
     fits: dict[object, _Fit] = {}
     for timing in TIMINGS:
@@ -83,12 +85,16 @@ def _learn_states(
     ]
 
 
+def _is_short_level(paths: Sequence[Path], results: Sequence[Result]) -> bool:
+    """Whether these are the first or the last few runs, which a step sets apart from the rest."""
+    ends = results[: len(paths)], results[-len(paths) :]
+    return len(paths) >= SHORTEST_LEVEL and any([run.path for run in end] == paths for end in ends)
+
+
 def _fit(timed: Sequence[Measurement], prior: Prior) -> _Fit:
     basis = common_basis(timed)
     runs = [reduce_run(run, basis, seed=0) for run in timed]
     step = find_step([math.log(run.centre) for run in runs], usual_scale(runs, prior))
-    if step is not None:  # The runs of a short level only seem disturbed.
-        prior = prior._replace(disturbed=())
     levels = [runs] if step is None else [runs[:step], runs[step:]]
     groups, spread, odd = centre_sides(levels, prior), NO_SPREAD, []
     for level, group in zip(levels, groups, strict=True):

@@ -60,12 +60,12 @@ _WEIGHTS = Sources(
     launch=0.043,
     further_launches=0.019,
     clock=0.0009,
-    drift=0.5,
-    asymmetry=0.35,
-    cpu=0.023,
+    drift=0.55,
+    asymmetry=0.33,
+    cpu=0.022,
     averaged=1.0,
-    mode_shift=0.98,
-    host_shift=66.0,
+    mode_shift=0.97,
+    host_shift=65.0,
 )
 _FREEDOMS = Sources(
     sampling=_LIGHT,
@@ -104,6 +104,8 @@ class NoiseModel:
     further_launch_overhead: float = 5e-6
     # An asymmetry beyond this share of the interquartile range comes from outliers or a tail.
     most_asymmetry: float = 0.25
+    # A shift between modes counts up to this multiple of the wider interquartile range.
+    most_mode_shift: float = 6.0
     # Without an overhead to show a shift of the host's speed, asymmetry counts this many times.
     blind_asymmetry: float = 2.0
     # From about this share of the CPU time's jitter on, the GPU time includes work of the host.
@@ -113,7 +115,7 @@ class NoiseModel:
 
     # Two cards of one model differ by this share of the time, and two machines by this many times
     # the noise on one. No number of runs lessens either.
-    card_difference: float = 0.008
+    card_difference: float = 0.01
     machine_factor: float = 1.5
 
     _variances: tuple[float, ...] = field(init=False, repr=False, compare=False)
@@ -162,7 +164,7 @@ class NoiseModel:
     def shift_squares(self, ref: Sequence[Hints], cmp: Sequence[Hints]) -> tuple[float, float]:
         """The squared sizes of the mode shift and the host shift between two sides."""
         one, other = _typical(ref), _typical(cmp)
-        return _mode_shift(one, other) ** 2, self._host_shift(one, other) ** 2
+        return self._mode_shift(one, other) ** 2, self._host_shift(one, other) ** 2
 
     def pair_squares(self, ref: Hints, cmp: Hints) -> list[float]:
         """The squared size of each source in the log ratio of two runs."""
@@ -192,6 +194,21 @@ class NoiseModel:
         """A kernel's samples lie evenly around their centre. The host and the bus skew them."""
         return min(run.asymmetry, self.most_asymmetry * run.interquartile_range) / run.centre
 
+    def _mode_shift(self, one: Hints, other: Hints) -> float:
+        """How far the centre moved apart from the fastest samples, as when they change modes."""
+        gap, other_gap = one.centre - one.fastest, other.centre - other.fastest
+        time = math.sqrt(one.centre * other.centre)
+        # A real change may multiply every time or add to it, and neither is noise.
+        if_multiplied = abs(gap / one.centre - other_gap / other.centre)
+        if_added = abs(gap - other_gap) / time
+        # Noise can move the centre only within the range of the modes that both sides have.
+        common_range = (
+            math.sqrt((one.slowest - one.fastest) * (other.slowest - other.fastest)) / time
+        )
+        # A middle half that lies at one tick of the timer on both sides mixes no modes.
+        spread = max(one.interquartile_range, other.interquartile_range) / time
+        return min(if_multiplied, if_added, common_range, self.most_mode_shift * spread)
+
     def _host_shift(self, one: Hints, other: Hints) -> float:
         """Where a benchmark synchronises, its overhead is fixed work that times the host itself.
 
@@ -208,18 +225,6 @@ class NoiseModel:
 
 
 DEFAULT_MODEL = NoiseModel()
-
-
-def _mode_shift(one: Hints, other: Hints) -> float:
-    """How far the centre moved while the fastest samples stayed, as when samples change modes."""
-    gap, other_gap = one.centre - one.fastest, other.centre - other.fastest
-    time = math.sqrt(one.centre * other.centre)
-    # A real change may multiply every time or add to it, and neither is noise.
-    if_multiplied = abs(gap / one.centre - other_gap / other.centre)
-    if_added = abs(gap - other_gap) / time
-    # Noise can move the centre only within the range of the modes that both sides have.
-    common_range = math.sqrt((one.slowest - one.fastest) * (other.slowest - other.fastest)) / time
-    return min(if_multiplied, if_added, common_range)
 
 
 def _typical(runs: Sequence[Hints]) -> Hints:

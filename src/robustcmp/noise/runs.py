@@ -131,8 +131,10 @@ def _hints_from_summary(measurement: Measurement, summary: Summary, basis: Basis
     assert summary.mean is not None
     size = max(summary.size or 0, FEWEST_SAMPLES)
     if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
-        centre, (fastest, _, slowest) = sum(quartiles) / 3, quartiles
-        spread, asymmetry = slowest - fastest, abs(summary.mean - centre)
+        centre, (first, _, third) = sum(quartiles) / 3, quartiles
+        spread, asymmetry = third - first, abs(summary.mean - centre)
+        fastest = min(summary.minimum, first) if is_time(summary.minimum) else first
+        slowest = third + spread
         error = spread * math.hypot(size**-0.5, QUARTILE_JUMP)
     else:
         centre = fastest = slowest = summary.mean

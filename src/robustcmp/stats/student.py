@@ -19,7 +19,7 @@ def quantile(probability: float, freedom: float) -> float:
     """The value that is not exceeded with this probability, which is at least a half."""
     freedom = min(freedom, _MOST_FREEDOM)
     # Tukey's lambda distribution approximates the normal one, and a first correction follows.
-    score = 4.91 * (probability**0.14 - (1 - probability) ** 0.14)
+    score: float = 4.91 * (probability**0.14 - (1 - probability) ** 0.14)
     if score < _TOLERANCE:
         return score
     score += (score**3 + score) / (4 * freedom)

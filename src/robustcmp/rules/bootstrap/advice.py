@@ -31,7 +31,8 @@ def runs_to_settle(evidence: Evidence, ratio: Estimate, limit: float, levels: Le
     variance = so_far * max(ratio.error**2 - lasting**2, 0.0)
     needed = math.inf
     for more in (1, 2, 4, 8, 16, 64):
-        future = ratio._replace(freedom=math.floor(ratio.freedom) + 2 * more)
+        gained = 0 if lasting else 2 * more  # No run measures how two machines differ.
+        future = ratio._replace(freedom=math.floor(ratio.freedom) + gained)
         room = _widest_error(future, limit, levels) ** 2 - lasting**2
         needed = min(needed, max(variance / room if room > 0 else math.inf, so_far + more))
         if needed <= so_far + 2 * more:

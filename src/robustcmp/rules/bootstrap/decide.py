@@ -125,7 +125,7 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
     shape, of_margin = shape_doubt(evidence, margin), _margin_words(evidence, margin, settings)
     if size > limit and size > half_width:
         conclusion = _changed(evidence, ratio, limit, shape, of_margin)
-    elif shape and (size <= limit or shape.is_new):
+    elif shape and (bound <= limit or shape.stands_out):
         centre = "stays within" if size <= limit else "did not clearly leave"
         message = f"The centre {centre} {of_margin}, but {shape.words}."
         conclusion = _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
@@ -207,8 +207,8 @@ def _too_noisy(
     if exceeds_margin:
         message = f"It exceeds {of_margin}, but {noise}, so it may be noise"
         return _Conclusion(Status.AMBG, Reason.MAY_BE_NOISE, _with_shape(message, shape))
-    message = f"It measures within {of_margin}, but {noise}, so it may lie beyond."
-    return _Conclusion(Status.AMBG, Reason.MAY_EXCEED_MARGIN, message)
+    message = f"It measures within {of_margin}, but {noise}, so it may lie beyond"
+    return _Conclusion(Status.AMBG, Reason.MAY_EXCEED_MARGIN, _with_shape(message, shape))
 
 
 def _with_shape(sentence: str, shape: Shape | None) -> str:

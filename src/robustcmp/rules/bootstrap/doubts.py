@@ -15,6 +15,9 @@ COARSEST_TICK = 1.05e-6  # Some GPUs time in steps of 1.024 µs.
 MEAN_BETWEEN_TICKS = 0.7
 # A tail lies this many margins out. With the default margin, that is just over the coarsest tick.
 TAIL_MARGINS = 2.2
+# Where the host takes part, small tails come and go. A new tail stands out from those if it moves
+# the mean by this many times the noise.
+OUTSTANDING_NOISES = 4.0
 # Stalls count if they move the mean by this share and by this many standard errors, which takes
 # about four of them. Even one counts if it moves the mean by the last share.
 LEAST_STALL_EFFECT = 0.1
@@ -30,7 +33,7 @@ class Shape(NamedTuple):
     """How the distribution changed, apart from its centre."""
 
     words: str
-    is_new: bool  # One side lacks what the other has, so no noise between runs explains it.
+    stands_out: bool  # It is new and moves the mean so far that noise does not explain it.
 
 
 def clock_doubt(evidence: Evidence) -> str | None:
@@ -77,10 +80,8 @@ def shape_doubt(evidence: Evidence, margin: float) -> Shape | None:
     ref, cmp = _samples(evidence.ref.kept), _samples(evidence.cmp.kept)
     if not ref or not cmp:
         return _mean_doubt(evidence, margin, has_samples=False)
-    # A tail adds to its own side's noise, and must not hide behind that.
-    noise = min(side.noise.scale if side.noise else 0.0 for side in (evidence.ref, evidence.cmp))
-    if tail := find_tail(cmp, ref, TAIL_MARGINS * max(margin, noise)):
-        return _describe(tail, evidence)
+    if tail := find_tail(cmp, ref, TAIL_MARGINS * max(margin, _lesser_noise(evidence))):
+        return _shape(_tail_words(tail, evidence), evidence, is_new=tail.other_share <= STRAY_SHARE)
     return _mean_doubt(evidence, margin, has_samples=True)
 
 
@@ -90,18 +91,29 @@ def mean_change(evidence: Evidence) -> float:
     return evidence.ratio.value + _skew_change(evidence)
 
 
-def _describe(tail: Tail, evidence: Evidence) -> Shape:
+def _lesser_noise(evidence: Evidence) -> float:
+    """A tail adds to its own side's noise and to that of the pair, and must not hide behind them."""
+    ref, cmp = evidence.ref.noise, evidence.cmp.noise
+    return min(ref.scale, cmp.scale) if ref and cmp else 0.0
+
+
+def _shape(words: str, evidence: Evidence, *, is_new: bool = True) -> Shape:
+    effect = units.percent(math.expm1(mean_change(evidence)), "+.1f")
+    stands_out = abs(_skew_change(evidence)) > OUTSTANDING_NOISES * _lesser_noise(evidence)
+    return Shape(f"{words}, and the mean moved by {effect}", is_new and stands_out)
+
+
+def _tail_words(tail: Tail, evidence: Evidence) -> str:
     name, side = ("compare", evidence.cmp) if tail.is_first else ("reference", evidence.ref)
     kind = "slow tail" if tail.is_slow else "fast mode"
-    place = (
-        f"{units.percent(tail.ratio - 1, '+.0f')} ({units.prefixed(tail.ratio * side.time, 's')})"
+    offset, time = (
+        units.percent(tail.ratio - 1, "+.0f"),
+        units.prefixed(tail.ratio * side.time, "s"),
     )
-    size = f"with {tail.share:.0%} of its samples around {place}"
-    effect = f"the mean moved by {units.percent(math.expm1(mean_change(evidence)), '+.1f')}"
+    size = f"with {tail.share:.0%} of its samples around {offset} ({time})"
     if tail.other_share <= STRAY_SHARE:
-        return Shape(f"only the {name} side has a {kind}, {size}, and {effect}", True)
-    against = f"against {tail.other_share:.0%}"
-    return Shape(f"the {name} side has a larger {kind}, {size} {against}, and {effect}", False)
+        return f"only the {name} side has a {kind}, {size}"
+    return f"the {name} side has a larger {kind}, {size} against {tail.other_share:.0%}"
 
 
 def _mean_doubt(evidence: Evidence, margin: float, *, has_samples: bool) -> Shape | None:
@@ -111,16 +123,15 @@ def _mean_doubt(evidence: Evidence, margin: float, *, has_samples: bool) -> Shap
         return None
     sides = [_deviations(side.kept) for side in (evidence.ref, evidence.cmp)]
     deviation, error = max(side[0] for side in sides), math.hypot(sides[0][1], sides[1][1])
-    effect = f"the mean moved by {units.percent(math.expm1(mean_change(evidence)), '+.1f')}"
-    # A share p of far samples moves the mean by the root of p times the deviation that it adds.
-    by_strays = max(math.sqrt(STRAY_SHARE) * deviation, TAIL_EFFECT_ERRORS * error)
-    if not has_samples and abs(apart) > by_strays:
-        return Shape(f"{effect}, so a tail has changed", False)
     by_chance = min(STALL_ERRORS * error, CERTAIN_STALL_EFFECT)
+    # A share p of far samples moves the mean by the root of p times the deviation that it adds.
+    by_strays = math.sqrt(STRAY_SHARE) * deviation
+    if not has_samples and abs(apart) > max(by_strays, TAIL_EFFECT_ERRORS * error):
+        return _shape("a tail has changed", evidence)
     if math.expm1(abs(apart)) <= max(margin, LEAST_STALL_EFFECT, by_chance):
         return None
     name = "compare" if apart > 0 else "reference"
-    return Shape(f"{effect}, because of rare, long stalls on the {name} side", True)
+    return _shape(f"the {name} side has rare, long stalls", evidence)
 
 
 def _skew_change(evidence: Evidence) -> float:

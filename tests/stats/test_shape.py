@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from robustcmp.stats.drift import drift
+from robustcmp.stats.resample import interquartile_mean
+from robustcmp.stats.shape import Samples, find_tail
+
+DISTANCE = 0.044
+
+
+def run(share=0.0, factor=1.0, *, time=100.0, size=600, seed=0):
+    values = np.random.default_rng(seed).normal(time, time / 500, size)
+    values[: round(share * size)] *= factor
+    values.sort()
+    return Samples(values, interquartile_mean(values))
+
+
+@pytest.mark.parametrize("time", [100, 130])
+@pytest.mark.parametrize(("share", "factor"), [(0.04, 10), (0.15, 1.3), (0.2, 0.8)])
+def test_a_tail_has_the_share_and_size_of_its_samples(share, factor, time):
+    tailed, plain = [run(share, factor, time=time, seed=1)], [run()]
+    tail = find_tail(tailed, plain, DISTANCE)
+    assert (tail.is_first, tail.is_slow, tail.other_share) == (True, factor > 1, 0)
+    assert (tail.share, tail.ratio) == pytest.approx((share, factor), rel=0.01)
+    assert find_tail(plain, tailed, DISTANCE) == pytest.approx(tail._replace(is_first=False))
+
+
+def test_the_side_with_more_slow_samples_has_the_tail_though_its_centre_moved():
+    tail = find_tail([run(0.2, 2.4)], [run(0.49, 2.4, seed=1)], DISTANCE)
+    assert (tail.is_first, tail.is_slow) == (False, True)
+    assert (tail.share, tail.other_share) == pytest.approx((0.49, 0.2), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [run(0.15, 1.3, time=150), run(0.16, 1.32), run(0.15, 1.3, size=40)],
+    ids=["scaled", "nudged", "fewer"],
+)
+def test_one_shape_on_both_sides_is_no_tail(other):
+    assert find_tail([run(0.15, 1.3, seed=1)], [other], DISTANCE) is None
+
+
+def test_strays_and_a_handful_of_samples_are_no_tail():
+    assert find_tail([run(0.02, 5)], [run()], DISTANCE) is None
+    assert find_tail([run(0.4, 2, size=5)], [run(size=5)], DISTANCE) is None
+
+
+def test_a_tail_must_be_in_most_runs():
+    plain = [run(seed=seed) for seed in range(5)]
+    assert find_tail([run(0.24, 2), *plain[1:]], plain, DISTANCE) is None
+    assert find_tail([*(run(0.24, 2, seed=s) for s in range(4)), run()], plain, DISTANCE).is_first
+
+
+def test_drift_is_the_movement_of_the_level_and_not_the_scatter():
+    scatter = np.random.default_rng(0).normal(100, 1, 3200)
+    moving = scatter + np.tile(np.repeat([-2, 2], 320), 5)
+    spiky = np.where(np.arange(3200) < 100, 1000, scatter)
+    assert drift(scatter, np.sort(scatter)) < 0.1
+    assert drift(moving, np.sort(moving)) == pytest.approx(2, rel=0.1)
+    assert drift(spiky, np.sort(spiky)) < 0.3
