@@ -16,6 +16,7 @@ from nights import flat, make_store, write_night
 from repositories import commit, git
 
 from robustcmp import RobustcmpError, history, record
+from robustcmp.noise.model import DEFAULT_MODEL, Hints
 
 SAMPLE = Path(__file__).with_name("history-v1")
 
@@ -121,6 +122,13 @@ def test_duckdb_and_pandas_read_a_store_as_it_is(tmp_path):
     assert [row[0] for row in duckdb.sql(query).fetchall()] == pytest.approx(times.ravel(), 1e-3)
     frame = pandas.read_parquet(store)
     assert (len(frame), len(frame["deciles"].iloc[-2])) == (24, 11)
+
+
+def test_a_recording_keeps_all_that_the_noise_model_reads(tmp_path, result):
+    (row, *_) = pyarrow.parquet.read_table(record(result, tmp_path / "store").location).to_pylist()
+    assert row["hints"].keys() == set(Hints._fields) - {"centre", "uses_gpu"}
+    hints = Hints(centre=row["value"], uses_gpu=row["device"] is not None, **row["hints"])
+    assert DEFAULT_MODEL.noise(DEFAULT_MODEL.run_squares(hints)).scale == row["noise"]
 
 
 def test_a_damaged_file_is_named_and_stops_no_other(tmp_path):

@@ -14,7 +14,7 @@ from robustcmp.support.garbage import collector_paused
 from robustcmp.support.paths import PathLike
 from robustcmp.trends.changes import find_changes
 from robustcmp.trends.events import find_events
-from robustcmp.trends.fitting import Fitted, fit_track, margin_at
+from robustcmp.trends.fitting import Fitted, fit_track, margin_of
 from robustcmp.trends.gathering import gather
 from robustcmp.trends.subjects import make_roster
 from robustcmp.trends.timeline import (
@@ -104,7 +104,7 @@ def _series(fitted: Fitted, points: int, settings: Settings) -> Iterator[Series]
     for member, values, own, noise, level in zip(
         track.members, *tables, noises, typical, strict=True
     ):
-        margin = margin_at(member, settings, level)
+        margin = margin_of(member, settings, level)
         yield Series(
             **member.subject.names(), values=values, levels=own, noise=noise, margin=margin
         )

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 from robustcmp.model.settings import Settings
 from robustcmp.stats.series.levels import Levels
 from robustcmp.stats.series.segments import Indices
-from robustcmp.trends.fitting import Fitted, margin_at
+from robustcmp.trends.fitting import Fitted, margin_of
 from robustcmp.trends.timeline import Change
 
 _CLEAR = 3.0  # errors, from which two levels are told apart once a cut between them is proven
@@ -181,7 +181,7 @@ class _Block:
     def _margin(self, row: int, move: Move) -> float:
         level = math.exp(self._fitted.bases.item(self._first + row) + min(move.before, move.after))
         member = self._fitted.track.members[self._first + row]
-        return math.log1p(margin_at(member, self._settings, level))
+        return math.log1p(margin_of(member, self._settings, level))
 
     def _matters(self, row: int, move: Move) -> bool:
         return abs(move.size) > self._margin(row, move)

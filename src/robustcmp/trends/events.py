@@ -2,15 +2,22 @@
 
 import math
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from robustcmp.conclusions.names import Names, Place
-from robustcmp.conclusions.patterns import Item, Role, find_patterns
+from robustcmp.conclusions.patterns import Item, Pattern, Role, find_patterns
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
-from robustcmp.trends.timeline import Change, Event, Series
+from robustcmp.support.frozen import FrozenDict
+from robustcmp.trends.timeline import Change, Event, Series, Subject
 
 _LONGEST_REASON = 120
+_Group = tuple[Place, str | None, str | None]  # a benchmark, a GPU model and a metric
+
+
+def _group_of(subject: Subject) -> _Group:
+    return (subject.file, subject.benchmark), subject.device, subject.metric
 
 
 class Describer:
@@ -20,10 +27,10 @@ class Describer:
         self._series = series
         self.names = Names((one.file, one.benchmark) for one in series)
         self.has_several_models = len({one.device for one in series} - {None}) > 1
-        self._peers: dict[tuple[Place, str | None, str | None], list[int]] = {}
+        self._varying: dict[_Group, set[str]] = {}  # the axes that have several values
+        self._peers: dict[_Group, list[int]] = {}
         for index, one in enumerate(series):
-            key = (one.file, one.benchmark), one.device, one.metric
-            self._peers.setdefault(key, []).append(index)
+            self._peers.setdefault(_group_of(one), []).append(index)
 
     def lines(self, changes: Sequence[Change]) -> tuple[str, ...]:
         """Slower before more memory, then the improvements, then what policies accept."""
@@ -35,18 +42,45 @@ class Describer:
             groups.setdefault(key, []).append(one)
         return tuple(line for key in sorted(groups) for line in self._lines(groups[key]))
 
-    def _lines(self, changes: Sequence[Change]) -> Iterator[str]:
-        first = changes[0]
-        sizes = {one.series: one.change for one in changes}
-        keys = dict.fromkeys(((one.file, one.benchmark), one.device, one.metric) for one in changes)
+    def _patterns(self, changes: Sequence[Change]) -> list[Pattern]:
+        """A state that changed alone needs no search for a condition, which saves most of them."""
+        groups: dict[_Group, list[Change]] = {}
+        for one in changes:
+            groups.setdefault(_group_of(one), []).append(one)
+        alone = [self._alone(own[0]) for own in groups.values() if len(own) == 1]
+        spellings = Counter(pattern.words for pattern in alone)
+        alone = [pattern for pattern in alone if spellings[pattern.words] == 1 and pattern.words]
+        described = {pattern.places[0] for pattern in alone}
+        sizes, point = {one.series: one.change for one in changes}, changes[0].point
         population = []
-        for index in (index for key in keys for index in self._peers[key]):
+        for index in (n for key in groups if key[0] not in described for n in self._peers[key]):
             one = self._series[index]
-            role = Role.UNKNOWN if math.isnan(one.values[first.point]) else Role.UNCHANGED
+            role = Role.UNKNOWN if math.isnan(one.values[point]) else Role.UNCHANGED
             role = Role.CHANGED if index in sizes else role
             item = Item(one.file, one.benchmark, one.axes, one.axis_labels, role, sizes.get(index))
             population.append(item)
-        for pattern in find_patterns(population):
+        return sorted([*find_patterns(population), *alone], key=lambda pattern: -pattern.size)
+
+    def _alone(self, change: Change) -> Pattern:
+        key = _group_of(change)
+        if key not in self._varying:
+            values = {item for n in self._peers[key] for item in self._series[n].axes.items()}
+            counts = Counter(name for name, _ in values)
+            self._varying[key] = {name for name, count in counts.items() if count > 1}
+        names = [name for name in change.axes if name in self._varying[key]]
+        return Pattern(
+            places=(key[0],),
+            condition=FrozenDict({name: (change.axes[name],) for name in names}),
+            words=", ".join(f"{name}={change.axis_labels[name]}" for name in names),
+            members=(change.series,),
+            changes=(change.change,),
+            doubtful=0,
+            exceptions=(),
+        )
+
+    def _lines(self, changes: Sequence[Change]) -> Iterator[str]:
+        first = changes[0]
+        for pattern in self._patterns(changes):
             ends = pattern.changes[0], pattern.changes[-1]
             what = units.change_range(*ends)
             if first.metric:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from robustcmp.model.measurements import Floats
-from robustcmp.model.settings import MARGIN_TIME, Settings
-from robustcmp.rules.bootstrap.decide import MOST_FOR_HOST_TIMER
+from robustcmp.model.settings import Settings
+from robustcmp.rules.bootstrap.decide import margin_at
 from robustcmp.stats.series.levels import Levels, find_levels
 from robustcmp.stats.series.tables import excursions, row_medians
 from robustcmp.trends.digesting import PROCESSOR
@@ -16,7 +16,7 @@ from robustcmp.trends.subjects import Member
 from robustcmp.trends.timeline import Disturbance
 from robustcmp.trends.tracks import Track
 
-_BLOCK_VALUES = 250_000  # Series are fitted this many values at a time, to bound the memory.
+_BLOCK_VALUES = 100_000  # Series are fitted this many values at a time, to bound the memory.
 _FEWEST_WITNESSES = 3  # series, to tell a disturbed point from an outlier
 
 
@@ -40,15 +40,13 @@ class Fitted:
         return np.where(np.isnan(self.track.values), np.nan, table)
 
 
-def margin_at(member: Member, settings: Settings, level: float) -> float:
+def margin_of(member: Member, settings: Settings, level: float) -> float:
     """The change that matters to a series at this level, as a share of it."""
     settings = member.terms.settings(settings)
     if member.subject.metric is not None:
         return settings.margin
-    for_timer = settings.margin_time / level
-    if settings.margin_time <= MARGIN_TIME and member.name.quantity in ("cpu", PROCESSOR):
-        for_timer = 0.0 if member.name.is_averaged else min(for_timer, MOST_FOR_HOST_TIMER)
-    return max(settings.margin, for_timer)
+    timing = "cpu" if member.name.quantity in ("cpu", PROCESSOR) else "gpu"
+    return margin_at(settings, level, timing, member.name.is_averaged)
 
 
 def fit_track(track: Track, settings: Settings, risk: float) -> Fitted:
@@ -61,7 +59,7 @@ def fit_track(track: Track, settings: Settings, risk: float) -> Fitted:
     setups = Setups(track, logs)
     logs -= setups.offsets[:, setups.machines]
     typical = zip(track.members, np.exp(bases).tolist(), strict=True)
-    margins = np.log1p([margin_at(member, settings, level) for member, level in typical])
+    margins = np.log1p([margin_of(member, settings, level) for member, level in typical])
     disturbed = []
     for column, share, change in _disturbed(logs[is_time], margins[is_time]):
         # Memory is not disturbed by a busy host, and no series may lose its only values.

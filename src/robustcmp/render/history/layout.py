@@ -19,6 +19,7 @@ from robustcmp.trends.timeline import Change, Timeline
 
 _MOST_LINES = 8  # of one finding; the JSON and the page have the rest
 _MOST_SERIES = 4
+_MOST_TABLES = 20  # Older findings are told in words alone.
 _SPARKLINE = 32
 _LONGEST_NAME = 100
 _LONGEST_LINE = 500
@@ -97,15 +98,15 @@ class _Blocks:
             )
             note = self._style.prose("Only the newest point shows this. The next one will tell.")
             yield self._block(heading, self._list(describe(jumps)), self._table(jumps), note)
-        for event in timeline.findings:
+        for place, event in enumerate(timeline.findings):
             span = wording.event_span(timeline, event)
-            changes = [timeline.changes[place] for place in event.changes]
+            changes = [timeline.changes[index] for index in event.changes]
             # The finding that this one undoes has the same series in its table.
             is_repeat = all(one.undoes and one.change < 0 for one in changes)
             yield self._block(
                 wording.event_heading(timeline, event),
                 self._list(event.descriptions),
-                None if is_repeat else self._table(changes),
+                None if is_repeat or place >= _MOST_TABLES else self._table(changes),
                 span and self._style.prose(span),
                 event.bisect and f"    {plain(event.bisect)}",
             )

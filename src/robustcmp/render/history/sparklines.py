@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from statistics import median
 
 import numpy as np
 
@@ -21,8 +22,8 @@ def sparkline(series: Series, change: Change, disturbed: Collection[int], width:
     points = points[start : start + size]
     heights = []
     for group in np.array_split(points, min(width, len(points))):
-        values = series.values[group[~is_disturbed[group]]]
-        heights.append(float(np.median(values)) if len(values) else math.nan)
+        values = series.values[group[~is_disturbed[group]]].tolist()
+        heights.append(median(values) if values else math.nan)
     known = [height for height in heights if not math.isnan(height)]
     low, high = min(known, default=0), max(known, default=0)
     scale = (len(_BLOCKS) - 1) / (high - low) if high > low else 0

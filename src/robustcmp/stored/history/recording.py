@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow
-import pyarrow.compute
 import pyarrow.parquet
 from numpy.typing import NDArray
 
@@ -46,7 +46,7 @@ _VALUES = {
 }
 _HINTS = (
     *("fastest", "slowest", "error", "interquartile_range", "asymmetry", "drift"),
-    *("overhead", "cpu_share", "averaged"),
+    *("overhead", "cpu_share", "averaged", "jitter_share"),
 )
 _DETAILS = {
     **dict.fromkeys(("samples", "processes", "device_id"), _WHOLE),
@@ -56,6 +56,7 @@ _DETAILS = {
     **dict.fromkeys(("tool", "tool_revision", "cpu", "gpu_timer", "options"), _TEXT),
 }
 _SETUP = ("device", "cpu", "tool_revision")
+_REPEATED = ["label", "commit", "machine", "basis", *_SETUP]  # These read faster as dictionaries.
 ROW_SCHEMA = pyarrow.schema({**_NAMES, **_VALUES, **_DETAILS}.items())
 SCHEMA = pyarrow.schema([("schema_version", _WHOLE), *_POINT.items(), *ROW_SCHEMA])
 
@@ -127,10 +128,12 @@ def opened(title: str, source: Any) -> Iterator[pyarrow.parquet.ParquetFile]:
     try:
         with source() as stream:
             file = pyarrow.parquet.ParquetFile(
-                stream, page_checksum_verification=True, pre_buffer=True
+                stream, read_dictionary=_REPEATED, page_checksum_verification=True, pre_buffer=True
             )
             _check(title, file)
             yield file
+    except KeyError as error:
+        raise RobustcmpError(f"{title}: is a damaged recording: it has no column {error}") from None
     except MemoryError:
         raise RobustcmpError(f"{title}: does not fit in memory") from None
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError, RecursionError) as error:
@@ -152,7 +155,8 @@ def _check(title: str, file: pyarrow.parquet.ParquetFile) -> None:
         raise ValueError(f"it holds {file.metadata.num_rows:,} rows")
     found = {field.name: field.type for field in file.schema_arrow}
     for field in SCHEMA:
-        if found.get(field.name) != field.type:
+        coded = pyarrow.dictionary(pyarrow.int32(), field.type) if field.name in _REPEATED else None
+        if found.get(field.name) != (coded or field.type):
             raise ValueError(f"it has no column {field.name} of type {field.type}")
 
 
@@ -167,7 +171,7 @@ def read_values(file: pyarrow.parquet.ParquetFile) -> Values:
     if label is None or table["series_id"].null_count or table["run_id"].null_count:
         raise ValueError("a label or an id is missing")
     devices, cpus, revisions = (
-        sorted(table[name].unique().drop_null().to_pylist()) for name in _SETUP
+        sorted(table[name].combine_chunks().dictionary.to_pylist()) for name in _SETUP
     )
     date: datetime | None = table["date"].slice(0, 1).cast(pyarrow.timestamp("us"))[0].as_py()
     point = Point(
@@ -182,10 +186,12 @@ def read_values(file: pyarrow.parquet.ParquetFile) -> Values:
     value, noise, mean, q1, median, q3 = (
         table[name].to_numpy() for name in ("value", "noise", "mean", "q1", "median", "q3")
     )
-    basis = table["basis"].fill_null("")
+    basis = table["basis"].combine_chunks()
+    kinds = [*basis.dictionary.to_pylist(), None]
+    codes = basis.indices.fill_null(len(kinds) - 1).to_numpy()
     has_samples, has_spread = (
-        pyarrow.compute.is_in(basis, pyarrow.array(kinds)).to_numpy()
-        for kinds in (["samples"], ["samples", "quartiles"])
+        np.array([kind in wanted for kind in kinds])[codes]
+        for wanted in (["samples"], ["samples", "quartiles"])
     )
     centres = np.where(has_samples, value, np.nan), np.where(has_spread, q1 + median + q3, np.nan)
     numbers = np.column_stack([centres[0], centres[1] / 3, mean, noise])
@@ -201,12 +207,20 @@ def _name(row: dict[str, Any]) -> Name:
     for required in "file", "benchmark", "state", "axes", "axis_labels", "occurrence":
         if row[required] is None:
             raise ValueError(f"a {required} is missing")
-    values = convert(json.loads(row["axes"]), dict[str, Scalar])
-    labels = convert(json.loads(row["axis_labels"]), dict[str, str])
-    axes = (AxisValue(name, value, labels.get(name, str(value))) for name, value in values.items())
-    device = None
-    if row["device"] is not None:
-        properties = convert(json.loads(row["device_properties"] or "{}"), dict[str, Scalar])
-        device = Device(0, row["device"], properties)
-    parts: dict[str, Any] = row | {"axes": tuple(axes), "device": device}
+    device = (
+        None if row["device"] is None else _device(row["device"], row["device_properties"] or "{}")
+    )
+    parts = row | {"axes": _axes(row["axes"], row["axis_labels"]), "device": device}
     return Name(*(parts[name] for name in Name._fields))
+
+
+@lru_cache(maxsize=4096)  # Timings and programs share their axes.
+def _axes(values: str, labels: str) -> tuple[AxisValue, ...]:
+    spelt = convert(json.loads(labels), dict[str, str])
+    items = convert(json.loads(values), dict[str, Scalar]).items()
+    return tuple(AxisValue(name, value, spelt.get(name, str(value))) for name, value in items)
+
+
+@lru_cache(maxsize=16)
+def _device(name: str, properties: str) -> Device:
+    return Device(0, name, convert(json.loads(properties), dict[str, Scalar]))
