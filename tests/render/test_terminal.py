@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from reports import HOSTILE, named_report, row, saved, untidy_folders
+from reports import HOSTILE, named_report, row, saved, untidy_folders, untimed_row
 
 from robustcmp import Report, Status, compare
 from robustcmp.model.rows import Metric
@@ -13,6 +13,7 @@ from robustcmp.render.markdown.displays import DISPLAYS
 from robustcmp.render.markdown.pipe_table import text_width
 from robustcmp.render.markdown.view import View
 from robustcmp.render.terminal.report import render_fitted
+from robustcmp.render.terminal.tables import fitted_table
 from robustcmp.render.terminal.wrapping import wrapped
 from robustcmp.support.frozen import FrozenDict
 
@@ -77,6 +78,17 @@ def test_a_reason_that_does_not_fit_moves_under_its_row():
     message = "The samples of both sides overlap, and " * 4 + "that is why."
     text = fitted(Report(rows=(row(Status.AMBG, message=message),)), 80, "explain")
     assert f"🤷 AMBG | - Note: {message}" in " ".join(text.split())
+
+
+def test_rows_with_one_reason_share_its_note():
+    rows = tuple(untimed_row(index=n, message="No memory was left. " * 4) for n in range(3))
+    assert fitted(Report(rows=rows), 80).count("- Note on these 3 rows: No memory") == 1
+
+
+def test_another_table_moves_its_fixed_columns_above_it():
+    cells = [["x" * 40, name, "y" * 40] for name in "ab"]
+    lines = fitted_table(["Wide", "Name", "Last"], ["left"] * 3, cells, width=80).splitlines()
+    assert (lines[0], lines[-1]) == (f"For Wide {'x' * 40}:", f"| b    | {'y' * 40} |")
 
 
 def test_too_many_axes_for_a_table_make_a_list():

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -71,13 +71,7 @@ def add_output_options(parser: ArgumentParser) -> None:
         choices=("markdown", "comment", *_DATA_FORMATS),
         help="comment fits a GitHub comment (default: by the suffix of --output, else markdown)",
     )
-    group.add_argument(
-        "-o",
-        "--output",
-        type=lambda name: None if name == "-" else Path(name),
-        metavar="PATH",
-        help="write there, not to standard output",
-    )
+    add_output_path(group)
     group.add_argument(
         "--github-summary",
         action="store_true",
@@ -97,6 +91,16 @@ def add_output_options(parser: ArgumentParser) -> None:
         help="exit with status 3 if there are such rows; repeatable. Start with regression",
     )
     add_picture_options(parser)
+
+
+def add_output_path(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "-o",
+        "--output",
+        type=lambda name: None if name == "-" else Path(name),
+        metavar="PATH",
+        help="write there, not to standard output",
+    )
 
 
 def check_outputs(parser: ArgumentParser, args: Namespace) -> None:
@@ -232,11 +236,16 @@ def _text(report: Outcome, kind: str, args: Namespace) -> Iterable[str]:
     view = _view(args, color=not args.output and wants_color(args.no_color))
     # Under NVBench's rule the layout stays that of its tool, unless a width is asked for.
     screen = None if args.output or not rule_of(report.settings).is_statistical else _screen()
-    if width := args.width or (max(screen.columns, _NARROWEST) if screen else None):
+    if width := args.width or (terminal_width() if screen else None):
         from robustcmp.render.terminal.report import render_fitted
 
         return render_fitted(report, view, width, screen.lines if screen else None)
     return render_view(report, view)
+
+
+def terminal_width() -> int | None:
+    """The columns to fill, or None if standard output is no terminal."""
+    return max(screen.columns, _NARROWEST) if (screen := _screen()) else None
 
 
 def _screen() -> os.terminal_size | None:

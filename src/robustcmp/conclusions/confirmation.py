@@ -23,8 +23,8 @@ def confirm(rows: Sequence[Row]) -> tuple[Row, ...]:
     for (file, benchmark, _), members in moved.items():
         p_values, places = zip(*sorted(members), strict=True)
         # Once a benchmark has changed, only its own rows are left to correct for.
-        if _passing(p_values, judged):
-            confirmed.update(places[: _passing(p_values, sizes[file, benchmark])])
+        if passing(p_values, judged):
+            confirmed.update(places[: passing(p_values, sizes[file, benchmark])])
     return tuple(
         [
             row if row.confirmed == (at in confirmed) else _flipped(row)
@@ -40,7 +40,7 @@ def _flipped(row: Row) -> Row:
     return Row(*values)
 
 
-def _passing(rising: Sequence[float], among: int) -> int:
+def passing(rising: Sequence[float], among: int) -> int:
     """The most p-values that pass together, where k of them each need a k times laxer level.
 
     This is Simes's test. The rows of one process err together, which it allows for; multiplying

@@ -103,7 +103,7 @@ def _faults(
         cause = shorten(next(iter(causes)), _LONGEST_CAUSE)
         if len(causes) > 1:
             cause += f", and {units.count(len(causes) - 1, 'other message')}"
-        what = f"{'throws' if kind == 'broken' else 'no longer timed'}: {cause}"
+        what = f"{'throws' if kind == 'broken' else 'not compared'}: {cause}"
         yield _finding(kind, pattern, found, pattern.text(names, what))
 
 

@@ -6,6 +6,7 @@ from robustcmp.conclusions.names import row_name
 from robustcmp.conclusions.tally import Tally, has_new_shape, moved_far, rows_among
 from robustcmp.conclusions.typical import typical_change
 from robustcmp.conclusions.urgency import size_of_change
+from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.support import units
 
@@ -51,7 +52,9 @@ def _parts(tally: Tally) -> Iterator[_Part]:
     yield rows_among(tally.grown), "row", "with more memory"
     yield len(tally.errors), "file", "not compared"
     yield from _one_sided(tally.gone, "reference")
-    yield len(tally.lost), "row", f"no longer timed{first(tally.lost)}"
+    lost = [row for row in tally.lost if row.reason != Reason.TIMER_CHANGED]
+    yield len(lost), "row", f"no longer timed{first(lost)}"
+    yield len(tally.lost) - len(lost), "row", "timed with different timers"
     yield len(tally.faster), "row", f"faster{extreme('best', tally.faster)}"
     for status, word in (Status.SLOW, "slower"), (Status.FAST, "faster"):
         rows = [row for row in tally.unconfirmed if row.status is status]
@@ -60,7 +63,8 @@ def _parts(tally: Tally) -> Iterator[_Part]:
     reshaped = list(filter(has_new_shape, tally.undecided))
     yield len(reshaped), "row", f"changed in shape{first(reshaped)}"
     undecided = [row for row in tally.undecided if not has_new_shape(row)]
-    far = extreme("largest", list(filter(moved_far, undecided)))
+    moved = list(filter(moved_far, undecided))
+    far = extreme("worst", [r for r in moved if (r.change or 0) > 0]) or extreme("largest", moved)
     same = len(tally.same), "row", "the same in time" if tally.grown else "the same"
     open_rows = len(undecided), "row", f"undecided{far}"
     yield from (open_rows, same) if far or len(undecided) >= len(tally.same) else (same, open_rows)

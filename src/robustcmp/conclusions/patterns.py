@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -38,8 +37,7 @@ class Item(NamedTuple):
     change: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Pattern:
+class Pattern(NamedTuple):
     """Changed items that one condition describes, in one benchmark or in several."""
 
     places: tuple[Place, ...]

@@ -59,7 +59,7 @@ def comment(report: Outcome, view: View) -> str:
 def summary(report: Outcome, view: View, limit: int) -> str:
     """At most `limit` bytes; nothing, if not even the answer fits."""
     if view.display.has_legacy_verdicts:  # sections go by status, which those would contradict
-        view = replace(view, display=DEFAULT_DISPLAY)
+        view = view._replace(display=DEFAULT_DISPLAY)
     title = f"## {prose(report.label)}\n\n" if report.label else ""
     answer = f"{title}{EMOJI[leading_status(report)]} **{prose(report.headline, 1000)}**\n\n"
     footer = f"{note}\n\n" if (note := view.hidden_note(report.rows)) else ""

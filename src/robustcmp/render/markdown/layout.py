@@ -1,9 +1,11 @@
 """An outcome as Markdown, in the layout of NVBench's own comparison tools."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
 from robustcmp.conclusions.outcome import Outcome
+from robustcmp.errors import RobustcmpError
 from robustcmp.model.naming import SIDE_NAMES, devices_of
 from robustcmp.model.reasons import Absence
 from robustcmp.model.rows import Row, Unmatched
@@ -19,6 +21,8 @@ from robustcmp.support.escaping import markdown
 
 
 def render(report: Outcome, name: str, *, color: bool, threshold: float) -> Iterator[str]:
+    if not 0 <= threshold < math.inf:
+        raise RobustcmpError(f"the threshold must be finite and not negative, not {threshold}")
     return render_view(report, View(display_named(name), threshold, color=color))
 
 

@@ -1,12 +1,9 @@
 """What a reader asked to see of a report. It changes no count and no gate."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from robustcmp.errors import RobustcmpError
 from robustcmp.model.naming import devices_of
 from robustcmp.model.rows import Row, Status
 from robustcmp.render.markdown.cells import Column, metric_column
@@ -23,19 +20,12 @@ class Section(NamedTuple):
     tables: list[list[Row]]
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(NamedTuple):
     display: Display = DEFAULT_DISPLAY
     threshold: float = 0.0  # rows that changed by less are hidden
     statuses: tuple[Status, ...] = ()  # if there are any, rows with another status are hidden
     metrics: tuple[str, ...] = ()  # shown beside the time
     color: bool = False
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.threshold < math.inf:
-            raise RobustcmpError(
-                f"the threshold must be finite and not negative, not {self.threshold}"
-            )
 
     def shows(self, row: Row) -> bool:
         if self.statuses and self.display.status(row) not in self.statuses:

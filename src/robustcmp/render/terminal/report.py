@@ -13,7 +13,7 @@ from robustcmp.render.terminal.tables import fitted_rows, fitted_table
 from robustcmp.render.terminal.wrapping import wrapped
 from robustcmp.rules.registry import rule_of
 from robustcmp.support import units
-from robustcmp.support.escaping import markdown
+from robustcmp.support.escaping import markdown, plain
 
 _WARNINGS_REPEATED = 3
 
@@ -44,7 +44,7 @@ def _blocks(report: Outcome, view: View, width: int) -> Iterator[str]:
 
 
 def _again(report: Outcome, view: View) -> Iterator[str]:
-    warnings = [f"- Warning: {markdown(text)}" for text in report.warnings[:_WARNINGS_REPEATED]]
+    warnings = [f"- Warning: {plain(text)}" for text in report.warnings[:_WARNINGS_REPEATED]]
     if more := len(report.warnings) - len(warnings):
         warnings.append(f"- And {units.count(more, 'more warning')}, above the report.")
     if warnings:

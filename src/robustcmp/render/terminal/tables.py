@@ -1,6 +1,8 @@
 """Tables within a width. They give up detail in the order of `Detail`, and then become lists."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from robustcmp.model.rows import Row
 from robustcmp.render.markdown.cells import Column, Detail, status_cell
@@ -25,21 +27,25 @@ def fitted_rows(rows: Sequence[Row], view: View, rule: Rule, width: int) -> str:
         head, line, *body = table_of(rows, view, axes, columns, header_padding=0).split("\n")
         if len(line) <= width:
             if dropped >= Detail.SENTENCES:
-                body = [
-                    text + _note(row, view, width) for row, text in zip(rows, body, strict=True)
-                ]
-            caption = f"{wrapped('For ' + _state(rows[0], above) + ':', width)}\n\n" * bool(above)
-            return caption + "\n".join([head, line, *body])
-    return "\n".join(_item(row, view, rule, width) for row in rows)
+                body = list(_with_notes(body, rows, view, width))
+            return _caption(_state(rows[0], above), width) + "\n".join([head, line, *body])
+    items = [_item(row, view, rule, width) for row in rows]
+    return "\n".join(_with_notes(items, rows, view, width))
 
 
 def fitted_table(
     headers: Sequence[str], aligns: Sequence[str], cells: Sequence[Sequence[str]], *, width: int
 ) -> str:
-    """Any other table, whole if it fits, and else as one item a row."""
-    table = pipe_table(headers, aligns, cells, header_padding=0)
-    if text_width(table.partition("\n")[0]) <= width:
-        return table
+    """Any other table. Its columns with one value move above it, as far as that is needed."""
+    fixed = [at for at in range(len(headers) - 1) if len({row[at] for row in cells}) == 1]
+    for size in range(len(fixed) + 1):
+        above = fixed[:size]
+        kept = [at for at in range(len(headers)) if at not in above]
+        names, sides, *body = ([line[at] for at in kept] for line in (headers, aligns, *cells))
+        table = pipe_table(names, sides, body, header_padding=0)
+        if text_width(table.partition("\n")[0]) <= width:
+            shared = _labelled([headers[at] for at in above], [cells[0][at] for at in above])
+            return _caption(shared, width) + table
     return wrapped("\n".join(f"- {_labelled(headers, row)}" for row in cells), width)
 
 
@@ -47,9 +53,19 @@ def _columns(view: View, rule: Rule, dropped: Detail) -> list[Column]:
     return [brief for column in view.columns(rule) if (brief := column.without(dropped))]
 
 
-def _note(row: Row, view: View, width: int) -> str:
-    note = view.display.note(row)
-    return "\n" + wrapped(f"  - Note: {note}", width) if note else ""
+def _caption(shared: str, width: int) -> str:
+    return wrapped(f"For {shared}:", width) + "\n\n" if shared else ""
+
+
+def _with_notes(lines: Sequence[str], rows: Sequence[Row], view: View, width: int) -> Iterator[str]:
+    """Rows that follow each other with the same note share it."""
+    noted = zip(map(view.display.note, rows), lines, strict=True)
+    for note, group in groupby(noted, itemgetter(0)):
+        members = [line for _, line in group]
+        yield from members
+        if note:
+            title = f"Note on these {len(members):,} rows" if len(members) > 1 else "Note"
+            yield wrapped(f"  - {title}: {note}", width)
 
 
 def _state(row: Row, axes: Sequence[str]) -> str:
@@ -63,7 +79,7 @@ def _item(row: Row, view: View, rule: Rule, width: int) -> str:
     )
     status = status_cell(view.display.status(row), view.color)
     text = f"- {status} {_state(row, list(row.axis_labels))}".rstrip() + f": {cells}"
-    return wrapped(text, width) + _note(row, view, width)
+    return wrapped(text, width)
 
 
 def _labelled(headers: Sequence[str], cells: Sequence[str]) -> str:
