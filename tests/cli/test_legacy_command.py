@@ -19,13 +19,13 @@ def pair(examples):
 
 def test_golden(legacy, golden, pair):
     status, out, err = legacy(*pair)
-    assert (status, err) == (4, "")
+    assert (status, err) == (6, "")
     golden("legacy-command.md", out)
 
 
 def test_the_threshold_is_a_fraction_and_changes_no_count(legacy, pair):
     status, out, _ = outcome = legacy(pair[0], "--threshold-diff", 0.05, pair[1])
-    assert (status, out.count("SLOW"), out.count("FAST"), out.count("SAME")) == (4, 2, 0, 0)
+    assert (status, out.count("SLOW"), out.count("FAST"), out.count("SAME")) == (6, 4, 0, 0)
     assert legacy(*pair, "--threshold-diff", "5%") == outcome
 
 
@@ -87,6 +87,6 @@ def test_a_headless_plot_is_saved_and_announced(legacy, pair, tmp_path, monkeypa
     for name in "DISPLAY", "WAYLAND_DISPLAY":
         monkeypatch.delenv(name, raising=False)
     status, out, _ = legacy(*pair, "--plot", "--dark")
-    assert status == 4
+    assert status == 6
     assert out.endswith("Saved comparison plot to nvbench_compare.png\n")
     assert (tmp_path / "nvbench_compare.png").read_bytes().startswith(b"\x89PNG")

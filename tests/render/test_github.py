@@ -253,8 +253,8 @@ def test_the_ten_worst_regressions_are_annotated(command, tmp_path, step_outputs
 
 def test_annotations_leave_data_on_standard_output_whole(command, examples, step_outputs):
     arguments = "compare", examples / "ref", examples / "cmp", "--format"
-    assert len(json.loads(command(*arguments, "json").out)["rows"]) == 6
-    assert len(list(csv.DictReader(io.StringIO(command(*arguments, "csv").out)))) == 6
+    assert len(json.loads(command(*arguments, "json").out)["rows"]) == 9
+    assert len(list(csv.DictReader(io.StringIO(command(*arguments, "csv").out)))) == 9
 
 
 def test_outside_actions_nothing_is_annotated(command, examples):
