@@ -1,5 +1,5 @@
 # Benchmarks a pull request against its base on one GPU, and reports in the summary and a comment.
-# Copy it to .github/workflows/, and set the runner, the build and the action's repository.
+# Copy it to .github/workflows/, and set the runner, the build and robustcmp's repository.
 name: Benchmarks
 
 on: pull_request
@@ -16,38 +16,30 @@ jobs:
   compare:
     runs-on: self-hosted # with a GPU
     steps:
+      # The checkout is the merge commit, and its first parent is the base that it was merged into.
+      # The event's base.sha can be older, which would blame the pull request for others' changes.
       - uses: actions/checkout@v5
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: ref
-          persist-credentials: false
-      - uses: actions/checkout@v5
-        with:
-          path: cmp
+          fetch-depth: 2
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
 
-      - name: Build and run both sides
+      # It gets an environment of its own, because cuda-bench has scripts of the same names.
+      - name: Install robustcmp
         run: |
-          rm -rf results comment.md report.html # a self-hosted runner keeps its workspace
-          for side in ref cmp; do
-            cmake -S "$side" -B "$side/build" -DCMAKE_BUILD_TYPE=Release
-            cmake --build "$side/build" --parallel
-          done
-          for side in ref cmp; do
-            mkdir -p "results/$side"
-            "$side/build/bench" --jsonbin "results/$side/bench.json"
-          done
+          python -m venv "$RUNNER_TEMP/robustcmp"
+          "$RUNNER_TEMP/robustcmp/bin/pip" install git+https://github.com/OWNER/robustcmp
 
-      - id: compare
-        uses: OWNER/robustcmp@main
-        with:
-          ref: results/ref
-          cmp: results/cmp
-          fail-on: confirmed-slow
-          args: --format comment --output comment.md --html report.html
+      - name: Build both sides, and run them until their rows are settled
+        id: compare
+        run: |
+          "$RUNNER_TEMP/robustcmp/bin/robustcmp" run --git HEAD^1 HEAD \
+            --build "cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build --parallel" \
+            --command build/bench --out results --budget 15m \
+            --fail-on regression --github-summary \
+            --format comment --output comment.md --html report.html
 
       # A tripped gate fails the step above, after it has written everything.
       - name: Keep the page and the results
