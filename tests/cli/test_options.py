@@ -8,9 +8,7 @@ from robustcmp.cli import compare_legacy
 
 def test_a_second_margin_gets_a_warning_and_counts_for_every_row(command, examples):
     sides = examples / "ref", examples / "cmp"
-    twice = command(
-        "compare", *sides, "-b", "reduce_sum", "--margin=10%", "-b", "copy", "--margin=1%"
-    )
+    twice = command("compare", *sides, "-b", "[rs]*", "--margin=10%", "-b", "copy", "--margin=1%")
     once = command("compare", *sides, "--margin=1%", "--margin", "1", "--fail-on=broken")
     assert twice.out == once.out
     assert "--margin is given twice with different values" in twice.err

@@ -97,7 +97,7 @@ def test_the_number_of_jobs_changes_nothing(examples, tmp_path):
             )
     reports = [compare(tmp_path / "ref", tmp_path / "cmp", jobs=jobs) for jobs in (1, 2)]
     assert reports[0] == reports[1]
-    assert len(reports[0].rows) == 96
+    assert len(reports[0].rows) == 144
 
 
 def test_a_report_cannot_be_changed(examples):

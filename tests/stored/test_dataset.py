@@ -105,7 +105,7 @@ def test_the_manuals_query_tells_the_nights_apart(command, examples, tmp_path, m
         ("2026-03-02", "2^22", "SLOW", 3.8),
     ]
     sizes = pandas.read_parquet("nightly").groupby("label").size()
-    assert dict(sizes) == {"2026-03-01": 6, "2026-03-02": 6, "2026-03-03": 4}
+    assert dict(sizes) == {"2026-03-01": 9, "2026-03-02": 9, "2026-03-03": 4}
 
 
 def test_each_axis_can_have_a_typed_column():

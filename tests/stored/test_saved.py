@@ -93,7 +93,7 @@ def test_shards_merge_into_the_whole_and_count_once(command, examples, tmp_path)
     sides = examples / "ref", examples / "cmp"
     first, second, whole = (tmp_path / name for name in ("a.json", "b.parquet", "whole.json"))
     command("compare", *sides, "-b", "copy", "-o", first)
-    command("compare", *sides, "-b", "reduce_sum", "-o", second)
+    command("compare", *sides, "-b", "reduce_sum", "-b", "scan", "-o", second)
     command("report", first, second, "-o", whole)
     twin = shutil.copy(first, tmp_path / "twin.json")
     assert load_report(whole) == compare(*sides)
