@@ -13,7 +13,6 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,7 +115,7 @@ def fit(pairs: Pairs, start: NoiseModel) -> NoiseModel:
 
     def model_at(logs: np.ndarray) -> NoiseModel:
         fitted = dict(zip(FITTED, np.exp(logs).tolist(), strict=True))
-        return replace(start, weights=start.weights._replace(**fitted))
+        return start._replace(weights=start.weights._replace(**fitted))
 
     found = optimize.minimize(
         lambda logs: -np.average(log_likelihoods(model_at(logs), pairs), weights=shares),
@@ -218,7 +217,7 @@ def report_tails(pairs: Pairs, cases: dict[str, list[score.Case]]) -> None:
     """The degrees of freedom are chosen by these figures, since the likelihood ignores power."""
     for factor in (0.5, 0.75, 1, 1.5, 3, 100):
         freedoms = Sources(*(factor * freedom for freedom in DEFAULT_MODEL.freedoms))
-        models = left_out_models(pairs, "host", replace(DEFAULT_MODEL, freedoms=freedoms))
+        models = left_out_models(pairs, "host", DEFAULT_MODEL._replace(freedoms=freedoms))
         tally = by_host(cases, models)
         gates = list(itertools.chain(*tally.gates.values()))
         title = f"{factor:g} times the freedom"

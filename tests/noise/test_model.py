@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from builders import State, samples, write_result
@@ -81,6 +79,6 @@ def test_a_mode_that_only_one_side_has_is_little_noise():
 
 def test_another_model_can_be_passed_in(tmp_path):
     ref, cmp = (write_result(tmp_path / f"{t}.json", State(samples(t * US))) for t in (100, 104))
-    wide = replace(DEFAULT_MODEL, weights=DEFAULT_MODEL.weights._replace(clock=0.02))
+    wide = DEFAULT_MODEL._replace(weights=DEFAULT_MODEL.weights._replace(clock=0.02))
     outcomes = (run_request([ref], [cmp], Request(noise_model=m)) for m in (DEFAULT_MODEL, wide))
     assert [outcome.rows[0].status for outcome in outcomes] == ["SLOW", "AMBG"]

@@ -7,8 +7,7 @@ and evaluation/fit.py fits the weights.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from operator import add, mul
+from operator import add, truediv
 from typing import NamedTuple
 
 from robustcmp.stats.estimate import mean
@@ -81,9 +80,8 @@ _FREEDOMS = Sources(
 )
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class NoiseModel:
-    """Every constant of the model. A size is relative to the time, unless it is said otherwise."""
+class NoiseModel(NamedTuple):
+    """Every constant of the model. An evaluation passes another one in `Request.noise_model`."""
 
     weights: Sources = _WEIGHTS
     freedoms: Sources = _FREEDOMS
@@ -118,24 +116,14 @@ class NoiseModel:
     card_difference: float = 0.01
     machine_factor: float = 1.5
 
-    _variances: tuple[float, ...] = field(init=False, repr=False, compare=False)
-    _heavinesses: tuple[float, ...] = field(init=False, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        variances = tuple(weight**2 for weight in self.weights)
-        heavinesses = tuple(
-            v / freedom for v, freedom in zip(variances, self.freedoms, strict=True)
-        )
-        object.__setattr__(self, "_variances", variances)
-        object.__setattr__(self, "_heavinesses", heavinesses)
-
     def noise(self, squares: Sequence[float]) -> Noise:
         """The distribution, given each source's squared size. Arrays may stand in for numbers.
 
         The tails are as heavy as those of the sources, each by its share of the squared scale.
         """
-        variance = sum(map(mul, self._variances, squares))
-        return Noise(variance**0.5, variance / sum(map(mul, self._heavinesses, squares)))
+        parts = [weight * weight * one for weight, one in zip(self.weights, squares, strict=True)]
+        variance = sum(parts)
+        return Noise(variance**0.5, variance / sum(map(truediv, parts, self.freedoms)))
 
     def run_squares(self, run: Hints) -> tuple[float, ...]:
         """The squared size of each source in one run, in the order of Sources."""
@@ -202,9 +190,8 @@ class NoiseModel:
         if_multiplied = abs(gap / one.centre - other_gap / other.centre)
         if_added = abs(gap - other_gap) / time
         # Noise can move the centre only within the range of the modes that both sides have.
-        common_range = (
-            math.sqrt((one.slowest - one.fastest) * (other.slowest - other.fastest)) / time
-        )
+        ranges = (one.slowest - one.fastest) * (other.slowest - other.fastest)
+        common_range = math.sqrt(ranges) / time
         # A middle half that lies at one tick of the timer on both sides mixes no modes.
         spread = max(one.interquartile_range, other.interquartile_range) / time
         return min(if_multiplied, if_added, common_range, self.most_mode_shift * spread)

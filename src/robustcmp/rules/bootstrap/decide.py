@@ -42,6 +42,9 @@ _BASIS_NOTES = {
     Basis.MEAN: " Judged from the mean and deviation, without samples.",
     Basis.BARE_MEAN: " Judged from the runs' means alone.",
 }
+_IGNORED_MARGIN_NOTE = (
+    f" A margin time of up to {MARGIN_TIME * 1e6:g} us does not apply to means over many calls."
+)
 _NOISE_WORDS = {
     NoiseSource.INFERRED: "the noise between runs is inferred to be about {}",
     NoiseSource.MEASURED: "the noise between these runs is measured at about {}",
@@ -135,11 +138,14 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
         remedy = remedy_for_noise(evidence, ratio, limit, levels)
         conclusion = _too_noisy(evidence, size > limit, shape, of_margin)._replace(remedy=remedy)
     advice = f" To settle it: {conclusion.remedy}." if conclusion.remedy else ""
+    notes = _BASIS_NOTES.get(evidence.basis, "")
+    if first.state.is_averaged and 0 < settings.margin_time < MARGIN_TIME:
+        notes += _IGNORED_MARGIN_NOTE
     half_width = min(half_width, _WIDEST_HALF_WIDTH)
     return Verdict(
         status=conclusion.status,
         reason=conclusion.reason,
-        message=conclusion.message + advice + _BASIS_NOTES.get(evidence.basis, ""),
+        message=conclusion.message + advice + notes,
         remedy=conclusion.remedy,
         ref=ref,
         cmp=cmp,

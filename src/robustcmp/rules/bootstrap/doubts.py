@@ -92,7 +92,7 @@ def mean_change(evidence: Evidence) -> float:
 
 
 def _lesser_noise(evidence: Evidence) -> float:
-    """A tail adds to its own side's noise and to that of the pair, and must not hide behind them."""
+    """A tail adds to the noise of its own side and of the pair, and must not hide behind them."""
     ref, cmp = evidence.ref.noise, evidence.cmp.noise
     return min(ref.scale, cmp.scale) if ref and cmp else 0.0
 
