@@ -164,16 +164,19 @@ def test_each_gpu_model_has_series_of_its_own(tmp_path):
 
 
 def test_states_come_go_and_break(tmp_path):
-    times = flat(states=6)
+    times = flat(states=7)
     times[0, :6] = times[1, 10:] = times[2, 15] = times[3, 7:9] = np.nan
     times[3, 9:] *= 1.2
-    times[4, 13:] = times[5, 3] = np.inf
+    times[4, 13:] = times[5, 3] = times[6] = np.inf
     history = robustcmp.history(make_store(tmp_path, times))
     assert [(one.point, one.from_point) for one in history.changes] == [(9, 6)]
     assert [history.series[index].state for index in history.missing] == ["N=2"]
     (broken,) = history.broken
     assert (broken.state, broken.point, broken.message) == ("N=4", 13, "out of memory")
     assert words(history) == "Broken"
+    assert history.warnings == (
+        "1 state threw and never had a time, such as sum N=6: out of memory",
+    )
 
 
 def test_a_night_without_samples_does_not_mix_kinds_of_centre(tmp_path):

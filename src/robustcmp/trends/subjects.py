@@ -15,6 +15,7 @@ from robustcmp.pairing.renames import Renames
 from robustcmp.rules.request import Request
 from robustcmp.stats.series.segments import Indices
 from robustcmp.stored.history.recording import Name
+from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
 from robustcmp.trends.digesting import PROCESSOR
 from robustcmp.trends.gathering import Gathered
@@ -54,6 +55,11 @@ def make_roster(found: Gathered, request: Request) -> Roster:
         key for key, name in zip(states, names, strict=True) if name.quantity == PROCESSOR
     }
     roster, rows = Roster(np.full(len(names), -1)), dict[object, int]()
+    never_timed = []
+
+    def is_chosen(name: Name) -> bool:
+        return selection.accepts_file(name.file) and selection.accepts(name.benchmark, name.axes)
+
     # A state that threw names no quantity, so it joins the series of its time afterwards.
     for place in sorted(range(len(names)), key=lambda place: names[place].error is not None):
         name, state = names[place], states[place]
@@ -61,6 +67,8 @@ def make_roster(found: Gathered, request: Request) -> Roster:
             if (row := rows.get((state, None), -1)) >= 0:
                 roster.rows[place] = row
                 roster.errors.setdefault(row, name.error)
+            elif (state, None) not in rows and is_chosen(name):
+                never_timed.append(name)
             continue
         metric = name.quantity if name.unit == BYTES else None
         timing = _quantity(request.settings.timing, name, state in has_processor)
@@ -68,7 +76,7 @@ def make_roster(found: Gathered, request: Request) -> Roster:
             continue
         if (state, metric) not in rows:
             rows[state, metric] = -1
-            if selection.accepts_file(name.file) and selection.accepts(name.benchmark, name.axes):
+            if is_chosen(name):
                 own = policies.covering(request.policies, name.file, name.benchmark, name.axes)
                 used.update(own)
                 if (terms := policies.terms_of(own)).ignore:
@@ -77,6 +85,12 @@ def make_roster(found: Gathered, request: Request) -> Roster:
                     rows[state, metric] = len(roster.members)
                     roster.members.append(Member(_subject(name, metric), name, terms))
         roster.rows[place] = rows[state, metric]
+    if never_timed:
+        first, size = never_timed[0], units.count(len(never_timed), "state")
+        example = f"{first.benchmark} {first.state}".rstrip()
+        roster.warnings.append(
+            f"{size} threw and never had a time, such as {example}: {first.error}"
+        )
     roster.warnings += request.renames.idle_warnings(used)
     if not selection:
         roster.warnings += policies.idle_warnings(request.policies, used)

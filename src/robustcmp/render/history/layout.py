@@ -57,8 +57,8 @@ def summary(timeline: Timeline, limit: int) -> str | None:
     style = _Style(lambda text: unlinked(markdown(text)), "###")
     words, text = answer(timeline)
     blocks = _Blocks(timeline, style)
-    facts = f"robustcmp {__version__}, {timeline.settings.timing} timing"
-    footer = f"<sub>{facts}, {margin_caption(timeline.settings)}</sub>\n"
+    facts = f"robustcmp {__version__}", f"{timeline.settings.timing} timing"
+    footer = f"<sub>{', '.join(filter(None, (*facts, margin_caption(timeline.settings))))}</sub>\n"
     note = "The rest is left out to fit GitHub's size limit."
     kept = [f"{_SIGNS.get(words, '🔴')} **{style.prose(text)}**"]
     room = limit - size_of("\n\n".join([*kept, note, footer]))
