@@ -219,6 +219,15 @@ def test_filters_policies_and_renames(tmp_path):
         robustcmp.history(store, ignore_axes="N")
 
 
+def test_a_policy_accepts_its_slowdown_only_once(tmp_path):
+    times = flat(states=1, nights=18)
+    times[:, 6:] *= 1.06
+    times[:, 12:] *= 1.06
+    (tmp_path / "config.toml").write_text("version = 1\n[[policy]]\naccept = 0.08\nreason = 'x'")
+    history = robustcmp.history(make_store(tmp_path, times), config=tmp_path / "config.toml")
+    assert [change.accepted for change in history.changes] == [True, False]
+
+
 def test_plain_files_are_points_in_the_order_given_and_a_bad_one_keeps_its_place(tmp_path):
     times = flat()
     times[1, 9:] *= 1.2

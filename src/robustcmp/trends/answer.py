@@ -1,6 +1,8 @@
 """What a history comes to: its first line, and the gates that `--fail-on` can name."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from robustcmp.conclusions.names import Names
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
+from robustcmp.trends.events import severity
 from robustcmp.trends.timeline import Change, Subject, Timeline
 
 _LONGEST_NAME = 80
@@ -35,7 +38,7 @@ def _grown(timeline: Timeline, *, memory: bool) -> list[Change]:
     ]
 
 
-def _size(changes: Sequence[Change]) -> int:
+def _size(changes: Iterable[Change]) -> int:
     return len({change.series for change in changes})
 
 
@@ -61,64 +64,15 @@ def change_in_words(change: Change) -> str:
 
 
 def answer(timeline: Timeline) -> Answer:
-    names = Names((one.file, one.benchmark) for one in timeline.series)
-
-    def extreme(title: str, changes: Sequence[Change]) -> str:
-        if not changes:
-            return ""
-        one = max(
-            changes,
-            key=lambda change: max(change.after, change.before) / min(change.after, change.before),
-        )
-        name = shorten(series_name(one, names), _LONGEST_NAME)
-        when = "since" if one.kind == "step" else "drifting since"
-        label = shorten(timeline.points[one.point].label, _LONGEST_NAME)
-        lead = f"{title}: " if len(changes) > 1 else ""
-        return f" ({lead}{name}, {change_in_words(one)} {when} {label})"
-
-    slower, more = _grown(timeline, memory=False), _grown(timeline, memory=True)
-    gains = [one for one in _standing(timeline) if one.change < 0 and not one.undoes]
-    faster = [one for one in gains if one.metric is None]
-    jumps = [one for one in timeline.unconfirmed if not one.accepted]
-    recent = [one for one in timeline.changes if is_recent(timeline, one)]
-    explained = [one for new in timeline.setup_changes for one in new.changes]
-    is_current = [not np.isnan(one.values[-1]) for one in timeline.series]
-    young = sum(
-        one.noise is None for one, now in zip(timeline.series, is_current, strict=True) if now
-    )
-    is_young = 2 * young > sum(is_current)
-    parts = [
-        ("Broken", len(timeline.broken), "now throwing"),
-        ("Slower", _size(slower), f"slower{extreme('worst', slower)}"),
-        ("More memory", _size(more), f"with more memory{extreme('worst', more) * (not slower)}"),
-        ("Incomplete", len(timeline.missing), "missing from the newest point"),
-        ("Faster", _size(faster), f"faster{extreme('best', faster) * (not slower)}"),
-        ("Undecided", len(jumps), "with an unconfirmed jump in the newest point"),
-        ("Undecided" if is_young else None, young, "with too few points to judge"),
-        (None, _size([one for one in _standing(timeline) if one.accepted]), "grown but accepted"),
-        (None, _size(gains) - _size(faster), "with less memory"),
-        (None, _size([one for one in recent if one.undone]), "changed and back again"),
-        (
-            None,
-            _size([one for one in explained if is_recent(timeline, one)]),
-            "moved by a new set-up",
-        ),
-        (
-            None,
-            _size([one for one in timeline.changes if not is_recent(timeline, one)]),
-            "changed earlier",
-        ),
-        (None, timeline.ignored, "ignored by policy"),
-    ]
-    applying = [words for words, size, _ in parts if size and words]
+    parts = [part for part in _parts(timeline) if part.size]
+    applying = [part.words for part in parts if part.words]
     if timeline.errors and set(applying) <= {"Faster", "Undecided"}:
         applying = ["Incomplete"]
     words = applying[0] if applying else "No change found"
-    if words == "Slower" and faster:
+    if words == "Slower" and "Faster" in applying:
         words = "Slower and faster"
-    counts = [(size, text) for _, size, text in parts if size]
     told = ", ".join(
-        f"{size:,} {'' if n else 'series '}{text}" for n, (size, text) in enumerate(counts)
+        f"{part.size:,} {'' if place else 'series '}{part.text}" for place, part in enumerate(parts)
     )
     scope = f"{len(timeline.series):,} series over {units.count(len(timeline.points), 'point')}"
     if timeline.recent and timeline.recent < len(timeline.points):
@@ -128,3 +82,49 @@ def answer(timeline: Timeline) -> Answer:
     unread = f"{units.count(len(timeline.errors), 'file')} not read" if timeline.errors else ""
     clauses = (unread, told, scope) if words == "Incomplete" else (told, unread, scope)
     return Answer(words, f"{words}: {'; '.join(filter(None, clauses))}.")
+
+
+class _Part(NamedTuple):
+    size: int  # in series
+    text: str
+    words: str | None = None  # those that it gives the answer, unless an earlier part does
+
+
+def _parts(timeline: Timeline) -> Iterator[_Part]:
+    slower, more = _grown(timeline, memory=False), _grown(timeline, memory=True)
+    gains = [one for one in _standing(timeline) if one.change < 0 and not one.undoes]
+    faster = [one for one in gains if one.metric is None]
+    yield _Part(len(timeline.broken), "now throwing", "Broken")
+    yield _Part(_size(slower), "slower" + _extreme(timeline, "worst", slower), "Slower")
+    worst = "" if slower else _extreme(timeline, "worst", more)
+    yield _Part(_size(more), f"with more memory{worst}", "More memory")
+    yield _Part(len(timeline.missing), "missing from the newest point", "Incomplete")
+    best = "" if slower else _extreme(timeline, "best", faster)
+    yield _Part(_size(faster), f"faster{best}", "Faster")
+    jumps = sum(not one.accepted for one in timeline.unconfirmed)
+    yield _Part(jumps, "with an unconfirmed jump in the newest point", "Undecided")
+    current = [one for one in timeline.series if not np.isnan(one.values[-1])]
+    young = sum(one.noise is None for one in current)
+    words = "Undecided" if 2 * young > len(current) else None
+    yield _Part(young, "with too few points to judge", words)
+    yield _Part(_size(one for one in _standing(timeline) if one.accepted), "grown but accepted")
+    yield _Part(_size(gains) - _size(faster), "with less memory")
+    recent = partial(is_recent, timeline)
+    undone = (one for one in timeline.changes if one.undone)
+    yield _Part(_size(filter(recent, undone)), "changed and back again")
+    explained = (one for new in timeline.setup_changes for one in new.changes)
+    yield _Part(_size(filter(recent, explained)), "moved by a new set-up")
+    yield _Part(_size(filterfalse(recent, timeline.changes)), "changed earlier")
+    yield _Part(timeline.ignored, "ignored by policy")
+
+
+def _extreme(timeline: Timeline, title: str, changes: Sequence[Change]) -> str:
+    if not changes:
+        return ""
+    one = max(changes, key=severity)
+    names = Names((series.file, series.benchmark) for series in timeline.series)
+    name = shorten(series_name(one, names), _LONGEST_NAME)
+    when = "since" if one.kind == "step" else "drifting since"
+    label = shorten(timeline.points[one.point].label, _LONGEST_NAME)
+    lead = f"{title}: " if len(changes) > 1 else ""
+    return f" ({lead}{name}, {change_in_words(one)} {when} {label})"

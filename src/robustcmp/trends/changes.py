@@ -153,15 +153,22 @@ class _Block:
         """The moves that matter go to `target`, unless a change of set-up explains them."""
         own = [move for move in moves if move.cause is None]
         undone, undoing = self._reversals(row, own)
+        terms, excused = self._fitted.track.members[self._first + row].terms, 0.0
         for move in moves:
-            if self._matters(row, move):
-                change = self._change(row, move)
-                if move.cause:
-                    found.explained.setdefault(move.cause, []).append(change)
-                elif move in undone or move in undoing:
-                    target.append(replace(change, undone=move in undone, undoes=move in undoing))
-                else:
-                    target.append(change)
+            if not self._matters(row, move):
+                continue
+            change = self._change(row, move)
+            if move.cause:
+                found.explained.setdefault(move.cause, []).append(change)
+                continue
+            # A policy accepts so much growth in all, and not again at every step.
+            accepted = move.size > 0 and terms.accepts(math.expm1(excused + move.size))
+            excused += move.size if accepted and move not in undone else 0
+            if accepted or move in undone or move in undoing:
+                change = replace(
+                    change, undone=move in undone, undoes=move in undoing, accepted=accepted
+                )
+            target.append(change)
 
     def _reversals(self, row: int, moves: list[Move]) -> tuple[set[Move], set[Move]]:
         """The moves after which the series came back, and those that brought it exactly back."""
@@ -206,6 +213,5 @@ class _Block:
             change=change,
             change_low=math.expm1(move.size - reach),
             change_high=math.expm1(min(move.size + reach, 200)),
-            accepted=member.terms.accepts(change),
             policy_reason=member.terms.reason,
         )

@@ -54,11 +54,11 @@ class Describer:
         sizes, point = {one.series: one.change for one in changes}, changes[0].point
         population = []
         for index in (n for key in groups if key[0] not in described for n in self._peers[key]):
-            one = self._series[index]
-            role = Role.UNKNOWN if math.isnan(one.values[point]) else Role.UNCHANGED
+            peer = self._series[index]
+            role = Role.UNKNOWN if math.isnan(peer.values[point]) else Role.UNCHANGED
             role = Role.CHANGED if index in sizes else role
-            item = Item(one.file, one.benchmark, one.axes, one.axis_labels, role, sizes.get(index))
-            population.append(item)
+            names = peer.file, peer.benchmark, peer.axes, peer.axis_labels
+            population.append(Item(*names, role, sizes.get(index)))
         return sorted([*find_patterns(population), *alone], key=lambda pattern: -pattern.size)
 
     def _alone(self, change: Change) -> Pattern:
@@ -142,13 +142,18 @@ def _bisect(changes: Sequence[Change], good: str | None, bad: str | None) -> str
     times = [change for change in changes if change.metric is None and change.kind == "step"]
     if not times or not good or not bad or good == bad:
         return None
-    worst = max(times, key=lambda change: (change.change > 0, abs(math.log1p(change.change))))
+    worst = max(times, key=severity)
     commits = shlex.join(short_commit(commit) for commit in (good, bad))
     option = "--benchmark=" if worst.benchmark.startswith("-") else "-b "
     return (
         f'robustcmp bisect {commits} --build "$BUILD" --command "$PROGRAM" --out hunt '
         f"{option}{shlex.quote(worst.benchmark)}"
     )
+
+
+def severity(change: Change) -> tuple[bool, float]:
+    """Any growth ranks above any improvement, and halving equals doubling."""
+    return change.change > 0, abs(math.log(change.after / change.before))
 
 
 def short_commit(commit: str) -> str:

@@ -1,6 +1,5 @@
 """A history as Markdown: the answer, then the findings by point, the newest first."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from robustcmp.render.markdown.pipe_table import pipe_table, text_width
 from robustcmp.render.terminal.wrapping import wrapped
 from robustcmp.support.escaping import markdown, plain, shorten, unlinked
 from robustcmp.trends.answer import answer, series_name
-from robustcmp.trends.events import Describer
+from robustcmp.trends.events import Describer, severity
 from robustcmp.trends.timeline import Change, Timeline
 
 _MOST_LINES = 8  # of one finding; the JSON and the page have the rest
@@ -157,9 +156,7 @@ class _Blocks:
 
     def _table(self, changes: Sequence[Change]) -> str:
         """The worst few. On a narrow terminal the sparklines shrink first, and then the names."""
-        worst = sorted(
-            changes, key=lambda one: (one.change < 0, -abs(math.log(one.after / one.before)))
-        )
+        worst = sorted(changes, key=severity, reverse=True)
         worst, width = worst[:_MOST_SERIES], self._style.width
         names = [self._name(one.series) for one in worst]
         sizes = [wording.change_text(one) for one in worst]

@@ -51,7 +51,8 @@ class Packed(NamedTuple):
         sizes = self.is_real.sum(axis=1) - 1
         ordered = np.sort(np.pad(differences, ((0, 0), (0, 1)), constant_values=np.nan))
         quartiles = ordered[np.arange(len(sizes)), np.maximum(sizes - 1, 0) * 3 // 4]
-        return np.fmax(quartiles / _QUARTILE_DIFFERENCE, LEAST_NOISE)
+        noise: Floats = np.fmax(quartiles / _QUARTILE_DIFFERENCE, LEAST_NOISE)
+        return noise
 
     def without_spikes(self, noise: Floats) -> Floats:
         """The values, with each clipped that stands apart from both its neighbours."""

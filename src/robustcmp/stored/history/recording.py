@@ -210,7 +210,7 @@ def _name(row: dict[str, Any]) -> Name:
     device = (
         None if row["device"] is None else _device(row["device"], row["device_properties"] or "{}")
     )
-    parts = row | {"axes": _axes(row["axes"], row["axis_labels"]), "device": device}
+    parts: dict[str, Any] = row | {"axes": _axes(row["axes"], row["axis_labels"]), "device": device}
     return Name(*(parts[name] for name in Name._fields))
 
 
