@@ -1,7 +1,5 @@
 """`robustcmp history`."""
 
-import shutil
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from robustcmp.cli.options import (
     add_setting_options,
     keywords_from,
 )
-from robustcmp.cli.output import attempt
+from robustcmp.cli.output import add_output_path, attempt, terminal_width
 from robustcmp.errors import RobustcmpError
 from robustcmp.render.history import data, layout
 from robustcmp.stored.history.location import RECORDING_NAME
@@ -46,13 +44,7 @@ def build_parser(program: str) -> ArgumentParser:
         choices=("markdown", "comment", "json"),
         help="comment fits a GitHub comment (default: by the suffix of --output, else markdown)",
     )
-    group.add_argument(
-        "-o",
-        "--output",
-        type=lambda name: None if name == "-" else Path(name),
-        metavar="PATH",
-        help="write there, not to standard output",
-    )
+    add_output_path(group)
     group.add_argument("--html", type=Path, metavar="PATH", help="also write one offline page")
     group.add_argument(
         "--github-summary", action="store_true", help="also append it to $GITHUB_STEP_SUMMARY"
@@ -114,8 +106,7 @@ def _write(found: Timeline, args: Namespace) -> None:
     is_json = args.output and args.output.suffix.lower() == ".json"
     kind = args.format or ("json" if is_json else "markdown")
     if kind == "markdown":
-        is_terminal = not args.output and sys.stdout and sys.stdout.isatty()
-        text = layout.render(found, shutil.get_terminal_size().columns if is_terminal else None)
+        text = layout.render(found, None if args.output else terminal_width())
     else:
         text = data.to_json(found) if kind == "json" else layout.comment(found)
     if args.output:

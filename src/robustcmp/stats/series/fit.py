@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from robustcmp.model.measurements import Floats
-from robustcmp.stats.series.segments import Indices, Price, Ragged
+from robustcmp.stats.series.segments import Indices, Price, Ragged, ranges
 from robustcmp.stats.series.tables import LEAST_NOISE
 
 _FAR_LAG = 5  # Correlation at this distance shows a slow wander beneath the nightly scatter.
@@ -62,9 +62,11 @@ class Fit:
         freedom = np.maximum(sizes - coefficients - (np.bincount(rows) - 1), 1)
 
         def correlation(lag: int) -> Floats:
-            products = residuals[lag:] * residuals[:-lag]
-            products *= series.rows[lag:] == series.rows[:-lag]
-            return np.bincount(series.rows[lag:], products, len(sizes)) / squares
+            products = np.zeros(len(residuals))
+            products[lag:] = residuals[lag:] * residuals[:-lag]
+            firsts = series.bounds[:-1]
+            products[ranges(firsts, firsts + np.minimum(sizes, lag))[0]] = 0
+            return series.total(products) / squares
 
         near, far = correlation(1), correlation(_FAR_LAG)
         # Each fitted coefficient takes some of the correlation out of the residuals.

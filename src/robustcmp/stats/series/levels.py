@@ -46,9 +46,10 @@ def find_levels(table: Floats, risk: float) -> Levels:
     while quiet_rounds < 2:
         cuts = places.moved(Fit.through(series, cuts, low_price), raw, rough, low_price)
         fitted = Fit.through(series, cuts, low_price).fitted
-        spread = _DEVIATION_PER_MEAN_DISTANCE * series.total(np.abs(calm - fitted)) / series.sizes
-        reach = _OUTLIER * np.maximum(rough, spread)[rows]
-        series = Ragged(np.clip(calm, fitted - reach, fitted + reach), times, rows)
+        residuals = calm - fitted
+        spread = _DEVIATION_PER_MEAN_DISTANCE * series.total(np.abs(residuals)) / series.sizes
+        reach = np.repeat(_OUTLIER * np.maximum(rough, spread), series.sizes)
+        series = series.with_values(fitted + np.clip(residuals, -reach, reach))
         # A slope is allowed for before it is proven, or it would pass for correlated noise.
         fit = Fit.through(series, cuts, low_price)
         noise = fit.noise()

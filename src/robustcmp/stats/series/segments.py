@@ -4,8 +4,9 @@ Every operation works on all the series at once, in a time that is linear in the
 """
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,14 @@ def lowest_in_each(values: Floats, owners: Indices) -> Indices:
     return lowest[np.flatnonzero(np.diff(owners[lowest], prepend=-1))]
 
 
+def _running_sums(values: Floats, times: Floats) -> tuple[Floats, Floats]:
+    """Of the values, and of their products with the times. Each starts with a zero."""
+    sums = np.zeros((2, len(values) + 1))
+    np.cumsum(values, out=sums[0, 1:])
+    np.cumsum(values * times, out=sums[1, 1:])
+    return sums[0], sums[1]
+
+
 class Ragged:
     """The values of several series without their gaps, with running sums to fit lines from.
 
@@ -46,13 +55,16 @@ class Ragged:
         self.values, self.times, self.rows = values, times, rows
         self.bounds = np.flatnonzero(np.diff(rows, prepend=-1, append=-1))
         self.sizes = np.diff(self.bounds)
+        self._time_sums, self._value_sums = (
+            _running_sums(times, times),
+            _running_sums(values, times),
+        )
 
-    @cached_property
-    def _sums(self) -> Floats:
-        sums = np.zeros((4, len(self.values) + 1))
-        terms = self.values, self.times, self.times**2, self.times * self.values
-        np.cumsum(terms, axis=1, out=sums[:, 1:])
-        return sums
+    def with_values(self, values: Floats) -> Self:
+        """Other values at the same times, which share whatever follows from the times alone."""
+        other = copy(self)
+        other.values, other._value_sums = values, _running_sums(values, self.times)
+        return other
 
     @cached_property
     def is_bound(self) -> Flags:
@@ -72,7 +84,9 @@ class Ragged:
     def lines(self, starts: Indices, ends: Indices) -> tuple[Floats, Floats, Floats, Floats]:
         """Each segment's mean value, mean time, slope, and sum of squares of its times."""
         sizes = ends - starts
-        value, time, square, product = (sums[ends] - sums[starts] for sums in self._sums)
+        value, product, time, square = (
+            sums[ends] - sums[starts] for sums in (*self._value_sums, *self._time_sums)
+        )
         extent = np.maximum(square - time**2 / sizes, 0.5)
         return value / sizes, time / sizes, (product - time * value / sizes) / extent, extent
 
@@ -87,7 +101,8 @@ class Ragged:
 
     def gain(self, starts: Indices, ends: Indices, slope_price: Price) -> Floats:
         """What the best fit takes from each segment's sum of squares."""
-        level: Floats = (self._sums[0][ends] - self._sums[0][starts]) ** 2 / (ends - starts)
+        sums = self._value_sums[0]
+        level: Floats = (sums[ends] - sums[starts]) ** 2 / (ends - starts)
         return level + self.slope_gain(starts, ends, slope_price)
 
     def worth(self, cuts: Indices, cut_price: Price, slope_price: Price) -> Floats:
