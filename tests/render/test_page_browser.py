@@ -114,7 +114,7 @@ def test_names_stay_text_and_fit_a_phone(tab, show, tmp_path):
         expect(tab.locator(".notice", has_text=title)).to_contain_text(text)
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
     tab.click("text=Grids")
-    expect(tab.locator("#grids h2").first).to_contain_text(HOSTILE)
+    expect(tab.locator("#grids h2").first).to_contain_text(name)
     assert (tab.locator("img, i").count(), tab.locator("script").count()) == (0, 2)
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 

@@ -9,7 +9,7 @@ from robustcmp.conclusions.outcome import Outcome, tally_of
 from robustcmp.conclusions.tally import Answer
 from robustcmp.model.naming import SIDE_NAMES
 from robustcmp.model.rows import Status
-from robustcmp.render.captions import interval_caption, leading_status
+from robustcmp.render.captions import FINDING_STATUS, interval_caption, leading_status
 from robustcmp.render.html.comparison import memory, table
 from robustcmp.render.html.comparison.axes import Axes
 from robustcmp.render.html.comparison.compared import what_was_compared
@@ -23,13 +23,9 @@ from robustcmp.support.escaping import plain
 
 _SCRIPTS = ("charts.js", "details.js", "grids.js", "main.js")
 _MOST_OPEN_FINDINGS = 6
+_OWN_SYMBOLS = {"broken": "✕", "accepted": "▲"}
 _FINDING_KINDS = {
-    "broken": Kind("", Status.SLOW, "broken", "✕"),
-    "slower": Kind("", Status.SLOW, "slower"),
-    "memory": Kind("", Status.SLOW, "more memory"),
-    "untimed": Kind("", Status.UNKNOWN, "not timed"),
-    "faster": Kind("", Status.FAST, "faster"),
-    "accepted": Kind("", Status.AMBG, "accepted", "▲"),
+    kind: Kind("", status, kind, _OWN_SYMBOLS.get(kind)) for kind, status in FINDING_STATUS.items()
 }
 
 
@@ -113,5 +109,5 @@ def _notices(report: Outcome) -> Iterator[str]:
 def _one_sided(report: Outcome) -> Iterator[str]:
     names = tally_of(report).names
     for entry in report.unmatched:
-        state = f"{names.of_place((entry.file, entry.benchmark))} {entry.state}".rstrip()
+        state = f"{names.whole((entry.file, entry.benchmark))} {entry.state}".rstrip()
         yield f"Only on the {SIDE_NAMES[entry.side]} side: {state} ({entry.message})"

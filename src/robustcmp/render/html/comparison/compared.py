@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from robustcmp.conclusions.outcome import Outcome
 from robustcmp.model.rows import Side
 from robustcmp.render.captions import interval_caption, joined, margin_caption
-from robustcmp.render.html.shared.markup import text
+from robustcmp.render.html.shared.markup import setting, text
 from robustcmp.support import units
 
 _MOST_OPEN_PATHS = 3
@@ -22,8 +22,7 @@ def what_was_compared(report: Outcome) -> str:
         "Label": text(report.label or ""),
         "Judged by": text(_settings(report)),
     }
-    terms = "".join(f"<dt>{term}</dt><dd>{line}</dd>" for term, line in lines.items() if line)
-    return f'<dl class="setting">{terms}</dl>'
+    return setting(lines)
 
 
 def _side(paths: Sequence[str], sides: Sequence[tuple[int | None, Side]]) -> str:

@@ -64,7 +64,7 @@ def row_records(report: Outcome, rows: Sequence[Row], axes: Axes) -> list[dict[s
         return {
             "key": key,
             "status": row.status.name,
-            "benchmark": tidy(tally.names.of_place((row.file, row.benchmark))),
+            "benchmark": tidy(tally.names.whole((row.file, row.benchmark))),
             "axes": axes_caption(row),
             "place": tidy(joined(place)),
             "grid": grids.setdefault((row.file, row.benchmark, devices, row.label), len(grids)),

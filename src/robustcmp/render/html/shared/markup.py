@@ -57,6 +57,12 @@ def filter_cards(kinds: Mapping[str, Kind], counts: Mapping[str, int], views: st
     )
 
 
+def setting(lines: Mapping[str, str]) -> str:
+    """Terms beside their lines of HTML, without those that have none."""
+    terms = "".join(f"<dt>{term}</dt><dd>{line}</dd>" for term, line in lines.items() if line)
+    return f'<dl class="setting">{terms}</dl>'
+
+
 def notice(tone: Status, title: str, items: Sequence[str]) -> str:
     """A list of plain sentences under a title, or nothing if there are none."""
     if not items:
