@@ -1,4 +1,6 @@
-"""The size of the --html page at 10,000 real rows, and how fast Chromium answers on it.
+"""The size of the --html pages, and how fast Chromium answers on them.
+
+The comparison has 10,000 real rows, and the history 365 simulated nights of 10,000 states.
 
 Needs the dev group, and `chromium` on PATH.
 """
@@ -12,26 +14,33 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from history_simulated import write_store
+from history_speed import NIGHTS, STATES, simulated
 from playwright.sync_api import sync_playwright
 
-from robustcmp import Report
+from robustcmp import Report, history
 from robustcmp.engine.comparison import run_request
 from robustcmp.render.html import page
+from robustcmp.render.html.history import history_page
 from robustcmp.rules.request import Request
 
 ROWS = 10_000
 REPEATS = 7
-SEARCH = "search.value = search.value ? '' : 'reduce'; search.dispatchEvent(new Event('input'))"
+SEARCH = "search.value = search.value ? '' : '12'; search.dispatchEvent(new Event('input'))"
 ACTIONS = {
     "sort by change": "document.querySelector('[value=change]').click()",
     "sort by name": "document.querySelector('[value=name]').click()",
-    "filter by status": "document.querySelector('[value=SAME]').click()",
+    "filter by status": "document.querySelector('.filter.SAME').click()",
     "search": SEARCH,
     "open a row": """
         const row = document.querySelector('.row:has([aria-expanded=false])');
         row.click();
         while (!row.nextElementSibling.querySelector('.reason')) await new Promise(setTimeout)""",
 }
+GRIDS = {
+    "change between table and grids": "document.querySelector('nav [aria-current=false]').click()"
+}
+LOADED = "while (!document.querySelector('.row')) await new Promise(setTimeout)"
 PAINTED = "await new Promise(requestAnimationFrame); await new Promise(setTimeout)"
 
 
@@ -44,17 +53,18 @@ def recorded_rows(folder):
             yield from (replace(row, file=name) for row in rows)
 
 
-def time_actions(path):
+def time_actions(path, actions):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(offline=True)
 
         def load():
+            tab.goto("about:blank")
             tab.goto(path.as_uri())
-            return tab.evaluate(f"async () => {{ {PAINTED}; return performance.now() }}")
+            return tab.evaluate(f"async () => {{ {LOADED}; {PAINTED}; return performance.now() }}")
 
         print(f"load: {statistics.median(load() for _ in range(REPEATS)):.0f} ms")
-        for name, action in ACTIONS.items():
+        for name, action in actions.items():
             load()
             script = f"""async () => {{
                 const start = performance.now(); {action}; {PAINTED};
@@ -64,16 +74,24 @@ def time_actions(path):
             )
 
 
+def measure(title, render, subject, path, actions):
+    start = time.process_time()
+    size = path.write_bytes(render(subject).encode())
+    print(f"{title}: {size / 1e6:.1f} MB, made in {time.process_time() - start:.1f} s")
+    time_actions(path, actions)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         with tarfile.open(Path(__file__).with_name("recordings.tar.xz")) as archive:
             archive.extractall(folder, filter="data")
         report = Report(rows=tuple(itertools.islice(recorded_rows(folder), ROWS)))
-        start = time.process_time()
-        size = (folder / "page.html").write_bytes(page(report).encode())
-        print(f"{ROWS:,} rows: {size / 1e6:.1f} MB, made in {time.process_time() - start:.1f} s")
-        time_actions(folder / "page.html")
+        measure(f"{ROWS:,} rows", page, report, folder / "page.html", ACTIONS | GRIDS)
+        (store := folder / "store").mkdir()
+        write_store(store, simulated(STATES, NIGHTS))
+        title = f"{NIGHTS} nights of {STATES:,} states"
+        measure(title, history_page, history(store), folder / "history.html", ACTIONS)
 
 
 if __name__ == "__main__":

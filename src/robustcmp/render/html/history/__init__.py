@@ -11,7 +11,12 @@ from robustcmp.model.rows import Status
 from robustcmp.render.captions import _TONES, joined, margin_caption
 from robustcmp.render.history import wording
 from robustcmp.render.html.history import table
-from robustcmp.render.html.history.findings import finding_keys, finding_markup, finding_record, findings_of
+from robustcmp.render.html.history.findings import (
+    finding_keys,
+    finding_markup,
+    finding_record,
+    findings_of,
+)
 from robustcmp.render.html.history.values import packed_values
 from robustcmp.render.html.shared import markup
 from robustcmp.render.html.shared.document import document
