@@ -110,8 +110,12 @@ def centre_group(values: Sequence[float], scale: float, disturbed: Sequence[int]
     kept = [values[place] for place in places if place not in odd]
     centre = mean(kept)
     squares = math.fsum((value - centre) ** 2 for value in kept)
-    spread = Spread(squares + sum((ODD_COUNTS_AS * scale) ** 2 for _ in odd), len(places) - 1)
+    spread = _with_odd(Spread(squares, len(kept) - 1), len(odd), scale)
     return Centred(centre, spread, tuple(sorted([*odd, *disturbed])))
+
+
+def _with_odd(spread: Spread, count: int, scale: float) -> Spread:
+    return spread.plus(Spread(count * (ODD_COUNTS_AS * scale) ** 2, count))
 
 
 def robust_mean(
@@ -124,6 +128,12 @@ def robust_mean(
     """
     scale = robust_scale([values], expected_scale(inferred and inferred.scale, known))
     centre, spread, odd = centre_group(values, scale)
+    if odd:
+        # The inferred scale helps to find an odd value. But once the others have shown a smaller
+        # one, that value must not bring the inferred one back.
+        rest = centre_group([one for place, one in enumerate(values) if place not in odd], math.inf)
+        shown = blend(inferred, rest.spread.plus(known))
+        spread = _with_odd(rest.spread, len(odd), min(scale, shown.scale if shown else scale))
     noise = blend(inferred, spread.plus(known))
     if noise is None:
         return None
