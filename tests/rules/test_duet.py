@@ -30,10 +30,11 @@ def after(first, *duets):
     return progress
 
 
-def test_only_short_cpu_samples_without_stalls_suit_a_duet():
+def test_only_short_cpu_samples_whose_stalls_did_not_change_suit_a_duet():
     short = host_run(100)
     on_gpu = replace(short, state=replace(short.state, device=0))
     assert after((short, host_run(110))).suits_duet
+    assert after((host_run(100, 0.02), host_run(101, 0.02))).suits_duet
     for other in host_run(1300), host_run(100, 0.02), replace(short, times=None), on_gpu:
         assert not after((short, other)).suits_duet
 
@@ -44,6 +45,11 @@ def test_duets_are_not_pooled_with_the_round_in_turn():
     verdict = after(first, *[duet] * 4).verdict()
     assert (verdict.status, verdict.schedule, len(verdict.cmp.run_times)) == ("SLOW", "duet", 4)
     assert verdict.cmp.time / verdict.ref.time == pytest.approx(1.05)
+
+
+def test_the_first_duet_already_lowers_the_forecast():
+    first, duet = (host_run(100), host_run(101)), (host_run(100), host_run(100))
+    assert after(first, duet).rounds_needed < after(first).rounds_needed / 2
 
 
 def test_preempted_samples_change_neither_the_time_nor_the_shape():

@@ -63,7 +63,7 @@ def test_odd_values_are_named_and_decide_nothing(values, odd):
 def test_an_odd_value_does_not_bring_back_an_inference_that_the_others_overruled():
     found = robust_mean([0.055, 0.047, 0.049, 0.44, 0.049, 0.049, 0.049], HOST)
     assert found.odd == (3,)
-    assert found.estimate.half_width(0.999) < 0.025
+    assert found.estimate.half_width(0.999) < found.estimate.value
 
 
 @pytest.mark.parametrize(

@@ -28,22 +28,25 @@ LONGEST_SAMPLE = 0.8e-3
 _SHORTEST_TIME_SLICE = 0.7e-3
 _MOST_PREEMPTED = 0.3
 
-# A duet would mistake a benchmark's own long stalls for preemption. So a row whose stalls add more
-# than this to its mean stays in turn, where they count.
-_MOST_STALLING = 0.05
+# A duet mistakes a benchmark's own long stalls for preemption, so it cannot see them change. A row
+# stays in turn if its stalls add this much more to one side's mean than to the other's.
+_MOST_CHANGE_IN_STALLS = 0.05
 
 # A benchmark with several threads takes at least twice as long on one core, and would then hide a
 # change in how well it uses the others. A busy host alone seldom costs more than this.
 _MOST_SLOWDOWN = 1.8
 
 
-def suits_duet(run: Measurement) -> bool:
-    """Judged by a run on its own. Two GPU states would share the card, so they never suit."""
-    if run.state.device is not None or basis_of(run) is not Basis.SAMPLES:
-        return False
-    assert run.times is not None
-    has_stalls = run.times.mean() > (1 + _MOST_STALLING) * _unpreempted(run.times).mean()
-    return float(np.median(run.times)) <= LONGEST_SAMPLE and not has_stalls
+def suits_duet(ref: Measurement, cmp: Measurement) -> bool:
+    """Judged by a round in turn. Two GPU states would share the card, so they never suit."""
+    stalling = []
+    for run in ref, cmp:
+        if run.state.device is not None or run.times is None or basis_of(run) is not Basis.SAMPLES:
+            return False
+        if np.median(run.times) > LONGEST_SAMPLE:
+            return False
+        stalling.append(float(run.times.mean() / _unpreempted(run.times).mean()))
+    return max(stalling) <= (1 + _MOST_CHANGE_IN_STALLS) * min(stalling)
 
 
 def without_preempted(shared: Measurement, alone: Measurement) -> Measurement | None:

@@ -55,7 +55,7 @@ class RowProgress:
     def suits_duet(self) -> bool:
         if self._distorted_duets >= max(_MOST_USELESS_ROUNDS, len(self._duets.numbers)):
             return False
-        return all(map(duet.suits_duet, (self._in_turn.ref[-1], self._in_turn.cmp[-1])))
+        return duet.suits_duet(self._in_turn.ref[-1], self._in_turn.cmp[-1])
 
     @property
     def rounds_needed(self) -> float:
@@ -63,6 +63,11 @@ class RowProgress:
         series = self.series
         if self.is_alarm or series.verdicts[-1].reason not in _NOISE_REASONS:
             return 1
+        if series is self._in_turn and self._duets.numbers and self.suits_duet:
+            # The noise of rounds in turn says little about that of the duets that have begun.
+            series = self._duets
+            if series.verdicts[-1].reason not in _NOISE_REASONS:
+                return 1
         return forecast.rounds_needed(series, self._max_rounds)
 
     @property
