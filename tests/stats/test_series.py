@@ -55,6 +55,13 @@ def test_noise_alone_is_neither_cut_nor_sloped(table):
     assert not fit.slopes.any()
 
 
+def test_states_that_were_just_added_hide_no_step_of_the_others():
+    table = noise(25, 30)
+    table[:, 15:] += 0.08
+    table[5:, :-1] = np.nan
+    assert steps(table) == [[15]] * 5 + [[]] * 20
+
+
 def test_a_lone_value_is_no_level_wherever_it_lies():
     assert steps(noise(30, 30) + np.eye(30)) == [[]] * 30
 

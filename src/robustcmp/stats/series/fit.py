@@ -82,8 +82,10 @@ class Fit:
 def _shown(correlations: Floats, sizes: Indices) -> Floats:
     """As much correlation as a series clearly shows, or as the typical series shows.
 
-    The series share their nights, so that even their median is uncertain.
+    The series share their nights, so that even their median is uncertain. Only the long ones
+    count towards it, since a state that was just added has no correlation to show.
     """
     error = 1 / np.sqrt(sizes)
-    shown = np.maximum(correlations - 2 * error, np.median(correlations) - error)
+    typical = np.median(correlations[2 * sizes >= sizes.max()])
+    shown = np.maximum(correlations - 2 * error, typical - error)
     return np.clip(shown, 0, _MOST_CORRELATION)
