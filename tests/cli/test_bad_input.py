@@ -24,6 +24,11 @@ def good(tmp_path):
     return write_result(tmp_path / "good.json", State(samples(size=20), {"N": 1}))
 
 
+@pytest.fixture
+def rerun(tmp_path):
+    return write_result(tmp_path / "rerun.json", State(samples(size=20, seed=1), {"N": 1}))
+
+
 def before_1_0(states):
     return {"devices": [H100], "benchmarks": [{"name": "a", "axes": None, "states": states}]}
 
@@ -163,21 +168,21 @@ def test_a_result_may_come_through_a_pipe(tmp_path):
 
 
 @pytest.mark.parametrize("arguments", [(), ("--help",)])
-def test_a_closed_pipe_ends_quietly(good, arguments):
+def test_a_closed_pipe_ends_quietly(good, rerun, arguments):
     reader, writer = os.pipe()
     os.close(reader)
     environment = os.environ | {"PYTHONUNBUFFERED": ""}
     with os.fdopen(writer) as pipe:
         done = subprocess.run(
-            [*COMPARE, good, good, *arguments], stdout=pipe, stderr=PIPE, env=environment
+            [*COMPARE, good, rerun, *arguments], stdout=pipe, stderr=PIPE, env=environment
         )
     assert (done.returncode, done.stderr) == (141, b"")
 
 
 @linux_only
 @pytest.mark.parametrize(("redirection", "cause"), [(">/dev/full", "No space"), (">&-", "closed")])
-def test_output_that_cannot_be_written_is_one_line(good, redirection, cause):
-    arguments = ["sh", "-c", f'exec "$@" {redirection}', "sh", *COMPARE, good, good]
+def test_output_that_cannot_be_written_is_one_line(good, rerun, redirection, cause):
+    arguments = ["sh", "-c", f'exec "$@" {redirection}', "sh", *COMPARE, good, rerun]
     environment = os.environ | {"PYTHONUNBUFFERED": "", "LC_ALL": "C"}
     done = subprocess.run(arguments, stderr=PIPE, text=True, env=environment)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)

@@ -1,6 +1,7 @@
 """pytest-benchmark's results, with and without their rounds."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -30,7 +31,9 @@ def recorded(tmp_path_factory):
     (folder / "test_join.py").write_text(TESTS)
     command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", "--benchmark-save=a"]
     words = driver_of(command).with_result(command, folder / "full.json")
-    subprocess.run(words, cwd=folder, check=True, capture_output=True)
+    # pytest-benchmark turns itself off where it finds the variables of a parallel run.
+    alone = {name: value for name, value in os.environ.items() if "XDIST" not in name}
+    subprocess.run(words, cwd=folder, env=alone, check=True, capture_output=True)
     return {"full": folder / "full.json", "saved": next(folder.glob(".benchmarks/*/*.json"))}
 
 

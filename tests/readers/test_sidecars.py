@@ -22,7 +22,9 @@ def ref(tmp_path):
 
 @pytest.fixture
 def cmp(tmp_path):
-    return write_result(tmp_path / "cmp/run.json", State(samples(2e-4, seed=1)))
+    """Its times drift on a throttled GPU, so the verdict needs both sidecars."""
+    times = samples(2e-4, seed=1) * np.linspace(0.99, 1.01, 400)
+    return write_result(tmp_path / "cmp/run.json", State(times, clock=1.9e9))
 
 
 def times_file(result):
@@ -196,7 +198,8 @@ def test_a_single_run_has_an_empty_frequency_sidecar_by_design(tmp_path):
 
 def test_many_damaged_sidecars_are_one_warning_and_only_needed_ones_are_read(tmp_path):
     path = write_result(tmp_path / "run.json", *(State(axes={"N": n}) for n in range(4)))
-    intact = write_result(tmp_path / "intact.json", *(State(axes={"N": n}) for n in range(4)))
+    reruns = (State(samples(seed=1), {"N": n}) for n in range(4))
+    intact = write_result(tmp_path / "intact.json", *reruns)
     for number in 1, 2, 3:
         (tmp_path / f"run.json-bin/{number}.bin").unlink()
     (warning,) = compare(intact, path).warnings
@@ -206,8 +209,9 @@ def test_many_damaged_sidecars_are_one_warning_and_only_needed_ones_are_read(tmp
 
 
 def test_a_comparison_says_once_that_no_samples_were_recorded(tmp_path):
-    for name in "ref/a.json", "ref/b.json", "cmp/a.json", "cmp/b.json":
-        write_result(tmp_path / name, State(batch=1e-4), State(axes={"N": 1}), sidecars=False)
+    for seed, name in enumerate(["ref/a.json", "ref/b.json", "cmp/a.json", "cmp/b.json"]):
+        states = State(samples(seed=seed), batch=1e-4), State(axes={"N": 1})
+        write_result(tmp_path / name, *states, sidecars=False)
     (warning,) = compare(tmp_path / "ref", tmp_path / "cmp").warnings
     assert "--jsonbin" in warning
     assert compare(tmp_path / "ref", tmp_path / "cmp", timing="batch").warnings == ()

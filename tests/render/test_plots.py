@@ -159,9 +159,9 @@ def test_a_path_used_twice_is_numbered_the_same_in_every_run():
 
 
 def test_programs_whose_benchmarks_share_a_name_are_told_apart_by_file(command, tmp_path, folder):
-    for side in "ref", "cmp":
+    for seed, side in enumerate(["ref", "cmp"]):
         for file in "cub.copy.json", "sub/sum.json":
-            write_result(tmp_path / side / file, State(axes={"N": 1}, benchmark="base"))
+            write_result(tmp_path / side / file, State(samples(seed=seed), {"N": 1}, "base"))
     along = "compare", tmp_path / "ref", tmp_path / "cmp", "--plot-along", "N"
     command(*along)
     assert "warning" not in command(*along, "--plot-along-output", "{file}.svg").err
@@ -210,8 +210,9 @@ def test_hidden_rows_are_not_drawn(command, pair, folder):
 def test_skipped_states_leave_nothing_to_draw(command, sides, folder):
     pair = sides(State(axes={"N": 1}, skip="no room"))
     outcome = command("compare", *pair, "--plot", "--plot-along", "N")
-    assert (outcome.status, written(folder)) == (0, [])
+    assert (outcome.status, written(folder)) == (1, [])
     assert "no plot along N" in outcome.err
+    assert "nothing could be judged" in outcome.err
 
 
 @pytest.mark.parametrize(

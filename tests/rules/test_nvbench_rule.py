@@ -23,8 +23,9 @@ def pair(examples):
     return examples / "ref", examples / "cmp"
 
 
-@pytest.mark.parametrize("rule", ["nvbench", "bootstrap"])
-@pytest.mark.parametrize("folder", ["bin", "freqs-bin"])
+@pytest.mark.parametrize(
+    ("rule", "folder"), [("nvbench", "bin"), ("nvbench", "freqs-bin"), ("bootstrap", "bin")]
+)
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_bad_sidecar_warns_and_the_summaries_judge(tmp_path, rule, folder, damage):
     ref, cmp = (

@@ -59,12 +59,7 @@ def add_output_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="show this summary or counter beside the time; repeatable",
     )
-    group.add_argument(
-        "--width",
-        type=_width,
-        metavar="COLUMNS",
-        help="fit the report to this width (default: the terminal's; none in a pipe or file)",
-    )
+    add_width(group)
     group.add_argument("--no-color", action="store_true", help="emoji instead of colour")
     group.add_argument(
         "--format",
@@ -91,6 +86,15 @@ def add_output_options(parser: ArgumentParser) -> None:
         help="exit with status 3 if there are such rows; repeatable. Start with regression",
     )
     add_picture_options(parser)
+
+
+def add_width(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "--width",
+        type=_width,
+        metavar="COLUMNS",
+        help="fit the report to this width (default: the terminal's; none in a pipe or file)",
+    )
 
 
 def add_output_path(group: _ArgumentGroup) -> None:

@@ -13,7 +13,7 @@ from robustcmp.cli.options import (
     add_setting_options,
     keywords_from,
 )
-from robustcmp.cli.output import add_output_path, attempt, terminal_width
+from robustcmp.cli.output import add_output_path, add_width, attempt, terminal_width
 from robustcmp.errors import RobustcmpError
 from robustcmp.render.history import data, layout
 from robustcmp.stored.history.location import RECORDING_NAME
@@ -45,6 +45,7 @@ def build_parser(program: str) -> ArgumentParser:
         help="comment fits a GitHub comment (default: by the suffix of --output, else markdown)",
     )
     add_output_path(group)
+    add_width(group)
     group.add_argument("--html", type=Path, metavar="PATH", help="also write one offline page")
     group.add_argument(
         "--github-summary", action="store_true", help="also append it to $GITHUB_STEP_SUMMARY"
@@ -106,7 +107,7 @@ def _write(found: Timeline, args: Namespace) -> None:
     is_json = args.output and args.output.suffix.lower() == ".json"
     kind = args.format or ("json" if is_json else "markdown")
     if kind == "markdown":
-        text = layout.render(found, None if args.output else terminal_width())
+        text = layout.render(found, args.width or (None if args.output else terminal_width()))
     else:
         text = data.to_json(found) if kind == "json" else layout.comment(found)
     if args.output:

@@ -8,7 +8,7 @@ from robustcmp.conclusions.names import Names
 from robustcmp.conclusions.tally import Answer
 from robustcmp.model.points import Point
 from robustcmp.model.rows import Status
-from robustcmp.render.captions import _TONES, joined, margin_caption
+from robustcmp.render.captions import ANSWER_STATUS, joined, margin_caption
 from robustcmp.render.history import wording
 from robustcmp.render.html.history import table
 from robustcmp.render.html.history.findings import (
@@ -65,7 +65,7 @@ def history_page(timeline: Timeline, *, dark: bool = False) -> str:
         __name__,
         _SCRIPTS,
         headline=headline,
-        tone=_TONES[Answer(words)],
+        tone=ANSWER_STATUS[Answer(words)],
         parts=parts,
         data=data,
         dark=dark,
