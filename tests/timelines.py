@@ -32,7 +32,7 @@ def series(number, levels, name="bench", **fields):
 
 
 def _change(every, index, first, last, kind="step"):
-    before, after = every[index].levels[[first, last]]
+    before, after = every[index].levels[[first, last]].tolist()
     change = after / before - 1
     span = {"point": first + 1, "from_point": first, "to_point": last, "kind": kind}
     span |= {"from_commit": commit(first), "to_commit": commit(last)}

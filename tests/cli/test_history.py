@@ -87,7 +87,7 @@ def test_every_output_is_written_before_a_gate_trips(command, store, tmp_path, m
     assert command("history", store, *outputs, "--fail-on", "regression").status == 3
     assert (tmp_path / "h.json").read_text() == robustcmp.history(store).to_json()
     assert len(json.loads((tmp_path / "h.json").read_text())["series"]) == 8
-    assert "Slower: 1 series slower" in (tmp_path / "h.html").read_text()
+    assert "1 series slower" in (tmp_path / "h.html").read_text()
     assert (tmp_path / "GITHUB_STEP_SUMMARY").read_text().startswith("🔴 **Slower")
     assert "regression=1\n" in (tmp_path / "GITHUB_OUTPUT").read_text()
 

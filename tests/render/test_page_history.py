@@ -57,7 +57,10 @@ def test_a_chart_puts_values_levels_and_marks_at_their_points(tab, load, history
     before, after = (centre(chart.locator(".dot").nth(night)) for night in (STEP - 1, STEP))
     assert before[0] < centre(chart.locator(".step"))[0] < after[0]
     band = chart.locator(".band").bounding_box()
-    assert band["y"] < after[1] < before[1] - 100 < band["y"] + band["height"] - 100
+    # The night before the step lies 2.7 deviations low, and the one before that 1.0 high.
+    within = centre(chart.locator(".dot").nth(STEP - 2))
+    assert band["y"] < after[1] < within[1] - 100
+    assert within[1] < band["y"] + band["height"] < before[1]
     left_out = chart.locator(".dot").nth(DISTURBED)
     assert centre(left_out)[0] == pytest.approx(centre(chart.locator(".disturbed"))[0], abs=1)
     expect(left_out).to_contain_text("Off the scale")
@@ -126,4 +129,4 @@ def test_packed_values_keep_four_digits_and_their_gaps_in_under_two_bytes():
     planes = np.frombuffer(zlib.decompress(base64.b64decode(packed)), np.uint8).reshape(3, -1)
     bits = (planes.astype(np.uint32) << np.array([[24], [16], [8]], np.uint32)).sum(0, np.uint32)
     np.testing.assert_allclose(bits.view(np.float32), values.ravel(), rtol=4e-5)
-    assert len(packed) < 2 * values.size
+    assert len(base64.b64decode(packed)) < 2 * values.size

@@ -87,5 +87,5 @@ def _shown(correlations: Floats, sizes: Indices) -> Floats:
     """
     error = 1 / np.sqrt(sizes)
     typical = np.median(correlations[2 * sizes >= sizes.max()])
-    shown = np.maximum(correlations - 2 * error, typical - error)
+    shown: Floats = np.maximum(correlations - 2 * error, typical - error)
     return np.clip(shown, 0, _MOST_CORRELATION)

@@ -82,14 +82,13 @@ def _points(timeline: Timeline) -> Iterator[dict[str, Any]]:
     has_days = None not in days and 2 * len(days) > len(points)
     keys = link_keys((point.label, point.machine) for point in points)
     for index, (point, key) in enumerate(zip(points, keys, strict=True)):
+        time = f"{point.date:%Y-%m-%d %H:%M} UTC" if point.date else None
         yield {
             "key": key,
             "label": plain(point.label),
             "tick": f"{point.date:%Y-%m-%d}" if has_days else _tick(point),
             "commit": plain(point.commit or ""),
-            "place": plain(
-                joined([point.date and f"{point.date:%Y-%m-%d %H:%M} UTC", point.machine])
-            ),
+            "place": plain(joined([time, point.machine])),
             "disturbance": plain(disturbed.get(index, "")),
             "setup": plain(" ".join(setups.get(index, ()))),
         }
