@@ -30,7 +30,7 @@ HERE = Path(__file__).resolve().parent
 RUNS = 10
 CALLS = {"base": "10", "slow": "11"}
 TOOLS = "pyperf", "google-benchmark", "pytest-benchmark"
-DRAWS = 100  # of five runs a side
+DRAWS = 100  # of five unchanged runs against five slower ones
 PYPERF_VALUE_SECONDS = 0.1
 
 
@@ -81,10 +81,12 @@ def pairings(folder, size):
             yield from (([a], [b], "unchanged") for a, b in itertools.combinations(runs, 2))
         yield from (([a], [b], "slower") for a, b in itertools.product(base, slow))
         return
+    # False alarms are too rare to estimate from a few draws, so every split into halves counts.
+    for first, *others in base, slow:
+        for cmp in itertools.combinations(others, size):
+            yield [first, *(run for run in others if run not in cmp)], list(cmp), "unchanged"
     draw = random.Random(0).sample
-    for _, runs in zip(range(DRAWS), itertools.cycle([base, slow])):
-        chosen = draw(runs, 2 * size)
-        yield chosen[:size], chosen[size:], "unchanged"
+    for _ in range(DRAWS):
         yield draw(base, size), draw(slow, size), "slower"
 
 
@@ -132,7 +134,7 @@ def main():
     peers = {"pyperf": [compare_to], "google-benchmark": [compare_py]}
     print("| Recorded by | Runs a side | Judged by | False alarms | Unchanged, SAME | Caught |")
     print("|---|---|---|---|---|---|")
-    for tool, size in itertools.product(TOOLS, (1, 5)):
+    for tool, size in itertools.product(TOOLS, (1, RUNS // 2)):
         for judge in ours, *peers.get(tool, [compare_to, compare_py]):
             counts = defaultdict(Counter)
             for ref, cmp, truth in pairings(args.folder / tool, size):
