@@ -1,6 +1,7 @@
 """`robustcmp bisect` in real repositories, whose program copies the result that its build chose."""
 
 import json
+import shutil
 from inspect import signature
 from pathlib import Path
 
@@ -90,7 +91,18 @@ def test_a_renamed_benchmark_is_followed_to_before_its_renaming(history):
 
 def test_the_function_takes_the_options_of_run():
     own, of_run = (set(signature(one).parameters) for one in (robustcmp.bisect, robustcmp.run))
-    assert of_run - own == {"ref_command", "cmp_command", "ref_dir", "cmp_dir", "git"}
+    of_two_sides = {"ref_command", "cmp_command", "ref_dir", "cmp_dir", "different_machines"}
+    assert of_run - own == {"git", *of_two_sides}
+
+
+def test_a_stored_search_of_version_1_resumes_without_building(tmp_path, monkeypatch):
+    stored = Path(__file__).parents[1] / "stored"
+    git(tmp_path, "clone", stored / "bisect-1.bundle", "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+    shutil.copytree(stored / "bisect-1", "hunt")
+    found = bisect("HEAD~3", "HEAD", resume=True)
+    assert [one.subject for one in (*found.culprits, *found.skipped)] == ["slow 3", "fast broken"]
+    assert found.builds == json.loads((stored / "bisect-1/bisect.json").read_text())["builds"]
 
 
 def test_no_commit_is_named_if_the_ends_agree(history):

@@ -481,6 +481,24 @@ def test_a_stored_folder_of_version_1_opens():
     assert report.settings.margin == 0.01
 
 
+def test_a_stored_folder_of_version_2_opens():
+    report = robustcmp.compare(TESTS / "stored/run-2")
+    assert [(row.file, row.status, row.schedule, row.cmp.runs) for row in report.rows] == [
+        ("calls.json", "SAME", "duet", 2)
+    ]
+    assert [(one.side, one.file) for one in report.unmatched] == [("ref", "gone.json")]
+    assert report.settings.margin == 0.03
+
+
+def test_rounds_allow_for_two_cards_when_told_so(replay):
+    robustcmp.run(replay(), replay("slow3"), arguments=COPIES, out="out")
+    _, one_card = robustcmp.compare("out").rows
+    _, two_cards = robustcmp.compare("out", different_machines=True).rows
+    assert (one_card.status, two_cards.status) == ("SLOW", "AMBG")
+    assert two_cards.change == one_card.change and two_cards.change_low < 0 < one_card.change_low
+    assert "two machines may differ" in two_cards.message
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -89,6 +89,19 @@ def test_version_1_still_opens(name):
     assert (report.label, report.settings.margin) == ("2026-03-01", 0.1)
 
 
+@pytest.mark.parametrize("name", ["report-v2.json", "report-v2.parquet"])
+def test_version_2_still_opens(name):
+    report = load_report(STORED / name)
+    rows = {row.benchmark: row for row in report.rows}
+    assert [row.status for row in report.rows[:4]] == ["SLOW", "FAST", "AMBG", "????"]
+    assert report.rows[0].confirmed and report.rows[0].cmp.run_times == (report.rows[0].cmp_time,)
+    assert (rows["known"].accepted, rows["known"].policy_reason) == (True, "Checks its input")
+    memory = rows["BM_join"].metrics["peak_memory_usage"]
+    assert (memory.ref, memory.cmp, memory.status) == (4096, 12288, "more")
+    assert [one.kind for one in report.findings] == ["slower", "memory", "faster", "accepted"]
+    assert (report.label, report.ignored, len(report.errors)) == ("2026-12-01", 1, 1)
+
+
 def test_shards_merge_into_the_whole_and_count_once(command, examples, tmp_path):
     sides = examples / "ref", examples / "cmp"
     first, second, whole = (tmp_path / name for name in ("a.json", "b.parquet", "whole.json"))

@@ -44,6 +44,7 @@ def run(
     same_confidence: float | None = None,
     seed: int | None = None,
     noise: PathLike | None = None,
+    different_machines: bool | None = None,
 ) -> Report:
     """Run benchmark programs in rounds, and rerun the open rows until they are settled.
 

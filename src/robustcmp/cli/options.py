@@ -64,7 +64,7 @@ def add_rename_options(group: _ArgumentGroup) -> None:
     )
 
 
-def add_judging_options(parser: ArgumentParser) -> None:
+def add_judging_options(parser: ArgumentParser, names: Collection[str] = OPTIONS) -> None:
     add_rename_options(add_filter_options(parser))
     group = parser.add_argument_group("devices")
     group.add_argument("--ignore-devices", action="store_true", help="compare other GPU models")
@@ -75,7 +75,7 @@ def add_judging_options(parser: ArgumentParser) -> None:
             metavar="IDS",
             help=f"the {side} side's device ids, paired by position, as 0,1 (default: all)",
         )
-    add_setting_options(parser)
+    add_setting_options(parser, names)
 
 
 def add_setting_options(parser: ArgumentParser, names: Collection[str] = OPTIONS) -> None:

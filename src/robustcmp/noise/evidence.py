@@ -82,16 +82,11 @@ def weigh_runs(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prio
     noise = blend(inferred, measured.plus(prior.known))
     if noise is None:
         return Evidence(before, after, basis)
-    error, freedom = noise.scale * math.sqrt(1 / len(ref) + 1 / len(cmp)), noise.freedom
+    error = noise.scale * math.sqrt(1 / len(ref) + 1 / len(cmp))
     if noise is not inferred:
         error = max(error, least_error(ref, cmp, prior.model))
-    lasting = 0.0
-    if prior.different_machines:
-        uses_gpu = ref[0].measurement.state.device is not None
-        machines = prior.model.between_machines(inferred or noise, uses_gpu)
-        lasting, total = machines.scale, math.hypot(error, machines.scale)
-        error, freedom = total, total**2 / (error**2 / freedom + lasting**2 / machines.freedom)
-    ratio = Estimate(groups[1].centre - groups[0].centre, min(error, WIDEST_NOISE), freedom)
+    ratio = Estimate(groups[1].centre - groups[0].centre, error, noise.freedom)
+    ratio, lasting = _across_machines(ratio, inferred or noise, ref[0], prior)
     source = source_of(measured, prior.known)
     return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
 
@@ -124,10 +119,24 @@ def weigh_paired(
     if found is None:
         return Evidence(before, after, basis)
     error = max(found.estimate.error, least_error(before.kept, after.kept, prior.model))
-    ratio = found.estimate._replace(error=min(error, WIDEST_NOISE))
-    noise = min(found.noise.scale / math.sqrt(2), WIDEST_NOISE)
+    noise = found.noise._replace(scale=found.noise.scale / math.sqrt(2))
+    ratio = found.estimate._replace(error=error)
+    ratio, lasting = _across_machines(ratio, inferred or noise, ref[0], prior)
     source = source_of(Spread(0.0, len(changes) - 1), prior.known)
-    return Evidence(before, after, basis, ratio, noise, source)
+    return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
+
+
+def _across_machines(
+    ratio: Estimate, noise: Noise, run: Run, prior: Prior
+) -> tuple[Estimate, float]:
+    """The final estimate, and the part of its error that comes from two machines."""
+    value, error, freedom = ratio
+    lasting = 0.0
+    if prior.different_machines:
+        machines = prior.model.between_machines(noise, run.measurement.state.device is not None)
+        lasting, total = machines.scale, math.hypot(error, machines.scale)
+        error, freedom = total, total**2 / (error**2 / freedom + lasting**2 / machines.freedom)
+    return Estimate(value, min(error, WIDEST_NOISE), freedom), lasting
 
 
 def weigh_side(runs: Sequence[Run], prior: Prior) -> SideEvidence:

@@ -22,6 +22,7 @@ from robustcmp.runner.folder import is_kept_by_run
 from robustcmp.runner.plan import Plan
 from robustcmp.runner.process import ProgramError
 from robustcmp.stored.bisection import to_json
+from robustcmp.stored.config import OPTIONS
 from robustcmp.support.escaping import plain, unlinked
 from robustcmp.support.files import require_writable, write_whole
 
@@ -43,10 +44,12 @@ def build_parser(program: str) -> ArgumentParser:
     parser.add_argument("good", metavar="GOOD", help="a revision from before the change")
     parser.add_argument("bad", metavar="BAD", help="a revision from after it")
     add_program_options(
-        parser.add_argument_group("programs (a command is split into words; no shell reads it)")
+        parser.add_argument_group("programs (a command is split into words; no shell reads it)"),
+        "the program, as it is run in each commit's worktree",
     )
     add_round_options(parser)
-    add_judging_options(parser)
+    # Only one rule judges rounds, and one command runs every commit on one machine.
+    add_judging_options(parser, OPTIONS.keys() - {"rule", "different_machines"})
     group = parser.add_argument_group("output")
     group.add_argument(
         "--format",

@@ -45,15 +45,15 @@ def build_parser(program: str) -> ArgumentParser:
         metavar=("REF", "CMP"),
         help="run each side in a worktree of its revision; your checkout stays as it is",
     )
-    add_program_options(group)
+    add_program_options(group, "the program of each side that has none of its own")
     add_round_options(parser)
     add_judging_options(parser)
     add_output_options(parser)
     return parser
 
 
-def add_program_options(group: _ArgumentGroup) -> None:
-    group.add_argument("--command", help="the program of each side that has none of its own")
+def add_program_options(group: _ArgumentGroup, command_help: str) -> None:
+    group.add_argument("--command", help=command_help)
     group.add_argument(
         "--programs",
         action="append",

@@ -77,7 +77,8 @@ class Series:
 
     def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
         inferred = duet.expected_noise(ref, cmp) if self.schedule is Schedule.DUET else None
-        return weigh_paired(ref, cmp, basis, Prior(self.known), inferred)
+        prior = Prior(self.known, different_machines=self.settings.different_machines)
+        return weigh_paired(ref, cmp, basis, prior, inferred)
 
 
 def levels_at_look(settings: Settings, look: int) -> Levels:
