@@ -200,6 +200,14 @@ def report_calibration(pairs: Pairs, models: dict[str, NoiseModel]) -> None:
         print(f"{kind:12}{len(own):7}", *(f"{np.mean(own > 1 - level):7.1%}" for level in LEVELS))
 
 
+def report_sampling(pairs: Pairs, model: NoiseModel) -> None:
+    sampling = Sources(*pairs.squares).sampling * model.weights.sampling**2
+    shares = sampling / model.noise(pairs.squares).scale ** 2
+    print("\nThe bootstrap's median share of the squared scale")
+    for kind in KINDS:
+        print(f"{kind:12}{np.median(shares[pairs.kind == kind]):7.1%}")
+
+
 def report_weights(model: NoiseModel, others: Iterable[NoiseModel]) -> bool:
     print(f"{'weight':18}{'source':>10}{'fitted':>10}   with a host left out")
     table = np.array([other.weights for other in others])
@@ -237,6 +245,7 @@ def main() -> int:
         met = [report_weights(model, without_host.values())]
         met += report_hosts(by_host(cases, without_host), list(without_host))
         report_calibration(pairs, without_host)
+        report_sampling(pairs, DEFAULT_MODEL)
         report_benchmarks(cases, left_out_models(pairs, "benchmark", model))
     return int(not all(met))
 
