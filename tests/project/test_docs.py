@@ -32,10 +32,13 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path, examples, monkeypa
     def transcript(block):
         text = ""
         for line in re.findall(r"^\$ (.*)$", block[0], re.MULTILINE):
-            program, *arguments = shlex.split(line)
+            command, _, shown_lines = line.partition(" | head -n ")
+            program, *arguments = shlex.split(command)
             status = COMMANDS[program](arguments)
             out, err = capsys.readouterr()
             assert status == 0 or "--fail-on" in arguments or "legacy" in program, err
+            if shown_lines:
+                out = "".join(out.splitlines(keepends=True)[: int(shown_lines)])
             text += f"$ {line}\n{err}{out}"
         return text
 
