@@ -11,7 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from history_simulated import DEVIATION, plant_steps, write_store
@@ -19,6 +22,7 @@ from history_simulated import DEVIATION, plant_steps, write_store
 STATES, NIGHTS = 10_000, 365
 FEWER_STATES = 1_000  # for ten times the nights
 STEPPING = 5  # Every fifth series has six steps.
+TURNS = 9  # A shared machine's speed wanders, so the two tools take turns.
 OTAVA_TAKES = 101  # Prime to the above, so that its share of series with steps is the same.
 OTAVA = """
 import sys, time, numpy
@@ -38,16 +42,27 @@ def simulated(states: int, nights: int) -> np.ndarray:
     return 1e-3 * np.exp(DEVIATION * noise)
 
 
-def timed(times: np.ndarray) -> float:
-    """Print what the command took, and return its seconds of CPU."""
+@contextmanager
+def stored(times: np.ndarray) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         write_store(Path(folder), times, in_full=True)
-        size = sum(path.stat().st_size for path in Path(folder).iterdir())
-        start = time.perf_counter()
-        command = [sys.executable, "-m", "robustcmp", "history", folder]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
+        yield Path(folder)
+
+
+def otava_seconds(python: str, times: np.ndarray) -> float:
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file.name, times[::OTAVA_TAKES])
+        return len(times) * float(subprocess.check_output([python, "-c", OTAVA, file.name]))
+
+
+def timed(folder: Path, times: np.ndarray) -> float:
+    """Print what the command took, and return its seconds of CPU."""
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "robustcmp", "history", folder]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
     seconds = usage.ru_utime + usage.ru_stime
     print(
         f"{times.shape[1]:5,} nights of {len(times):6,} states ({size / 2**20:5,.0f} MiB): "
@@ -59,13 +74,19 @@ def timed(times: np.ndarray) -> float:
 
 def main() -> None:
     times = simulated(STATES, NIGHTS)
-    ours = timed(times)
-    for python in sys.argv[1:]:
-        with tempfile.NamedTemporaryFile(suffix=".npy") as file:
-            np.save(file.name, times[::OTAVA_TAKES])
-            theirs = STATES * float(subprocess.check_output([python, "-c", OTAVA, file.name]))
-        print(f"Otava would take {theirs:,.0f} s of CPU, {theirs / ours:.0f} times as long")
-    short, long = (timed(simulated(FEWER_STATES, nights)) for nights in (NIGHTS, 10 * NIGHTS))
+    ours, theirs = [], []
+    with stored(times) as folder:
+        for _ in range(TURNS):
+            ours.append(timed(folder, times))
+            theirs += [otava_seconds(python, times) for python in sys.argv[1:]]
+    if theirs:
+        ratio = median(theirs) / median(ours)
+        print(f"Otava would take {median(theirs):,.0f} s of CPU, {ratio:.1f} times as long")
+    seconds = []
+    for nights in NIGHTS, 10 * NIGHTS:
+        with stored(times := simulated(FEWER_STATES, nights)) as folder:
+            seconds.append(timed(folder, times))
+    short, long = seconds
     print(f"Ten times the nights cost {long / short:.1f} times the CPU")
 
 

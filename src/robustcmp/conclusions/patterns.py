@@ -1,7 +1,7 @@
 """Changes grouped by program, benchmark and a condition on the axes, and put into words."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +22,6 @@ class Role(IntEnum):
     UNKNOWN = auto()  # it has no measurement, so it neither counts nor contradicts
 
 
-*_KNOWN, _UNKNOWN = Role
 _cheapest = lru_cache(maxsize=256)(Search.cheapest)  # programs often share a pattern
 
 
@@ -33,7 +32,7 @@ class Item(NamedTuple):
     benchmark: str
     axes: Mapping[str, Scalar]
     labels: Mapping[str, str]  # each axis's value as it is shown
-    role: Role
+    role: Role = Role.UNCHANGED
     change: float | None = None
 
 
@@ -77,43 +76,72 @@ class Pattern(NamedTuple):
         return f"{subject}: {what} ({'; '.join(notes)})".removeprefix(": ")
 
 
+class Grid(NamedTuple):
+    """Items of one benchmark that have the same axes. A set of them is a bit mask."""
+
+    place: Place
+    items: Sequence[Item]
+    indices: Sequence[int]  # These are the items' places in the population.
+    values: tuple[tuple[Scalar, ...], ...]
+
+    def mask(self, indices: Collection[int]) -> int:
+        return sum([1 << bit for bit, index in enumerate(self.indices) if index in indices])
+
+
+def grids_of(population: Mapping[int, Item]) -> list[Grid]:
+    """Roles play no part in a grid, so one serves every point of a history."""
+    groups: dict[tuple[Place, tuple[str, ...]], list[int]] = {}
+    for index, item in population.items():
+        groups.setdefault(((item.file, item.benchmark), tuple(item.axes)), []).append(index)
+    grids = []
+    for (place, _), indices in groups.items():
+        items = [population[index] for index in indices]
+        grids.append(Grid(place, items, indices, tuple(tuple(one.axes.values()) for one in items)))
+    return grids
+
+
 def find_patterns(population: Sequence[Item]) -> list[Pattern]:
     """The largest change first. The changed items must all have moved in one direction."""
-    blocks: dict[tuple[Place, tuple[str, ...]], list[int]] = {}
-    for index, (file, benchmark, axes, *_) in enumerate(population):
-        blocks.setdefault(((file, benchmark), tuple(axes)), []).append(index)
+    known = {index: one for index, one in enumerate(population) if one.role is not Role.UNKNOWN}
+    changes = {index: one.change for index, one in known.items() if one.role is Role.CHANGED}
+    doubtful = {index for index, one in known.items() if one.role is Role.DOUBTFUL}
+    return patterns_in(grids_of(known), changes, doubtful)
+
+
+def patterns_in(
+    grids: Iterable[Grid], changes: Mapping[int, float | None], doubtful: Collection[int] = ()
+) -> list[Pattern]:
+    """The same, given the indices of the changed and the doubtful items."""
     alike: dict[tuple[str, bool], list[Pattern]] = {}
-    for (place, _), indices in blocks.items():
-        for pattern in _patterns_of(place, indices, population):
+    for grid in grids:
+        for pattern in _patterns_of(grid, changes, grid.mask(doubtful) if doubtful else 0):
             alike.setdefault((pattern.words, pattern.is_scattered), []).append(pattern)
     merged = [_joined(run) for patterns in alike.values() for run in _of_like_size(patterns)]
     return sorted(merged, key=lambda pattern: (-pattern.size, -len(pattern.members)))
 
 
-def _patterns_of(place: Place, indices: list[int], population: Sequence[Item]) -> Iterator[Pattern]:
-    indices = [index for index in indices if population[index].role is not _UNKNOWN]
-    items = [population[index] for index in indices]
-    having = dict.fromkeys(_KNOWN, 0)
-    for bit, item in enumerate(items):
-        having[item.role] |= 1 << bit
-    changed, doubtful, unchanged = having.values()
-    if not changed:
+def _patterns_of(
+    grid: Grid, changes: Mapping[int, float | None], doubtful: int
+) -> Iterator[Pattern]:
+    place, items, indices, values = grid
+    if not (changed := grid.mask(changes)):
         return
-    grid = tuple([tuple(item.axes.values()) for item in items])
-    axes = axes_of(tuple(items[0].axes), grid) if doubtful or unchanged else ()
-    search = Search(axes, (1 << len(items)) - 1, changed, doubtful, unchanged)
+    everything = (1 << len(items)) - 1
+    unchanged = everything & ~changed & ~doubtful
+    axes = axes_of(tuple(items[0].axes), values) if doubtful or unchanged else ()
+    search = Search(axes, everything, changed, doubtful, unchanged)
     for terms, rows, _ in _cheapest(search):
         named = [(axis, term) for axis, term in zip(axes, terms, strict=True) if term]
         free = [axis.name for axis, term in zip(axes, terms, strict=True) if len(term or ()) != 1]
-        members = _bits(rows & changed)
+        members = tuple([indices[bit] for bit in _bits(rows & changed)])
         yield Pattern(
             places=(place,),
             condition=FrozenDict(
                 {axis.name: tuple([axis.values[value] for value in term]) for axis, term in named}
             ),
             words=", ".join([_term_in_words(axis, term, items) for axis, term in named]),
-            members=tuple([indices[bit] for bit in members]),
-            changes=tuple(sorted([c for bit in members if (c := items[bit].change) is not None])),
+            members=members,
+            changes=tuple(sorted([c for one in members if (c := changes[one]) is not None])),
             doubtful=(rows & doubtful).bit_count(),
             exceptions=tuple(
                 " ".join([f"{name}={items[bit].labels[name]}" for name in free])

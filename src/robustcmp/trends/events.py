@@ -5,8 +5,11 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from robustcmp.conclusions.names import Names, Place
-from robustcmp.conclusions.patterns import Item, Pattern, Role, find_patterns
+from robustcmp.conclusions.patterns import Grid, Item, Pattern, grids_of, patterns_in
+from robustcmp.stats.series.segments import Flags
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
 from robustcmp.support.frozen import FrozenDict
@@ -20,6 +23,10 @@ def _group_of(subject: Subject) -> _Group:
     return (subject.file, subject.benchmark), subject.device, subject.metric
 
 
+def _item(series: Series) -> Item:
+    return Item(series.file, series.benchmark, series.axes, series.axis_labels)
+
+
 class Describer:
     """Puts changes into the few lines that `compare` would give them."""
 
@@ -29,6 +36,9 @@ class Describer:
         self.has_several_models = len({one.device for one in series} - {None}) > 1
         self._varying: dict[_Group, set[str]] = {}  # the axes that have several values
         self._peers: dict[_Group, list[int]] = {}
+        self._gaps: dict[_Group, Flags] = {}  # a row for each peer, and a column for each point
+        # Each group keeps its latest grids, with the series that they leave out.
+        self._grids: dict[_Group, tuple[set[int], list[Grid]]] = {}
         for index, one in enumerate(series):
             self._peers.setdefault(_group_of(one), []).append(index)
 
@@ -52,14 +62,21 @@ class Describer:
         alone = [pattern for pattern in alone if spellings[pattern.words] == 1 and pattern.words]
         described = {pattern.places[0] for pattern in alone}
         sizes, point = {one.series: one.change for one in changes}, changes[0].point
-        population = []
-        for index in (n for key in groups if key[0] not in described for n in self._peers[key]):
-            peer = self._series[index]
-            role = Role.UNKNOWN if math.isnan(peer.values[point]) else Role.UNCHANGED
-            role = Role.CHANGED if index in sizes else role
-            names = peer.file, peer.benchmark, peer.axes, peer.axis_labels
-            population.append(Item(*names, role, sizes.get(index)))
-        return sorted([*find_patterns(population), *alone], key=lambda pattern: -pattern.size)
+        searched = (key for key in groups if key[0] not in described)
+        grids = [grid for key in searched for grid in self._grids_at(key, point, groups[key])]
+        return sorted([*patterns_in(grids, sizes), *alone], key=lambda pattern: -pattern.size)
+
+    def _grids_at(self, key: _Group, point: int, changed: Sequence[Change]) -> list[Grid]:
+        """A series without a value at this point neither counts nor contradicts."""
+        peers = self._peers[key]
+        if key not in self._gaps:
+            self._gaps[key] = np.isnan([self._series[index].values for index in peers])
+        absent = {peers[row] for row in self._gaps[key][:, point].nonzero()[0]}
+        absent -= {one.series for one in changed}
+        if key not in self._grids or self._grids[key][0] != absent:
+            items = {index: _item(self._series[index]) for index in peers if index not in absent}
+            self._grids[key] = absent, grids_of(items)
+        return self._grids[key][1]
 
     def _alone(self, change: Change) -> Pattern:
         key = _group_of(change)
