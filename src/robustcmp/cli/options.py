@@ -1,4 +1,4 @@
-"""The options that say what to compare and how to judge it."""
+"""The options that say what to compare, how to judge it, and where to write the result."""
 
 import os
 from argparse import ArgumentParser, Namespace, _ArgumentGroup
@@ -155,3 +155,13 @@ def default_jobs() -> int:
 
 def request_from(args: Namespace, *, sketches: bool = False) -> Request:
     return replace(make_request(keywords_from(args)), sketches=sketches)
+
+
+def add_output_path(group: _ArgumentGroup) -> None:
+    group.add_argument(
+        "-o",
+        "--output",
+        type=lambda name: None if name == "-" else Path(name),
+        metavar="PATH",
+        help="write there, not to standard output",
+    )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from robustcmp.cli import actions
 from robustcmp.cli.console import BAD_INPUT, GATE_TRIPPED, notice, wants_color, write_out
+from robustcmp.cli.options import add_output_path
 from robustcmp.cli.pictures import add_picture_options, check_pictures, draw_pictures
 from robustcmp.cli.pictures import wants_sketches as wants_sketches
 from robustcmp.conclusions.gates import GATES, tripped
@@ -94,16 +95,6 @@ def add_width(group: _ArgumentGroup) -> None:
         type=_width,
         metavar="COLUMNS",
         help="fit the report to this width (default: the terminal's; none in a pipe or file)",
-    )
-
-
-def add_output_path(group: _ArgumentGroup) -> None:
-    group.add_argument(
-        "-o",
-        "--output",
-        type=lambda name: None if name == "-" else Path(name),
-        metavar="PATH",
-        help="write there, not to standard output",
     )
 
 

@@ -3,7 +3,6 @@
 import shutil
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from robustcmp.cli import actions
 from robustcmp.cli.clobber import refuse_overlaps
@@ -14,7 +13,7 @@ from robustcmp.cli.commands.run import (
     split_passed_on,
 )
 from robustcmp.cli.console import BAD_INPUT, new_parser, notice, write_out
-from robustcmp.cli.options import add_judging_options, request_from
+from robustcmp.cli.options import add_judging_options, add_output_path, request_from
 from robustcmp.conclusions.bisection import BisectOutcome
 from robustcmp.render.bisection import render_bisection
 from robustcmp.runner.bisect.hunt import KEPT, hunt
@@ -56,13 +55,7 @@ def build_parser(program: str) -> ArgumentParser:
         choices=("markdown", "json"),
         help="default: by the suffix of --output, else markdown",
     )
-    group.add_argument(
-        "-o",
-        "--output",
-        type=lambda name: None if name == "-" else Path(name),
-        metavar="PATH",
-        help="write there, not to standard output",
-    )
+    add_output_path(group)
     group.add_argument(
         "--github-summary", action="store_true", help="also append it to $GITHUB_STEP_SUMMARY"
     )

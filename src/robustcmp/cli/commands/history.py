@@ -9,11 +9,12 @@ from robustcmp.cli.clobber import refuse_overlaps
 from robustcmp.cli.console import BAD_INPUT, GATE_TRIPPED, new_parser, notice, write_out
 from robustcmp.cli.options import (
     add_filter_options,
+    add_output_path,
     add_rename_options,
     add_setting_options,
     keywords_from,
 )
-from robustcmp.cli.output import add_output_path, add_width, attempt, terminal_width
+from robustcmp.cli.output import add_width, attempt, terminal_width
 from robustcmp.errors import RobustcmpError
 from robustcmp.render.history import data, layout
 from robustcmp.stored.history.location import RECORDING_NAME

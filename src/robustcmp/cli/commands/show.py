@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from robustcmp.cli.console import BAD_INPUT, new_parser, notice, write_out
-from robustcmp.cli.options import add_filter_options, filters_from
+from robustcmp.cli.options import add_filter_options, add_output_path, filters_from
 from robustcmp.engine.survey import survey
 from robustcmp.model.settings import Settings
 from robustcmp.pairing.filters import Selection
@@ -40,13 +40,7 @@ def build_parser(program: str) -> ArgumentParser:
         help="the data formats have a column for each axis and metric "
         "(default: by the suffix of --output, else markdown)",
     )
-    group.add_argument(
-        "-o",
-        "--output",
-        type=lambda name: None if name == "-" else Path(name),
-        metavar="PATH",
-        help="write there, not to standard output",
-    )
+    add_output_path(group)
     return parser
 
 
