@@ -9,17 +9,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import score
-
 import robustcmp
-from robustcmp.engine.sampling import Sampler
+from evaluation.accuracy import score
+from robustcmp.compare.pairing.states import Recorded
+from robustcmp.compare.sampling import Sampler
+from robustcmp.judge.decide import decide
+from robustcmp.judge.evidence import Prior, weigh_runs
+from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run
+from robustcmp.judge.verdict import Verdict
 from robustcmp.model.settings import Settings
-from robustcmp.noise.evidence import Prior, weigh_runs
-from robustcmp.noise.runs import Basis, Run, basis_of, reduce_run
-from robustcmp.pairing.states import Recorded
 from robustcmp.readers.registry import read_result
-from robustcmp.rules.bootstrap.decide import decide
-from robustcmp.rules.verdict import Verdict
 
 SCORED = tuple(score.TARGETS)
 ARCHIVES = (*SCORED, "recordings-h200.tar.xz")
@@ -33,7 +32,7 @@ _TRANSFERS = {"transfer", "download", "host_to_device", "device_to_host", "bidir
 @contextmanager
 def unpacked(archive: str = "recordings.tar.xz") -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        with tarfile.open(Path(__file__).with_name(archive)) as tar:
+        with tarfile.open(Path(__file__).with_name("data") / archive) as tar:
             tar.extractall(folder, filter="data")
         yield Path(folder)
 

@@ -10,6 +10,8 @@ from robustcmp.cli import main
 
 ROOT = Path(__file__).parent.parent
 
+pytest_plugins = ["browsers", "programs"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -54,7 +56,7 @@ def examples():
 def recordings(tmp_path_factory):
     """The scoreboard's MACHINE/SUITE/VARIANT-NN/run.json. Shared, so leave it unchanged."""
     folder = tmp_path_factory.mktemp("recordings")
-    with tarfile.open(ROOT / "evaluation/recordings.tar.xz") as archive:
+    with tarfile.open(ROOT / "evaluation/data/recordings.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
 

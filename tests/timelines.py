@@ -4,9 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from robustcmp.model.points import Point
-from robustcmp.support.frozen import FrozenDict
-from robustcmp.trends.timeline import (
+from robustcmp.history.timeline import (
     Breakage,
     Change,
     Disturbance,
@@ -15,6 +13,8 @@ from robustcmp.trends.timeline import (
     SetupChange,
     Timeline,
 )
+from robustcmp.model.points import Point
+from robustcmp.support.frozen import FrozenDict
 
 NIGHTS, STEP, DISTURBED, NEW_MACHINE = 40, 25, 10, 32
 

@@ -4,6 +4,8 @@ The names in `__all__` are the public interface. Every submodule is private.
 """
 
 from importlib import import_module as _import_module
+from sys import modules as _modules
+from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING
 
 from robustcmp._version import __version__
@@ -29,44 +31,52 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from robustcmp.api.bisect import Bisection, bisect
-    from robustcmp.api.calibrate import calibrate
-    from robustcmp.api.compare import compare
-    from robustcmp.api.compare_samples import compare_samples
-    from robustcmp.api.history import History, history
-    from robustcmp.api.load_report import load_report
-    from robustcmp.api.load_results import load_results
-    from robustcmp.api.record import record
-    from robustcmp.api.report import Report
-    from robustcmp.api.run import run
-    from robustcmp.conclusions.findings import Finding
+    from robustcmp.bisect.api import Bisection, bisect
+    from robustcmp.compare.api import compare
+    from robustcmp.compare.calibration.api import calibrate
+    from robustcmp.compare.report import Report
+    from robustcmp.compare.samples import compare_samples
+    from robustcmp.compare.show.api import load_results
+    from robustcmp.compare.stored.loading import load_report
     from robustcmp.errors import RobustcmpError
+    from robustcmp.findings.finding import Finding
+    from robustcmp.history.api import History, history
+    from robustcmp.history.record import record
     from robustcmp.model.rows import Row, Status
+    from robustcmp.run.api import run
 else:
     # Loaded on first use, so that the command can handle Ctrl-C and --help before numpy loads.
     _HOMES = {
-        "Bisection": "api.bisect",
-        "Finding": "conclusions.findings",
-        "History": "api.history",
-        "Report": "api.report",
+        "Bisection": "bisect.api",
+        "Finding": "findings.finding",
+        "History": "history.api",
+        "Report": "compare.report",
         "RobustcmpError": "errors",
         "Row": "model.rows",
         "Status": "model.rows",
-        "bisect": "api.bisect",
-        "calibrate": "api.calibrate",
-        "compare": "api.compare",
-        "compare_samples": "api.compare_samples",
-        "history": "api.history",
-        "load_report": "api.load_report",
-        "load_results": "api.load_results",
-        "record": "api.record",
-        "run": "api.run",
+        "bisect": "bisect.api",
+        "calibrate": "compare.calibration.api",
+        "compare": "compare.api",
+        "compare_samples": "compare.samples",
+        "history": "history.api",
+        "load_report": "compare.stored.loading",
+        "load_results": "compare.show.api",
+        "record": "history.record",
+        "run": "run.api",
     }
 
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'robustcmp' has no attribute {name!r}")
-        return getattr(_import_module(f"robustcmp.{_HOMES[name]}"), name)
+    class _Package(_ModuleType):
+        def __getattr__(self, name: str) -> object:
+            if name not in _HOMES:
+                raise AttributeError(f"module 'robustcmp' has no attribute {name!r}")
+            return getattr(_import_module(f"robustcmp.{_HOMES[name]}"), name)
 
-    def __dir__() -> list[str]:
-        return __all__
+        def __setattr__(self, name: str, value: object) -> None:
+            # Importing a folder binds its name here, which would hide the function of that name.
+            if name not in _HOMES or not isinstance(value, _ModuleType):
+                super().__setattr__(name, value)
+
+        def __dir__(self) -> list[str]:
+            return __all__
+
+    _modules[__name__].__class__ = _Package

@@ -1,4 +1,4 @@
-"""Narrowed command lines. recorded/ holds what evaluation/odd_names.cu did on a GPU."""
+"""Narrowed command lines. recorded/ holds what evaluation/gpu/odd_names.cu did on a GPU."""
 
 import json
 from collections import Counter

@@ -10,7 +10,7 @@ from builders import H100, State, samples, write_result
 from documents import drop_tags, edited, fields_of, set_fields, states_of, statuses
 
 from robustcmp import RobustcmpError, compare
-from robustcmp.engine.sampling import measure
+from robustcmp.compare.sampling import measure
 from robustcmp.readers.registry import read_result
 
 QUARTILES = ("/q1", "/median", "/q3", "/iqr/")

@@ -9,7 +9,7 @@ from builders import State, samples, write_result
 from documents import edited, set_fields, states_of, statuses
 
 from robustcmp import compare
-from robustcmp.engine.sampling import measure
+from robustcmp.compare.sampling import measure
 from robustcmp.readers.registry import read_result
 
 TIMES = "nv/json/bin:"

@@ -8,8 +8,10 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
-from robustcmp.cli.console import (
+from robustcmp.errors import RobustcmpError
+from robustcmp.output.console import (
     BAD_INPUT,
     INTERRUPTED,
     PIPE_CLOSED,
@@ -17,18 +19,31 @@ from robustcmp.cli.console import (
     new_parser,
     notice,
 )
-from robustcmp.errors import RobustcmpError
 from robustcmp.support.garbage import collector_paused
 
+
+class _Command(NamedTuple):
+    module: str  # It is imported only when the command runs.
+    purpose: str
+
+
 _COMMANDS = {
-    "compare": "label each state of two results FAST, SLOW, SAME or AMBG",
-    "run": "run two benchmark programs, and rerun the open rows until they are settled",
-    "bisect": "find the commits that changed a benchmark's times",
-    "record": "add results to a store, as one point of its history",
-    "history": "find when each state stepped or drifted",
-    "report": "merge saved reports, and render or gate them",
-    "show": "describe one result by itself",
-    "calibrate": "learn each state's noise from runs of unchanged code",
+    "compare": _Command(
+        "compare.command", "label each state of two results FAST, SLOW, SAME or AMBG"
+    ),
+    "run": _Command(
+        "run.command", "run two benchmark programs, and rerun the open rows until they are settled"
+    ),
+    "bisect": _Command("bisect.command", "find the commits that changed a benchmark's times"),
+    "record": _Command(
+        "history.record_command", "add results to a store, as one point of its history"
+    ),
+    "history": _Command("history.command", "find when each state stepped or drifted"),
+    "report": _Command("compare.report_command", "merge saved reports, and render or gate them"),
+    "show": _Command("compare.show.command", "describe one result by itself"),
+    "calibrate": _Command(
+        "compare.calibration.command", "learn each state's noise from runs of unchanged code"
+    ),
 }
 _EXAMPLES = """\
   robustcmp compare main.json pr.json
@@ -45,16 +60,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def compare_robust(argv: Sequence[str] | None = None) -> int:
     """The `nvbench-compare-robust` command."""
-    return _guarded(partial(_run, "compare", "nvbench-compare-robust"), argv)
+    return _guarded(partial(_run, "compare.command", "nvbench-compare-robust"), argv)
 
 
 def compare_legacy(argv: Sequence[str] | None = None) -> int:
     """The `nvbench-compare-legacy` command."""
-    return _guarded(partial(_run, "legacy", "nvbench-compare-legacy"), argv)
+    return _guarded(partial(_run, "compat.legacy_command", "nvbench-compare-legacy"), argv)
 
 
 def _dispatch(arguments: list[str]) -> int:
-    commands = "".join(f"\n  {name:<11}{purpose}" for name, purpose in _COMMANDS.items())
+    commands = "".join(f"\n  {name:<11}{one.purpose}" for name, one in _COMMANDS.items())
     parser = new_parser(
         "robustcmp",
         f"Did this change make my GPU code faster, slower, or neither?\n\ncommands:{commands}",
@@ -63,12 +78,12 @@ def _dispatch(arguments: list[str]) -> int:
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
     parser.usage = f"robustcmp [--help] [--version] {{{','.join(_COMMANDS)}}} ..."
     command = parser.parse_args(arguments[:1]).command
-    return _run(command, f"robustcmp {command}", arguments[1:])
+    return _run(_COMMANDS[command].module, f"robustcmp {command}", arguments[1:])
 
 
-def _run(command: str, program: str, arguments: list[str]) -> int:
+def _run(module_name: str, program: str, arguments: list[str]) -> int:
     with collector_paused(), _one_blas_thread():
-        module = importlib.import_module(f"robustcmp.cli.commands.{command}")
+        module = importlib.import_module(f"robustcmp.{module_name}")
         gc.freeze()  # modules stay for good, so no collection need search them, even at exit
     status: int = module.run(module.build_parser(program), arguments)
     return status

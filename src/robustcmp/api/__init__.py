@@ -1,1 +1,0 @@
-"""The Report and the public functions, one a file."""

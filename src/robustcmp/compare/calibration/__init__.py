@@ -1,0 +1,1 @@
+"""`calibrate`: learn each state's noise from runs of unchanged code."""

@@ -1,0 +1,191 @@
+"""From paths and a request to one outcome."""
+
+import os
+import signal
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from robustcmp.compare.groups import Progress, compare_group
+from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.pairing.across import Across
+from robustcmp.compare.pairing.inputs import FileGroup, group_files
+from robustcmp.compare.pairing.policies import idle_warnings
+from robustcmp.compare.pairing.renames import rename_files
+from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.request import Request
+from robustcmp.compare.rules import require_statistical, rule_of
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.reasons import Fault
+from robustcmp.model.rows import Unmatched
+from robustcmp.run.recognition import holds_rounds
+from robustcmp.support import units
+from robustcmp.support.garbage import collector_paused, keep_freed_memory
+
+_GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
+
+
+@collector_paused()
+def run_request(
+    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
+) -> Outcome:
+    if len(ref) == 1 and not cmp and request.settings.across is None:
+        from robustcmp.run.ledger import (
+            judge_folder,  # few need them
+            sides_of_folder,
+        )
+
+        require_statistical(request.settings, "judging a run folder")
+        outcome = make_outcome(*judge_folder(ref[0], request))
+        ref_paths, cmp_paths = sides_of_folder(ref[0])
+    else:
+        outcome = make_outcome(_compare_sides(ref, cmp, request, progress), request)
+        ref_paths, cmp_paths = _names(ref), _names(cmp)
+    return replace(outcome, ref_paths=ref_paths, cmp_paths=cmp_paths)
+
+
+def _names(paths: Sequence[Path]) -> tuple[str, ...]:
+    return tuple(os.fsencode(path).decode(errors="replace") for path in paths)
+
+
+def _compare_sides(
+    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None
+) -> PartialOutcome:
+    across = None if request.settings.across is None else Across.parse(request.settings.across)
+    if bool(cmp) == bool(across):
+        raise RobustcmpError("give two sides to compare, or one side and an axis to compare across")
+    if folder := next(filter(holds_rounds, [*ref, *cmp]), None):
+        raise RobustcmpError(
+            f"{folder}: holds both sides of a `robustcmp run`; give it alone, or name its results"
+        )
+    if len(ref) > 1 or len(cmp) > 1:
+        require_statistical(request.settings, "judging repeated runs")
+    total = PartialOutcome()
+    groups = _choose_files(group_files(ref, cmp), request, total)
+    for part in _compare_groups(groups, request, progress):
+        total.add(part)
+    selection = request.selection.among(total.catalogue)
+    if selection != request.selection and len(groups) > 1:
+        # A name that one file took for a glob has turned out to be exact in another.
+        return _compare_sides(ref, cmp, replace(request, selection=selection), None)
+    if not total.errors:
+        selection.require_matches(total.catalogue)
+        if across:
+            across.require_matches(total.catalogue)
+    return total
+
+
+def _choose_files(
+    groups: list[FileGroup], request: Request, total: PartialOutcome
+) -> list[FileGroup]:
+    if request.renames.names:
+        groups = rename_files(groups, request.renames, total.used)
+    request.selection.require_files([group.name for group in groups])
+    chosen = []
+    for group in groups:
+        if request.selection.accepts_file(group.name):
+            chosen.append(group)
+        else:
+            total.pass_over(group.name, request)
+    return chosen
+
+
+def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
+    hint = _pairing_hint(part, request)
+    if not part.rows:
+        raise RobustcmpError("; ".join([_why_no_rows(part, request), *hint]))
+    warnings = [
+        *request.warnings,
+        *_timing_hint(part, request),
+        *hint,
+        *request.renames.idle_warnings(part.used | part.excused),
+        *idle_warnings(request.policies, part.used | part.excused),
+        *part.warnings,
+    ]
+    if not rule_of(request.settings).is_statistical:  # only its displays have a section for them
+        warnings += _one_sided_warnings(part.unmatched)
+    captions = request.renames.captions() | {one: one.caption for one in request.policies}
+    return Outcome(
+        rows=tuple(part.rows),
+        unmatched=tuple(part.unmatched),
+        warnings=tuple(dict.fromkeys(warnings)),
+        errors=tuple(part.errors),
+        settings=request.settings,
+        ignored=part.ignored,
+        applied=tuple(text for key, text in captions.items() if key in part.used),
+    )
+
+
+def _pairing_hint(part: PartialOutcome, request: Request) -> list[str]:
+    if not part.unmatched or not rule_of(request.settings).is_selectable:
+        return []  # the legacy command has none of the options
+    from robustcmp.compare.pairing import suggestions
+
+    found = part.suggestions + suggestions.for_files(part.unmatched)
+    return [suggestions.sentence(found)] if found else []
+
+
+def _timing_hint(part: PartialOutcome, request: Request) -> list[str]:
+    """For a comparison in which no state has the chosen time on both sides."""
+    if any(row.change is not None for row in part.rows):
+        return []
+    timing = request.settings.timing
+    if timing != "gpu" and not any(row.cmp.fault is Fault.THREW for row in part.rows):
+        raise RobustcmpError(f"nothing to compare: no state has a {timing} time on both sides")
+    if timing == "gpu" and part.has_batch_times and rule_of(request.settings).is_selectable:
+        return ["no state has a cold time on both sides; `--timing batch` compares the batch times"]
+    return []
+
+
+def _one_sided_warnings(entries: Iterable[Unmatched]) -> Iterator[str]:
+    groups: dict[tuple[str, str | None, str, str], list[str]] = {}
+    for one in entries:
+        groups.setdefault((one.side, one.file, one.benchmark, one.message), []).append(one.state)
+    for (side, file, benchmark, cause), states in groups.items():
+        yield (
+            f"{file}: left out {units.count(len(states), 'state')} of {benchmark} on the {side} "
+            f"side, from {states[0]!r} on: {cause}"
+        )
+
+
+def _why_no_rows(part: PartialOutcome, request: Request) -> str:
+    if part.errors:
+        return "; ".join(part.errors)
+    if part.unmatched:
+        first = part.unmatched[0]
+        return (
+            "nothing to compare: no state is on both sides; "
+            f"for {first.benchmark!r} in {first.file}, {first.message}"
+        )
+    if part.ignored:
+        return "nothing to compare: the policies ignore every state"
+    if request.selection:
+        return "nothing to compare: no state passes all the filters together"
+    return f"nothing to compare: {next(iter(part.warnings), 'the results hold no states')}"
+
+
+def _compare_groups(
+    groups: Sequence[FileGroup], request: Request, progress: Progress | None
+) -> Iterator[PartialOutcome]:
+    if not isinstance(request.jobs, int) or request.jobs < 1:
+        raise RobustcmpError(f"jobs must be a whole number from 1 up, not {request.jobs!r}")
+    keep_freed_memory()
+    within = progress and (lambda share: progress(share / len(groups)))
+    jobs = min(request.jobs, len(groups) // _GROUPS_PER_JOB)
+    if jobs < 2:
+        yield from (compare_group(group, request, within) for group in groups)
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    # Ctrl-C reaches the whole process group; only this process should act on it.
+    pool = ProcessPoolExecutor(jobs, None, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    try:
+        for part in pool.map(partial(compare_group, request=request), groups, chunksize=2):
+            if within:
+                within(1)
+            yield part
+    except BrokenExecutor:
+        raise RobustcmpError("a worker process died, perhaps for want of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)

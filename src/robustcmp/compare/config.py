@@ -1,0 +1,154 @@
+"""Settings from a preset, a TOML file and options, each overriding the one before."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from robustcmp.compare.pairing.policies import Policy
+from robustcmp.compare.pairing.renames import Renames
+from robustcmp.compare.rules import RULES
+from robustcmp.model.options import Option, one_of, path_of
+from robustcmp.model.settings import (
+    DEFAULT_RULE,
+    SETTING_OPTIONS,
+    THRESHOLD_OPTIONS,
+    THRESHOLD_PREFIX,
+    Settings,
+    Thresholds,
+)
+
+VERSION = 1
+RULE_VARIABLE = "ROBUSTCMP_RULE"
+
+RULE = Option(
+    "rule",
+    DEFAULT_RULE,
+    one_of([name for name, rule in RULES.items() if rule.is_selectable]),
+    "rule",
+    f"nvbench gives the verdicts of NVBench's own tool "
+    f"(default: ${RULE_VARIABLE}, else {DEFAULT_RULE})",
+)
+_PRESET = Option(
+    "preset",
+    "default",
+    one_of(("default", "strict", "permissive")),
+    "preset.name",
+    "how much evidence a verdict takes: strict asks for more, permissive for less",
+)
+
+
+def _location(given: str | Path) -> str | Path:
+    from robustcmp.history.location import uri_of
+
+    return uri_of(given) or Path(given)
+
+
+_NOISE = Option(
+    "noise",
+    None,
+    path_of("a noise profile or a store", "PATH")._replace(normalise=_location, parse=_location),
+    "bootstrap.noise",
+    "a profile from `robustcmp calibrate`, or a store from `robustcmp record`",
+)
+OPTIONS = {one.name: one for one in (RULE, _PRESET, *SETTING_OPTIONS, _NOISE, *THRESHOLD_OPTIONS)}
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    """The effective value of every option, for all rules."""
+
+    values: Mapping[str, Any]
+    unused: tuple[str, ...]  # the options that were set, and that the chosen rule does not read
+    given: frozenset[str]  # the fields of Settings that were chosen, be it through a preset
+    renames: Renames
+    policies: tuple[Policy, ...]
+
+    @property
+    def noise(self) -> Path | str | None:
+        return None if _NOISE.name in self.unused else self.values[_NOISE.name]
+
+    def settings(self) -> Settings:
+        """Only what the chosen rule reads, so that reports judged alike can merge."""
+        rule = RULES[self.values[RULE.name]]
+        own, limits = (
+            {
+                one.name.removeprefix(THRESHOLD_PREFIX): self.values[one.name]
+                for one in options
+                if one.name in rule.options
+            }
+            for options in (SETTING_OPTIONS, THRESHOLD_OPTIONS)
+        )
+        return Settings(rule=rule.name, thresholds=Thresholds(**limits) if limits else None, **own)
+
+    def warnings(self) -> Iterator[str]:
+        rule = RULES[self.values[RULE.name]]
+        margins = (
+            value for one in self.policies for value in (one.terms.margin, one.terms.margin_time)
+        )
+        if "margin" not in rule.options and any(value is not None for value in margins):
+            yield f"the {rule.name} rule does not hold times against the margins of policies"
+        if not self.unused:
+            return
+        names = ", ".join(OPTIONS[name].key.removeprefix("bootstrap.") for name in self.unused)
+        other = next(one.name for one in RULES.values() if self.unused[0] in one.options)
+        yield f"the {rule.name} rule does not use {names}; only `--rule {other}` does"
+
+    def to_toml(self) -> str:
+        tables: dict[str, list[str]] = {"": [f"version = {VERSION}"]}
+        for name, option in OPTIONS.items():
+            table, _, leaf = option.key.rpartition(".")
+            lines = tables.setdefault(table, [f"[{table}]"])
+            if (value := self.values[name]) is not None:
+                value = str(value.absolute()) if isinstance(value, Path) else value
+                lines.append(f"{leaf} = {_toml(value)}")
+        if self.renames.ignored_axes:
+            tables[""].append(f"ignore_axes = {_toml(self.renames.ignored_axes)}")
+        if names := self.renames.names.items():
+            tables["rename"] = ["[rename]", *(f"{_toml(old)} = {_toml(new)}" for old, new in names)]
+        policies = (
+            ["[[policy]]", *(f"{key} = {_toml(value)}" for key, value in one.table().items())]
+            for one in self.policies
+        )
+        return "\n\n".join(map("\n".join, [*tables.values(), *policies])) + "\n"
+
+
+def _toml(value: object) -> str:
+    """TOML spells texts, numbers and lists as JSON does, but for the character DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def resolve(path: Path | None, options: Mapping[str, Any]) -> Config:
+    """`options` go by their names; one that is None or absent was not given."""
+    given = {
+        name: option.domain.checked(name, options[name])
+        for name, option in OPTIONS.items()
+        if options.get(name) is not None
+    }
+    stored, renames, policies = ({}, Renames(), ()) if path is None else _read(path)
+    chosen = stored | given
+    preset = chosen.get(_PRESET.name, _PRESET.default)
+    base = {name: one.presets.get(preset, one.default) for name, one in OPTIONS.items()}
+    values = base | chosen
+    idle = {name for rule in RULES.values() for name in rule.options}
+    idle -= set(RULES[values[RULE.name]].options)
+    # A dumped file names every key, so only a value other than the preset's was meant to act.
+    unused = (
+        name for name in OPTIONS if name in idle and (name in given or values[name] != base[name])
+    )
+    named = (
+        one.name
+        for one in SETTING_OPTIONS
+        if one.name in chosen or (one.presets and _PRESET.name in chosen)
+    )
+    renames = renames.joined(Renames.parse(options.get("rename"), options.get("ignore_axes")))
+    return Config(values, tuple(unused), frozenset(named), renames, policies)
+
+
+def _read(path: Path) -> tuple[dict[str, Any], Renames, tuple[Policy, ...]]:
+    from robustcmp.compare.config_file import read_config  # few comparisons have such a file
+
+    found, renames, policies = read_config(path, list(OPTIONS.values()), VERSION)
+    values = {name: path.parent / x if isinstance(x, Path) else x for name, x in found.items()}
+    return values, renames, policies

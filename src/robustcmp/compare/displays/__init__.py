@@ -1,0 +1,1 @@
+"""A report as Markdown: in a terminal, on GitHub and in a notebook."""

@@ -1,0 +1,81 @@
+"""The words and the order of rows that GitHub's text, the page, plots and notebooks share."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from robustcmp.compare.outcome import Outcome, tally_of
+from robustcmp.compare.rules import rule_of
+from robustcmp.findings.tally import Answer
+from robustcmp.model.naming import devices_of
+from robustcmp.model.rows import Row, Status
+from robustcmp.model.settings import Settings
+from robustcmp.support import units
+from robustcmp.support.escaping import plain
+
+# Most urgent first. A symbol stands beside each colour, for those who cannot tell them apart.
+SYMBOLS = {
+    Status.SLOW: "▲",
+    Status.FAST: "▼",
+    Status.AMBG: "◆",
+    Status.UNKNOWN: "○",
+    Status.SAME: "●",
+}
+FINDING_STATUS = {  # whose colour and symbol each kind of finding takes
+    "broken": Status.SLOW,
+    "slower": Status.SLOW,
+    "memory": Status.SLOW,
+    "untimed": Status.UNKNOWN,
+    "faster": Status.FAST,
+    "accepted": Status.UNKNOWN,
+}
+ANSWER_STATUS = {
+    Answer.BROKEN: Status.SLOW,
+    Answer.SLOWER_AND_FASTER: Status.SLOW,
+    Answer.SLOWER: Status.SLOW,
+    Answer.MORE_MEMORY: Status.SLOW,
+    Answer.INCOMPLETE: Status.UNKNOWN,
+    Answer.FASTER: Status.FAST,
+    Answer.UNDECIDED: Status.AMBG,
+    Answer.NO_CHANGE: Status.SAME,
+}
+
+
+def leading_status(report: Outcome) -> Status:
+    """The status whose colour stands for the whole report."""
+    tally = tally_of(report)
+    is_accepted = all(row.accepted for row in tally.slower) and not (tally.broken or tally.grown)
+    tone = ANSWER_STATUS[tally.answer]
+    return Status.UNKNOWN if tone is Status.SLOW and is_accepted else tone
+
+
+def only_gpu(rows: Iterable[Row]) -> str | None:
+    """The GPU, or pair of GPUs, that all rows share unless they ran on the CPU."""
+    gpus = {devices_of(row) for row in rows if row.cmp_device is not None}
+    return plain(gpus.pop()) if len(gpus) == 1 else None
+
+
+def place_captions(rows: Sequence[Row]) -> Callable[[Row], str]:
+    """What names a row's file and devices, as far as these rows differ in them."""
+    has_files, gpu = len({row.file for row in rows}) > 1, only_gpu(rows)
+
+    def caption(row: Row) -> str:
+        file, devices = plain(row.file or "") if has_files else None, plain(devices_of(row))
+        return joined([file, None if devices == gpu else devices])
+
+    return caption
+
+
+def joined(parts: Iterable[str | None]) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def margin_caption(settings: Settings) -> str | None:
+    if not rule_of(settings).is_statistical:
+        return None
+    time = f" or {units.prefixed(settings.margin_time, 's')}" if settings.margin_time else ""
+    return f"margin {units.percent(settings.margin, 'g')}{time}"
+
+
+def interval_caption(settings: Settings) -> str:
+    if rule_of(settings).is_statistical:
+        return f"{100 * settings.confidence:g}% interval"
+    return f"range by the {settings.rule} rule"

@@ -1,0 +1,260 @@
+"""The columns that displays are made of, and a row's cells in them."""
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum, auto
+from operator import attrgetter
+from typing import NamedTuple
+
+from robustcmp.compare.displays.metrics import metric_cells, metric_headers
+from robustcmp.compat import times
+from robustcmp.compat.nvbench_rule.ranges import over_smaller
+from robustcmp.model.reasons import REASONS, Reason
+from robustcmp.model.rows import Row, Side, Status
+from robustcmp.support import units
+from robustcmp.support.escaping import markdown, shorten
+from robustcmp.support.units import TimeUnit
+
+EMOJI = {
+    Status.FAST: "🟢",
+    Status.SLOW: "🔴",
+    Status.SAME: "🔵",
+    Status.AMBG: "🤷",
+    Status.UNKNOWN: "🟡",
+}
+_ANSI = {Status.FAST: 32, Status.SLOW: 31, Status.SAME: 34, Status.AMBG: 90, Status.UNKNOWN: 33}
+
+
+class Detail(IntEnum):
+    """What a table gives up to fit a width, in this order."""
+
+    NOTHING = auto()
+    BANDWIDTH = auto()
+    SPREAD = auto()  # each side's own interval and noise
+    FIXED_AXES = auto()  # those with one value move above the table
+    SENTENCES = auto()  # reasons move under their row, and advice goes
+    INTERVAL = auto()  # that of the change
+    TIMES = auto()
+
+
+class Column(NamedTuple):
+    header: str
+    cells: Callable[[Sequence[Row]], list[str]]  # all at once, as their padding is shared
+    align: str = "right"
+    holds: Detail | None = None  # without which it gives way to `briefer`, or goes
+    briefer: "Column | None" = None
+
+    def without(self, dropped: Detail) -> "Column | None":
+        """The column once this detail and all before it are given up."""
+        if self.holds is None or dropped < self.holds:
+            return self
+        return self.briefer and self.briefer.without(dropped)
+
+
+def colored(text: str, status: Status) -> str:
+    return f"\x1b[{_ANSI[status]}m{text}\x1b[39m"
+
+
+def status_cell(status: Status, color: bool) -> str:
+    return colored(status, status) if color else f"{EMOJI[status]} {status}"
+
+
+def change_with_interval(row: Row) -> str:
+    """The estimate and its interval against the reference; a large change as a factor."""
+    if row.change is None or not row.ref_time or not row.cmp_time:
+        return ""
+    return units.change_with_interval(row.change, row.change_low, row.change_high)
+
+
+def bandwidth(row: Row) -> str:
+    ref, cmp = (units.prefixed(side.bytes_per_second, "B/s") for side in (row.ref, row.cmp))
+    if units.MISSING in (ref, cmp):
+        return ""
+    number, unit = ref.split()
+    return f"{number if cmp.endswith(f' {unit}') else ref} → {cmp}"
+
+
+def standing(row: Row) -> str:
+    if row.accepted:
+        return "accepted"
+    if row.status is Status.SLOW or row.status is Status.FAST:
+        return "confirmed" if row.confirmed else "unconfirmed"
+    return ""
+
+
+def _tiny_difference(row: Row) -> str:
+    """A few percent beside SAME would look like a mistake, without the time that excuses it."""
+    if row.reason != Reason.WITHIN_MARGIN_TIME or row.difference is None:
+        return ""
+    return f"only {units.prefixed(abs(row.difference), 's')}"
+
+
+def _bare_change(row: Row) -> str:
+    return "" if row.change is None else units.change_in_words(row.change)
+
+
+def _policy_reason(row: Row) -> str:
+    return markdown(shorten(row.policy_reason, 100)) if row.accepted and row.policy_reason else ""
+
+
+def _next_step(row: Row) -> str:
+    return f"needs {markdown(row.remedy)}" if row.remedy and not row.accepted else ""
+
+
+def short_note(row: Row) -> str:
+    """What a row cannot be understood without: why it has no time, or why it is accepted."""
+    if row.status is Status.UNKNOWN:
+        return markdown(shorten(row.message, 100))
+    return _policy_reason(row)
+
+
+def full_note(row: Row) -> str:
+    return f"{markdown(row.message)} {_policy_reason(row)}".rstrip()
+
+
+def _least_change(row: Row) -> str:
+    """The width of the gap between the two ranges."""
+    ref, cmp = row.ref, row.cmp
+    if row.status is Status.SLOW and cmp.low and ref.high:
+        return f">= {units.percent(over_smaller(cmp.low, ref.high), '+.1f')}"
+    if row.status is Status.FAST and cmp.high and ref.low:
+        return f"<= {units.percent(over_smaller(cmp.high, ref.low), '+.1f')}"
+    return ""
+
+
+def _centre_change(row: Row) -> str:
+    change = over_smaller(row.cmp_time, row.ref_time) if row.ref_time and row.cmp_time else None
+    return units.percent(change, "+.1f")
+
+
+def _short_reason(row: Row) -> str:
+    return (row.reason in REASONS and REASONS[row.reason].short) or markdown(row.reason)
+
+
+def _span(time: float | None, side: Side) -> str:
+    if time is None or side.low is None or side.high is None:
+        return units.MISSING
+    return units.percent((side.high - side.low) / time)
+
+
+def legacy_change(row: Row) -> float | None:
+    return row.cmp.mean / row.ref.mean - 1 if row.ref.mean and row.cmp.mean else None
+
+
+def _recorded_noise(time: float | None, noise: float | None) -> str:
+    """NVBench records an infinite noise for too few samples, which a row holds as None."""
+    return "inf" if time and noise is None else units.percent(noise, ".2f")
+
+
+def _in_nvbench_units(time: float | None) -> str:
+    return units.duration(time, units.nvbench_time_unit)
+
+
+def _legacy_difference(row: Row) -> str:
+    if not row.ref.mean or not row.cmp.mean:
+        return units.MISSING
+    difference = row.cmp.mean - row.ref.mean
+    # Scripts expect a negative difference in microseconds, whatever its size.
+    return _in_nvbench_units(difference) if difference >= 0 else f"{difference * 1e6:.3f} us"
+
+
+def _each(cell: Callable[[Row], str]) -> Callable[[Sequence[Row]], list[str]]:
+    return lambda rows: [cell(row) for row in rows]
+
+
+def _change_column(*parts: tuple[Callable[[Row], str], Detail | None]) -> Column:
+    """Each part comes with the detail that it is. The estimate itself always stays."""
+    column = _phrases([_bare_change, *(part for part, detail in parts if not detail)])
+    for held in sorted({*(detail for _, detail in parts if detail), Detail.INTERVAL}, reverse=True):
+        kept = [part for part, detail in parts if not detail or detail >= held]
+        column = _phrases([change_with_interval, *kept])._replace(holds=held, briefer=column)
+    return column
+
+
+def _phrases(parts: Sequence[Callable[[Row], str]]) -> Column:
+    return Column(
+        "Change", _each(lambda row: "; ".join(filter(None, [part(row) for part in parts]))), "left"
+    )
+
+
+def metric_column(name: str) -> Column:
+    (header,) = metric_headers([name])
+    return Column(header, _each(lambda row: metric_cells(row, [name])[0]), "left")
+
+
+class _SideOf(NamedTuple):
+    title: str
+    time: Callable[[Row], float | None]
+    side: Callable[[Row], Side]
+
+    def plain(self, unit_of: TimeUnit) -> Column:
+        cells = _each(lambda row: units.duration(self.time(row), unit_of))
+        return Column(self.title, cells, holds=Detail.TIMES)
+
+    def with_interval(self, suffix: str, write: times.Writer, unit_of: TimeUnit) -> Column:
+        def cells(rows: Sequence[Row]) -> list[str]:
+            sides = zip(map(self.side, rows), map(self.time, rows), strict=True)
+            return write([(side.low, time, side.high) for side, time in sides], unit_of)
+
+        return Column(self.title + suffix, cells, "right", Detail.SPREAD, self.plain(unit_of))
+
+    def spread(self, suffix: str, cell: Callable[[float | None, Side], str]) -> Column:
+        cells = _each(lambda row: cell(self.time(row), self.side(row)))
+        return Column(self.title + suffix, cells, holds=Detail.SPREAD)
+
+    def mean(self) -> Column:
+        cells = _each(lambda row: _in_nvbench_units(self.side(row).mean))
+        return Column(f"{self.title} Time", cells, holds=Detail.TIMES)
+
+
+_SIDES = (
+    _SideOf("Ref", attrgetter("ref_time"), attrgetter("ref")),
+    _SideOf("Cmp", attrgetter("cmp_time"), attrgetter("cmp")),
+)
+
+
+def times_with_offsets(unit_of: TimeUnit) -> list[Column]:
+    return [side.with_interval("", times.with_offsets, unit_of) for side in _SIDES]
+
+
+def times_with_spans(unit_of: TimeUnit) -> list[Column]:
+    return [each for side in _SIDES for each in (side.plain(unit_of), side.spread(" Span", _span))]
+
+
+def times_with_ends(unit_of: TimeUnit) -> list[Column]:
+    return [side.with_interval(" [Lo / Ce / Hi]", times.with_ends, unit_of) for side in _SIDES]
+
+
+def _noises(cell: Callable[[float | None, Side], str]) -> list[Column]:
+    return [side.spread(" Noise", cell) for side in _SIDES]
+
+
+_REF_NOISE, _CMP_NOISE = _noises(lambda _, side: _recorded_noise(side.mean, side.mean_noise))
+MEANS = (
+    *(_SIDES[0].mean(), _REF_NOISE, _SIDES[1].mean(), _CMP_NOISE),
+    Column("Diff", _each(_legacy_difference), holds=Detail.INTERVAL),
+    Column("%Diff", _each(lambda row: units.percent(legacy_change(row), ".2f"))),
+)
+
+_QUALIFIERS = (standing, None), (_tiny_difference, Detail.SENTENCES)
+ESTIMATE = _change_column(
+    *_QUALIFIERS,
+    (short_note, Detail.SENTENCES),
+    (bandwidth, Detail.BANDWIDTH),
+    (_next_step, Detail.SENTENCES),
+)
+ESTIMATE_IN_PERCENT = Column(
+    "%C Diff", _each(lambda row: units.percent(row.change, "+z.1f")), holds=Detail.SPREAD
+)
+ESTIMATE_EXPLAINED = (
+    *_noises(lambda _, side: units.percent(side.noise, ".2f")),
+    Column("Reason", _each(full_note), "left", Detail.SENTENCES),
+    _change_column(*_QUALIFIERS, (bandwidth, Detail.BANDWIDTH)),
+)
+
+GAP = Column("Change", _each(_least_change))
+CENTRES_IN_PERCENT = Column("%C Diff", _each(_centre_change))
+GAP_EXPLAINED = (
+    *_noises(lambda time, side: _recorded_noise(time, side.noise)),
+    Column("Reason", _each(_short_reason), "left"),
+    GAP,
+)

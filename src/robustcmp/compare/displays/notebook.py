@@ -1,0 +1,66 @@
+"""An outcome as a table in a notebook, which supplies the style."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from robustcmp.compare.displays.captions import joined, place_captions
+from robustcmp.compare.displays.cells import EMOJI, change_with_interval, standing
+from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.rules import rule_of
+from robustcmp.findings.urgency import urgency
+from robustcmp.model.naming import axes_caption
+from robustcmp.model.rows import Row
+from robustcmp.support import units
+from robustcmp.support.escaping import plain
+
+_MOST_ROWS = 60
+_MOST_NOTES = 10
+_HEADERS = ("Benchmark", "State", "Ref", "Cmp", "Change", "Status")
+
+
+def notebook_table(report: Outcome) -> str:
+    rows, notes = report.rows, []
+    if len(rows) > _MOST_ROWS:
+        notes.append(
+            f"The {_MOST_ROWS} most urgent of {len(rows):,} rows; to_pandas() has them all."
+        )
+        rows = tuple(sorted(rows, key=urgency)[:_MOST_ROWS])
+    notes += _notes("errors", "Not compared: ", report.errors)
+    notes += _notes("warnings", "Warning: ", report.warnings)
+    one_sided = [f"{e.benchmark} {e.state} ({e.message})" for e in report.unmatched]
+    notes += _notes("unmatched", "On one side only: ", one_sided)
+    place_of = place_captions(report.rows)
+    can_confirm = rule_of(report.settings).is_statistical
+    lines = (_tags("td", _cells(row, place_of(row), can_confirm)) for row in rows)
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    findings = _tags("li", _notes("findings", "", [each.text for each in report.findings]))
+    # The classes keep MathJax from reading a name with dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">{_tags("p", [report.headline])}'
+        f"{f'<ul>{findings}</ul>' if findings else ''}"
+        f"<table><thead><tr>{_tags('th', _HEADERS)}</tr></thead><tbody>{body}</tbody></table>"
+        f"{_tags('p', notes)}</div>"
+    )
+
+
+def _cells(row: Row, place: str, can_confirm: bool) -> list[str]:
+    change = change_with_interval(row), standing(row) if can_confirm else ""
+    return [
+        row.benchmark,
+        joined([axes_caption(row), place]),
+        units.duration(row.ref_time),
+        units.duration(row.cmp_time),
+        "; ".join(filter(None, change)) or row.message,
+        f"{EMOJI[row.status]} {row.status}",
+    ]
+
+
+def _notes(attribute: str, title: str, entries: Sequence[str]) -> list[str]:
+    notes = [title + entry for entry in entries[:_MOST_NOTES]]
+    if len(entries) > _MOST_NOTES:
+        notes.append(f"And {len(entries) - _MOST_NOTES:,} more in .{attribute}.")
+    return notes
+
+
+def _tags(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f"<{tag}>{escape(plain(text))}</{tag}>" for text in texts)

@@ -1,0 +1,135 @@
+"""Read, pair and judge one group of files. Groups are independent, and keep no samples."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from robustcmp.compare.pairing import checks
+from robustcmp.compare.pairing.across import Across
+from robustcmp.compare.pairing.hosts import host_warnings
+from robustcmp.compare.pairing.inputs import FileGroup
+from robustcmp.compare.pairing.states import Pair
+from robustcmp.compare.pairs import catalogue_of, pair_states
+from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.request import Request
+from robustcmp.compare.rows import make_row
+from robustcmp.compare.rules import rule_of
+from robustcmp.compare.sampling import Sampler
+from robustcmp.compare.timers import timer_verdict
+from robustcmp.errors import NotAResultError, RobustcmpError
+from robustcmp.judge.disturbed import find_disturbed
+from robustcmp.judge.verdict import MeasuredPair, Verdict
+from robustcmp.model.measurements import Result
+from robustcmp.model.rows import Row
+from robustcmp.readers.registry import read_result
+
+Progress = Callable[[float], None]  # told of each further share of the work that is done
+_BATCH_PAIRS = 64
+_BATCH_SAMPLES = 200_000
+
+
+def compare_group(
+    group: FileGroup, request: Request, progress: Progress | None = None
+) -> PartialOutcome:
+    """In a folder, a file that cannot be compared is recorded and stops no other."""
+    part = PartialOutcome()
+    if request.profile and group.in_folder:
+        request = replace(request, profile=replace(request.profile, names_count=True))
+    try:
+        _compare(group, request, part, progress)
+    except RobustcmpError as error:
+        if not group.in_folder:
+            raise
+        part = PartialOutcome(errors=[str(error)])
+        part.pass_over(group.name, request)
+    return part
+
+
+def read_sides(group: FileGroup, warnings: list[str]) -> tuple[list[Result], list[Result]]:
+    """The distinct runs of each side; none where a folder's file is no result on any side."""
+    results, strangers = {}, []
+    for path in dict.fromkeys([*group.ref, *group.cmp]):
+        try:
+            results[path] = read_result(path)
+        except NotAResultError as error:
+            strangers.append(error)
+    if strangers and (results or not group.in_folder):
+        raise strangers[0]
+    if strangers:
+        warnings.append(f"{strangers[-1]}; left out")
+        return [], []
+    ref, ref_repeats = checks.distinct_runs([results[path] for path in group.ref])
+    cmp, cmp_repeats = checks.distinct_runs([results[path] for path in group.cmp])
+    warnings += [*ref_repeats, *cmp_repeats, *checks.revision_warnings(results.values())]
+    warnings += [warning for result in results.values() for warning in result.warnings]
+    warnings += [*checks.same_run_warnings(ref, cmp), *host_warnings(ref, cmp)]
+    return ref, cmp
+
+
+def _compare(
+    group: FileGroup, request: Request, part: PartialOutcome, progress: Progress | None
+) -> None:
+    ref, cmp = read_sides(group, part.warnings)
+    if request.settings.across:
+        part.catalogue = catalogue_of(ref)
+        ref, cmp = Across.parse(request.settings.across).split(ref)
+    pairs = pair_states(group.name, ref, cmp, request, part)
+    part.warnings += checks.thrown_warnings(pairs)
+    part.warnings += checks.like_warnings(pairs, request.settings.different_machines)
+    rule = rule_of(request.settings)
+    if rule.is_statistical:
+        part.warnings += checks.sample_warnings(pairs, request.settings.timing)
+        request = _with_disturbed_runs(request, (ref, cmp), part.warnings)
+    sampler = Sampler(request.settings.timing, reads_samples=rule.reads_samples)
+    for batch in _batches(pairs):
+        measured = [
+            MeasuredPair(
+                group.name, one.occurrence, sampler.measure(one.ref), sampler.measure(one.cmp)
+            )
+            for one in batch
+        ]
+        own = [request.under(one.terms) for one in batch]
+        verdicts = [
+            timer_verdict(pair.ref, pair.cmp) or rule.judge(pair, its)
+            for pair, its in zip(measured, own, strict=True)
+        ]
+        part.rows += map(_row, batch, measured, verdicts, own)
+        if progress:
+            progress(len(batch) / len(pairs))
+    part.warnings += sampler.warnings()
+    if request.profile:
+        part.warnings += request.profile.gaps(group.name, part.rows)
+
+
+def _with_disturbed_runs(
+    request: Request, sides: Iterable[Sequence[Result]], warnings: list[str]
+) -> Request:
+    found = [one for runs in sides for one in find_disturbed(runs, request.settings.timing)]
+    warnings += [one.warning() for one in found]
+    return replace(request, disturbed=frozenset(one.path for one in found)) if found else request
+
+
+def _row(pair: Pair, measured: MeasuredPair, verdict: Verdict, request: Request) -> Row:
+    row = make_row(
+        measured.ref,
+        measured.cmp,
+        verdict,
+        file=measured.file,
+        occurrence=pair.occurrence,
+        sketches=request.sketches,
+        margin=request.settings.margin,
+    )
+    return pair.finish(row)
+
+
+def _batches(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
+    """One step for many pairs at a time is kinder to the CPU's caches than every step for one."""
+    batch: list[Pair] = []
+    samples = 0
+    for pair in pairs:
+        batch.append(pair)
+        samples += sum([state.times.size for _, state in (*pair.ref, *pair.cmp) if state.times])
+        if not 0 <= samples < _BATCH_SAMPLES or len(batch) == _BATCH_PAIRS:
+            yield batch
+            batch, samples = [], 0
+    if batch:
+        yield batch

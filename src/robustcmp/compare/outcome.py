@@ -1,0 +1,84 @@
+"""The one object that every display, export and gate reads."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from robustcmp.compare.rules import rule_of
+from robustcmp.findings.confirmation import confirm
+from robustcmp.findings.finding import Finding, find
+from robustcmp.findings.headline import headline
+from robustcmp.findings.tally import Tally
+from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.model.settings import Settings
+from robustcmp.support.frozen import FrozenDict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """The judged rows of a comparison, and what follows from them."""
+
+    rows: tuple[Row, ...]
+    unmatched: tuple[Unmatched, ...] = ()
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()  # files in a folder that could not be compared
+    settings: Settings = field(default_factory=Settings)
+    label: str | None = None  # the user's name for this comparison
+    ignored: int = 0  # rows that a policy left out
+    # The policies, renames and ignored axes that took effect, in words.
+    applied: tuple[str, ...] = field(default=(), compare=False)
+    # The files or folders that were given. Equal results from other places give an equal outcome.
+    ref_paths: tuple[str, ...] = field(default=(), compare=False)
+    cmp_paths: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        # Done here, so that merged, loaded and filtered reports all have the flags of their rows.
+        object.__setattr__(self, "rows", confirm(self.rows))
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The number of rows with each of the five statuses."""
+        found = Counter(row.status for row in self.rows)
+        return FrozenDict((status.value, found[status]) for status in Status)
+
+    @property
+    def geometric_mean_change(self) -> float | None:
+        """The typical cmp / ref - 1, over the rows that have both times."""
+        logs = [
+            math.log(row.cmp_time) - math.log(row.ref_time)
+            for row in self.rows
+            if row.ref_time and row.cmp_time and row.status is not Status.UNKNOWN
+        ]
+        return math.expm1(math.fsum(logs) / len(logs)) if logs else None
+
+    @property
+    def confirmed_slow(self) -> tuple[Row, ...]:
+        """The SLOW rows that are confirmed, and that no policy accepts."""
+        return tuple(row for row in self._tally.slower if row.confirmed and not row.accepted)
+
+    @property
+    def answer(self) -> str:
+        """The headline's first words, such as "Slower" or "No change found"."""
+        return self._tally.answer.value
+
+    @cached_property
+    def headline(self) -> str:
+        """One sentence that a reviewer can act on."""
+        return headline(self._tally, self.ignored, self.geometric_mean_change)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """What changed, grouped by program, benchmark and axes; the worst first."""
+        return find(self._tally)
+
+    @cached_property
+    def _tally(self) -> Tally:
+        can_confirm = rule_of(self.settings).is_statistical
+        return Tally(self.rows, self.unmatched, self.errors, can_confirm=can_confirm)
+
+
+def tally_of(outcome: Outcome) -> Tally:
+    """A function, as every attribute of an outcome is part of the public interface."""
+    return outcome._tally

@@ -1,0 +1,173 @@
+"""Whether runs can fairly be compared."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from pathlib import Path
+
+from robustcmp.compare.pairing.devices import DevicePlan, differences, same_model
+from robustcmp.compare.pairing.states import Pair
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.measurements import Result, State, is_time
+from robustcmp.support import units
+
+_DEFAULT_TIMER = "cuda_events"
+# One card keeps these from run to run, whatever the build.
+_CARD_PROPERTIES = ("global_memory_size", "sm_default_clock_rate", "global_memory_bus_bandwidth")
+
+
+def distinct_runs(runs: Sequence[Result]) -> tuple[list[Result], list[str]]:
+    """The runs without repeats, which would pass for perfect agreement; and a warning for each."""
+    if len(runs) < 2:
+        return list(runs), []
+    kept: dict[str, Result] = {}
+    warnings = []
+    for run in runs:
+        timings = _timings(run)
+        if twin := kept.get(timings):
+            warnings.append(f"{run.path}: is the same run as {twin.path}; it counts once")
+        else:
+            kept[timings] = run
+    return list(kept.values()), warnings
+
+
+def same_run_warnings(ref: Sequence[Result], cmp: Sequence[Result]) -> Iterator[str]:
+    """A run that meets itself shows no change, whatever the code did."""
+    for one, other in product(ref, cmp):
+        # The first timed state tells most runs apart, which spares comparing all of them.
+        first, second = (next(_means(run), None) for run in (one, other))
+        if first and first == second and _timings(one) == _timings(other):
+            what = "file on both sides" if one.path == other.path else f"run as {one.path}"
+            yield f"{other.path}: is the same {what}, so no change can show"
+
+
+def _means(run: Result) -> Iterator[float]:
+    summaries = (summary for state in run.states for summary in (state.gpu, state.cpu, state.batch))
+    return (summary.mean for summary in summaries if summary and is_time(summary.mean))
+
+
+def _timings(run: Result) -> str:
+    """These are text, since NaN does not equal itself."""
+    return repr([(state.gpu, state.cpu, state.batch) for state in run.states])
+
+
+def like_warnings(pairs: Sequence[Pair], different_machines: bool) -> Iterator[str]:
+    """Say what differs between the sides but the code. A report of many files says each once."""
+    yield from _option_warnings(pairs)
+    timers = dict.fromkeys(differing_timers(state for _, state in (*p.ref, *p.cmp)) for p in pairs)
+    for names in filter(None, timers):
+        yield f"GPU times from different timers ({names}) cannot be compared; record one side again"
+    if not different_machines and (hint := _hint_at_two_machines(pairs)):
+        yield (
+            f"the sides may come from different machines ({hint}); if so, "
+            "--different-machines allows for their difference"
+        )
+
+
+def differing_timers(states: Iterable[State]) -> str | None:
+    """Name the GPU timers if there are several. A result that names none used CUDA's events."""
+    timers = {state.gpu_timer or _DEFAULT_TIMER: None for state in states if state.gpu}
+    return " against ".join(timers) if len(timers) > 1 else None
+
+
+def _option_warnings(pairs: Iterable[Pair]) -> Iterator[str]:
+    meetings = dict.fromkeys(
+        (before.options, after.options)
+        for pair in pairs
+        for (_, before), (_, after) in product(pair.ref, pair.cmp)
+        if before.options != after.options and before.skip_reason is after.skip_reason is None
+    )
+    for ref, cmp in meetings:
+        theirs = dict(cmp)
+        if found := [f"{k} {v} against {theirs[k]}" for k, v in ref if theirs.get(k, v) != v]:
+            yield f"the sides were recorded with options that change times: {', '.join(found)}"
+
+
+def _hint_at_two_machines(pairs: Iterable[Pair]) -> str | None:
+    """NVBench records neither a host's name nor a card's identity, so there are only hints."""
+    meetings = {
+        (p.ref[0].result.path, p.cmp[0].result.path, p.cmp[0].state.device): p for p in pairs
+    }
+    for pair in meetings.values():
+        (ref, before), (cmp, after) = pair.ref[0], pair.cmp[0]
+        if ref.host and cmp.host and len({ref.host.name, cmp.host.name} - {None}) == 2:
+            return f"host {ref.host.name} against {cmp.host.name}"
+        if before.device is None or after.device is None:
+            continue
+        if before.device != after.device:
+            return f"device {before.device} against {after.device}"
+        one, other = ref.devices[before.device], cmp.devices[after.device]
+        for name in _CARD_PROPERTIES:
+            if same_model(one, other) and len({one.number(name), other.number(name)} - {None}) == 2:
+                return f"the cards differ in {name}"
+    return None
+
+
+def sample_warnings(pairs: Iterable[Pair], timing: str) -> Iterator[str]:
+    """Say that samples were never recorded. It names no file, so a report says it once."""
+    hints = (
+        run.sampling_hint
+        for pair in pairs
+        for run, state in (*pair.ref, *pair.cmp)
+        if state.times is None and state.sampled_summary(timing)
+    )
+    for hint in filter(None, dict.fromkeys(hints)):
+        yield (
+            "states recorded without sidecars are judged from their summaries; "
+            f"{hint} for firmer verdicts"
+        )
+
+
+def require_listed(runs: Iterable[Result], ids: Sequence[int] | None) -> None:
+    for run in runs:
+        if missing := [device for device in ids or () if device not in run.devices]:
+            listed = ", ".join(map(str, run.devices)) or "none"
+            raise RobustcmpError(f"{run.path}: has no device {missing[0]} (it has {listed})")
+
+
+def device_warnings(pairs: Iterable[Pair], plan: DevicePlan) -> Iterator[str]:
+    """Warn of small differences between the devices that meet, and refuse another model."""
+    checked = set()
+    for pair in pairs:
+        (first_run, first_state), *others = *pair.ref, *pair.cmp
+        for run, state in others:
+            meeting = (first_run.path, first_state.device, run.path, state.device)
+            if first_state.device is None or state.device is None or meeting in checked:
+                continue
+            checked.add(meeting)
+            one, other = first_run.devices[first_state.device], run.devices[state.device]
+            if not (found := differences(one, other)):
+                continue
+            if same_model(one, other):
+                yield f"the devices differ slightly: {found}"
+            elif plan.ignore_models or plan.is_explicit:
+                yield f"comparing different GPU models: {one.name} against {other.name}"
+            else:
+                raise RobustcmpError(
+                    f"Device sections do not match: {first_run.path} and {run.path} come from "
+                    f"different GPU models ({found})"
+                    + ("; --ignore-devices compares them anyway" if pair.cmp else "")
+                )
+
+
+def revision_warnings(runs: Iterable[Result]) -> Iterator[str]:
+    revisions: dict[str, dict[str, None]] = {}
+    for run in runs:
+        if run.tool_revision:
+            revisions.setdefault(run.tool, {})[run.tool_revision[:12]] = None
+    for tool, found in revisions.items():
+        if len(found) > 1:
+            yield (
+                f"the results come from different {tool} revisions (git_sha {', '.join(found)}), "
+                "which may time the same code differently"
+            )
+
+
+def thrown_warnings(pairs: Iterable[Pair]) -> Iterator[str]:
+    """A benchmark that fails is only a skipped row, which is easy to overlook."""
+    recordings = (recorded for pair in pairs for recorded in (*pair.ref, *pair.cmp))
+    errors: dict[Path, list[str]] = {}
+    for run, state in recordings:
+        if state.error is not None:
+            errors.setdefault(run.path, []).append(f"{state.title}: {state.error}")
+    for path, found in errors.items():
+        yield f"{path}: {units.count(len(found), 'state')} threw an error, such as {found[0]}"

@@ -1,0 +1,109 @@
+"""The options that would pair states which are on one side only."""
+
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TypeAlias
+
+from robustcmp.compare.pairing.devices import DevicePlan
+from robustcmp.compare.pairing.patterns import likeness, program_of
+from robustcmp.compare.pairing.renames import Renames, Translation
+from robustcmp.compare.pairing.states import Single, match_states
+from robustcmp.model.measurements import Result, State
+from robustcmp.model.reasons import Absence
+from robustcmp.model.rows import Unmatched
+from robustcmp.support import units
+
+Suggestions: TypeAlias = Counter[tuple[str, ...]]  # options, and the rows that they would add
+_Contents: TypeAlias = Mapping[str, Collection[object]]
+
+_MOST_NAMES = 50  # old names to find a new one for, as each is held against every new one
+_MOST_SHOWN = 8
+_LIKE_ENOUGH = 0.6  # for two benchmarks that share no state to pass for one
+
+
+def for_states(
+    singles: Sequence[Single], wanted: Collection[str], run: Result, ignored: Sequence[str]
+) -> Suggestions:
+    """For the `wanted` benchmarks of one file. `run` is any of its results."""
+    sides: dict[str, dict[str, list[State]]] = {"ref": {}, "cmp": {}}
+    for side, state, lacks, _ in singles:
+        if lacks in (Absence.BENCHMARK, Absence.AXES):
+            sides[side].setdefault(state.benchmark, []).append(state)
+    ref, cmp = sides.values()
+    gone, come = (
+        {name: {state.coordinates[1] for state in own[name]} for name in own if name not in other}
+        for own, other in ((ref, cmp), (cmp, ref))
+    )
+    benchmarks = {name: name for name in ref if name in cmp} | _successors(gone, come, _LIKE_ENOUGH)
+    found: Suggestions = Counter()
+    for old, new in benchmarks.items():
+        if old not in wanted and new not in wanted:
+            continue
+        names, odd = _axis_changes(ref[old], cmp[new], ignored)
+        names |= {old: new} if old != new else {}
+        runs = [replace(run, states=tuple(ref[old]))], [replace(run, states=tuple(cmp[new]))]
+        translation = Translation.of(Renames(names), *runs)
+        pairs, _ = match_states(*runs, DevicePlan(), translation, [*ignored, *odd])
+        options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in odd)]
+        if pairs and options:
+            found[tuple(options)] += len(pairs)
+    return found
+
+
+def for_files(unmatched: Iterable[Unmatched]) -> Suggestions:
+    sides: dict[str, dict[str, set[object]]] = {"ref": {}, "cmp": {}}
+    for one in unmatched:
+        if one.lacks is Absence.FILE and one.file:
+            sides[one.side].setdefault(program_of(one.file), set()).add((one.benchmark, one.state))
+    ref, cmp = sides.values()
+    moves = _successors(ref, cmp).items()
+    return Counter({tuple(_renames({old: new})): len(ref[old] & cmp[new]) for old, new in moves})
+
+
+def sentence(found: Suggestions) -> str:
+    shown = found.most_common(_MOST_SHOWN)
+    options = " ".join(dict.fromkeys(option for own, _ in shown for option in own))
+    states = units.count(sum(rows for _, rows in shown), "one-sided state")
+    more = "; there are more such changes" if len(found) > len(shown) else ""
+    return f"`{options}` would pair {states}{more}"
+
+
+def _axis_changes(
+    ref: Sequence[State], cmp: Sequence[State], ignored: Collection[str]
+) -> tuple[dict[str, str], list[str]]:
+    """The axes that seem renamed, and the others that only one side has."""
+    values: tuple[dict[str, set[object]], ...] = {}, {}
+    for own, states in zip(values, (ref, cmp), strict=True):
+        for axis in (axis for state in states for axis in state.axes if axis.name not in ignored):
+            own.setdefault(axis.name, set()).add(axis.value)
+    gone, come = (
+        {name: held for name, held in own.items() if name not in other}
+        for own, other in (values, values[::-1])
+    )
+    names = _successors(gone, come)
+    return names, [name for name in (*gone, *come) if name not in (*names, *names.values())]
+
+
+def _successors(gone: _Contents, come: _Contents, like_enough: float = 2) -> dict[str, str]:
+    """Old names with new ones, the likeliest first: by shared content, and by spelling."""
+    candidates = []
+    for old in islice(gone, _MOST_NAMES):
+        own = set(gone[old])
+        shares = {
+            new: len(own.intersection(held)) / len(own.union(held)) for new, held in come.items()
+        }
+        for new in sorted(shares, key=lambda name: -shares[name])[:_MOST_NAMES]:
+            if (like := likeness(old, new)) >= like_enough or shares[new]:
+                candidates.append((-shares[new] - like, old, new))
+    found: dict[str, str] = {}
+    for _, old, new in sorted(candidates):
+        if old not in found and new not in found.values():
+            found[old] = new
+    return found
+
+
+def _renames(names: Mapping[str, str]) -> Iterator[str]:
+    return (f"--rename {shlex.quote(f'{old}={new}')}" for old, new in names.items())

@@ -1,0 +1,47 @@
+"""What a comparison is asked to do."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from robustcmp.compare.pairing.devices import DevicePlan
+from robustcmp.compare.pairing.filters import Selection
+from robustcmp.compare.pairing.policies import Policy, Terms
+from robustcmp.compare.pairing.renames import Renames
+from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
+from robustcmp.judge.profile import Profile
+from robustcmp.model.measurements import Measurement
+from robustcmp.model.settings import Settings
+from robustcmp.stats.estimate import Spread
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """Every option of a comparison, checked and parsed."""
+
+    settings: Settings = field(default_factory=Settings)
+    selection: Selection = field(default_factory=Selection)
+    renames: Renames = field(default_factory=Renames)
+    policies: tuple[Policy, ...] = ()
+    devices: DevicePlan = field(default_factory=DevicePlan)
+    profile: Profile | None = None
+    noise_model: NoiseModel = DEFAULT_MODEL
+    disturbed: frozenset[Path] = frozenset()  # whole runs that are left out as odd
+    sketches: bool = False  # rows keep a sketch of their samples, and where those are
+    jobs: int = 1
+    warnings: tuple[str, ...] = ()  # about the options themselves
+    given: frozenset[str] = frozenset()  # the settings that the user chose; the rest are defaults
+
+    def under(self, terms: Terms) -> Self:
+        """The request for a state to which policies give these terms."""
+        settings = terms.settings(self.settings)
+        return self if settings is self.settings else replace(self, settings=settings)
+
+
+def known_spread(
+    file: str, occurrence: int, ref: Measurement, cmp: Measurement, request: Request
+) -> Spread:
+    """What the noise profile, if any, says of a pair."""
+    if request.profile is None:
+        return Spread()
+    return max(request.profile.spread(file, occurrence, side) for side in (ref, cmp))

@@ -1,0 +1,1 @@
+"""`show`: describe one result by itself."""

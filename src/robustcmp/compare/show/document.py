@@ -1,0 +1,85 @@
+"""Readings of one result, as Markdown."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from robustcmp.compare.displays.metrics import amount
+from robustcmp.compare.show.reading import Reading
+from robustcmp.output.tables import pipe_table
+from robustcmp.support import units
+from robustcmp.support.escaping import markdown
+
+
+def _time(reading: Reading) -> str:
+    time, high = reading.time, reading.side.high
+    if time is None or high is None:
+        return units.duration(time)
+    return f"{units.duration(time)} ± {units.percent(high / time - 1)}"
+
+
+def _per_element(reading: Reading) -> str:
+    elements, time = reading.state.elements, reading.time
+    return units.prefixed(time / elements, "s") if time and elements else ""
+
+
+def _throughput(reading: Reading) -> str:
+    elements, time = reading.state.elements, reading.time
+    return units.prefixed(elements / time, "/s") if time and elements else ""
+
+
+def _bandwidth(reading: Reading) -> str:
+    rate = reading.side.bytes_per_second
+    return units.prefixed(rate, "B/s") if rate else ""
+
+
+def _share_of_peak(reading: Reading) -> str:
+    peak = reading.device and reading.device.number("global_memory_bus_bandwidth")
+    rate = reading.side.bytes_per_second
+    return units.percent(rate / peak) if rate and peak else ""
+
+
+_COLUMNS: dict[str, Callable[[Reading], str]] = {
+    "Time": _time,
+    "Per Element": _per_element,
+    "Throughput": _throughput,
+    "Bandwidth": _bandwidth,
+    "Of Peak": _share_of_peak,
+    "Clock": lambda reading: units.megahertz(reading.side.clock) if reading.side.clock else "",
+    "Samples": lambda reading: str(reading.side.samples or ""),
+}
+
+
+def render_overview(readings: Sequence[Reading]) -> str:
+    name_files = len({reading.file for reading in readings}) > 1
+    blocks = []
+    for (file, benchmark), members in groupby(readings, lambda r: (r.file, r.state.benchmark)):
+        blocks.append(f"# {markdown(benchmark)}")
+        if name_files:
+            blocks.append(f"File: {markdown(file)}")
+        for (device, axes), group in groupby(members, _table_key):
+            blocks += [f"## {markdown(device)}", _table(axes, list(group))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table_key(reading: Reading) -> tuple[str, list[str]]:
+    device = f"[{reading.device.id}] {reading.device.name}" if reading.device else "CPU"
+    return device, [axis.name for axis in reading.state.axes]
+
+
+def _table(axes: Sequence[str], readings: Sequence[Reading]) -> str:
+    metrics = [{one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in readings]
+    columns = [
+        *((header, "right", list(map(cell, readings))) for header, cell in _COLUMNS.items()),
+        *(
+            (markdown(name), "right", [own.get(name, "") for own in metrics])
+            for name in dict.fromkeys(name for own in metrics for name in own)
+        ),
+        ("Notes", "left", [markdown("; ".join(reading.notes)) for reading in readings]),
+    ]
+    headers, aligns, filled = zip(*(column for column in columns if any(column[2])), strict=True)
+    labels = [[markdown(axis.label) for axis in reading.state.axes] for reading in readings]
+    return pipe_table(
+        [*map(markdown, axes), *headers],
+        [*["center"] * len(axes), *aligns],
+        [[*own, *cells] for own, *cells in zip(labels, *filled, strict=True)],
+    )

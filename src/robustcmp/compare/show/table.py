@@ -1,0 +1,120 @@
+"""One result by itself as a flat table, with a column for each axis and each metric."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from robustcmp._version import __version__
+from robustcmp.compare.show.reading import Reading
+from robustcmp.compare.stored.axis_column import axis_column
+from robustcmp.support.escaping import json_text, spreadsheet
+
+if TYPE_CHECKING:
+    import pyarrow
+
+FORMAT = "robustcmp-results"
+VERSION = 1
+
+
+class Column(NamedTuple):
+    kind: str  # Arrow's name of the type
+    values: list[Any]
+
+
+_Fields = dict[str, tuple[str, Callable[[Reading], Any]]]
+_IDENTITY: _Fields = {
+    "file": ("string", lambda reading: reading.file),
+    "benchmark": ("string", lambda reading: reading.state.benchmark),
+    "state": ("string", lambda reading: reading.state.name),
+    "device": ("int64", lambda reading: reading.state.device),
+    "device_name": ("string", lambda reading: reading.side.device_name),
+}
+_MEASURED: _Fields = {
+    "time": ("float64", lambda reading: reading.time),
+    "low": ("float64", lambda reading: reading.side.low),
+    "high": ("float64", lambda reading: reading.side.high),
+    "mean": ("float64", lambda reading: reading.side.mean),
+    "runs": ("int64", lambda reading: reading.side.runs),
+    "samples": ("int64", lambda reading: reading.side.samples),
+    "clock": ("float64", lambda reading: reading.side.clock),
+    "declared_elements": ("float64", lambda reading: reading.state.elements),
+    "declared_bytes": ("float64", lambda reading: reading.state.bytes),
+    "notes": ("string", lambda reading: "; ".join(reading.notes) or None),
+}
+
+
+def columns_of(readings: Sequence[Reading]) -> dict[str, Column]:
+    """An axis or a metric whose name is taken gains the prefix `axis_` or `metric_`."""
+
+    def fill(fields: _Fields) -> dict[str, Column]:
+        return {
+            name: Column(kind, list(map(get, readings))) for name, (kind, get) in fields.items()
+        }
+
+    def add(prefix: str, name: str, column: Column) -> None:
+        while name in columns or name in _MEASURED:
+            name = prefix + name
+        columns[name] = column
+
+    columns = fill(_IDENTITY)
+    axes = [{axis.name: axis.value for axis in reading.state.axes} for reading in readings]
+    for name in _names(axes):
+        add("axis_", name, Column(*axis_column([own.get(name) for own in axes])))
+    columns |= fill(_MEASURED)
+    metrics = [{one.name: one.value for one in reading.state.metrics} for reading in readings]
+    for name in _names(metrics):
+        add("metric_", name, Column("float64", [values.get(name) for values in metrics]))
+    return columns
+
+
+def _names(records: Iterable[Iterable[str]]) -> Iterable[str]:
+    return dict.fromkeys(name for record in records for name in record)
+
+
+def _rows(columns: dict[str, Column]) -> Iterable[tuple[Any, ...]]:
+    return zip(*(column.values for column in columns.values()), strict=True)
+
+
+def to_csv(readings: Sequence[Reading]) -> str:
+    columns, text = columns_of(readings), io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
+        for row in (columns, *_rows(columns))
+    )
+    return text.getvalue()
+
+
+def to_json(readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]) -> str:
+    columns = columns_of(readings)
+    rows = [dict(zip(columns, row, strict=True)) for row in _rows(columns)]
+    return json_text(_header(warnings, errors) | {"rows": rows}, indent=1) + "\n"
+
+
+def to_arrow(readings: Sequence[Reading]) -> "pyarrow.Table":
+    import pyarrow
+
+    return pyarrow.table(
+        {name: pyarrow.array(values, kind) for name, (kind, values) in columns_of(readings).items()}
+    )
+
+
+def to_parquet(
+    readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]
+) -> bytes:
+    import pyarrow.parquet
+
+    metadata = {"robustcmp": json_text(_header(warnings, errors))}
+    sink = pyarrow.BufferOutputStream()
+    pyarrow.parquet.write_table(to_arrow(readings).replace_schema_metadata(metadata), sink)
+    return bytes(sink.getvalue())
+
+
+def _header(warnings: Sequence[str], errors: Sequence[str]) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "robustcmp_version": __version__,
+        "warnings": warnings,
+        "errors": errors,
+    }

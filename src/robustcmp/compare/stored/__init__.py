@@ -1,0 +1,1 @@
+"""A report as JSON, CSV, Parquet and a data frame."""

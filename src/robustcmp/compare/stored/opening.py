@@ -1,0 +1,32 @@
+"""Opening a saved report, be it JSON or Parquet."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.stored.report import FORMAT, VERSION, from_document
+from robustcmp.errors import RobustcmpError
+from robustcmp.support.files import load_document
+
+
+def open_report(path: Path) -> Outcome:
+    try:
+        return from_document(_read(path))
+    except ValueError as error:
+        raise RobustcmpError(f"{path}: is a damaged report: {error}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on overlong names)
+        raise RobustcmpError(
+            f"{path}: is a folder; name the saved reports in it, "
+            "or judge results or a run with `robustcmp compare`"
+        )
+    if path.suffix.lower() == ".csv":
+        raise RobustcmpError(f"{path}: CSV holds only a part of a report; save JSON or Parquet")
+    if path.suffix.lower() == ".parquet":
+        from robustcmp.compare.stored.parquet import read_parquet
+
+        return read_parquet(path)
+    return load_document(path, FORMAT, VERSION)

@@ -1,0 +1,135 @@
+"""The JSON report: an outcome as plain values, and back."""
+
+import math
+import sys
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from robustcmp._version import __version__
+from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.stored.report_v1 import upgrade_row, upgrade_unmatched
+from robustcmp.compare.stored.settings import StoredSettings, to_settings
+from robustcmp.findings.finding import as_documents
+from robustcmp.findings.typical import typical_change
+from robustcmp.model.measurements import BYTES
+from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.model.settings import TIMINGS
+from robustcmp.support.escaping import json_text
+from robustcmp.support.formats import HUGE, convert, schema_of, to_model
+from robustcmp.support.plain import to_plain
+
+FORMAT = "robustcmp-report"
+VERSION = 2
+
+_Time = Annotated[float, Meta(ge=1 / HUGE, le=HUGE)]
+_Change = Annotated[float, Meta(ge=-1, le=HUGE)]
+_Amount = Annotated[float, Meta(ge=0, le=HUGE)]
+_Count = Annotated[int, Meta(ge=0, le=sys.maxsize)]
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_NARROWER: dict[str, Any] = {
+    **dict.fromkeys(("ref_time", "cmp_time", "mean"), _Time | None),
+    **dict.fromkeys(("change", "change_low", "change_high"), _Change | None),
+    **dict.fromkeys(("clock", "bytes_per_second", "margin", "same_bound"), _Amount | None),
+    **dict.fromkeys(("occurrence", "runs"), _Count),
+    "samples": _Count | None,
+    "run_times": tuple[_Time, ...],
+    "p_value": Annotated[float, Meta(ge=0, le=1)] | None,
+    "axes": dict[str, int | _Finite | str],
+    "side": Literal["ref", "cmp"],
+    "timing": Literal[TIMINGS],
+}
+_MEMORY_STATUSES = ("more", "less", "same", "undecided")
+_StoredRow: Any = schema_of(Row, _NARROWER)
+_StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
+
+
+class _Document(Struct):
+    """Totals that follow from the rows are written for other programs, and never read."""
+
+    rows: tuple[_StoredRow, ...]
+    unmatched: tuple[_StoredUnmatched, ...]
+    warnings: tuple[str, ...]
+    errors: tuple[str, ...]
+    settings: StoredSettings
+    label: str | None = None
+    ignored: _Count = 0
+    applied: tuple[str, ...] = ()
+    ref_paths: tuple[str, ...] = ()
+    cmp_paths: tuple[str, ...] = ()
+
+
+def to_json(outcome: Outcome) -> str:
+    return json_text(to_document(outcome), indent=1) + "\n"
+
+
+def to_document(outcome: Outcome) -> dict[str, Any]:
+    typical = typical_change(outcome.rows)
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "robustcmp_version": __version__,
+        "label": outcome.label,
+        "settings": to_plain(outcome.settings),
+        "applied": outcome.applied,
+        "ref_paths": outcome.ref_paths,
+        "cmp_paths": outcome.cmp_paths,
+        "answer": outcome.answer,
+        "headline": outcome.headline,
+        "findings": as_documents(outcome.findings, outcome.rows),
+        "counts": outcome.counts,
+        "ignored": outcome.ignored,
+        "typical_change": typical._asdict() if typical else None,
+        "geometric_mean_change": outcome.geometric_mean_change,
+        "rows": to_plain(outcome.rows),
+        "unmatched": to_plain(outcome.unmatched),
+        "warnings": outcome.warnings,
+        "errors": outcome.errors,
+    }
+
+
+def from_document(document: dict[str, Any]) -> Outcome:
+    """Raises ValueError, which names the place of the fault."""
+    stored = convert(document, _Document)
+    rows, unmatched = to_model(stored.rows), to_model(stored.unmatched)
+    if not rows:
+        raise ValueError("it holds no rows")
+    for index, row in enumerate(rows):
+        _check_row(row, f"rows[{index}]")
+    if document["version"] == 1:
+        rows, unmatched = tuple(map(upgrade_row, rows)), tuple(map(upgrade_unmatched, unmatched))
+    return Outcome(
+        rows=rows,
+        unmatched=unmatched,
+        warnings=stored.warnings,
+        errors=stored.errors,
+        settings=to_settings(stored.settings),
+        label=stored.label,
+        ignored=stored.ignored,
+        applied=stored.applied,
+        ref_paths=stored.ref_paths,
+        cmp_paths=stored.cmp_paths,
+    )
+
+
+def _check_row(row: Row, place: str) -> None:
+    if list(row.axes) != list(row.axis_labels):
+        raise ValueError(f"{place} has axis_labels that do not match its axes")
+    if row.status in (Status.FAST, Status.SLOW) and None in (
+        row.ref_time,
+        row.cmp_time,
+        row.change,
+    ):
+        raise ValueError(f"{place} is {row.status} without its times and their change")
+    if any(
+        not 0 <= odd < len(side.run_times) for side in (row.ref, row.cmp) for odd in side.odd_runs
+    ):
+        raise ValueError(f"{place} has odd_runs that are not among its run_times")
+    for metric in row.metrics.values():
+        is_judged = metric.unit == BYTES and None not in (metric.ref, metric.cmp)
+        if metric.status is not None and not (is_judged and metric.status in _MEMORY_STATUSES):
+            raise ValueError(f"{place} has a metric with an impossible status")
+    if row.change is not None:
+        ratio = row.cmp_time / row.ref_time if row.ref_time and row.cmp_time else math.nan
+        if not math.isclose(1 + row.change, ratio, rel_tol=1e-3, abs_tol=1e-15):
+            raise ValueError(f"{place}.change does not match its times")

@@ -1,0 +1,100 @@
+"""An outcome as one flat table, whose columns do not depend on the axes."""
+
+import csv
+import io
+import json
+from types import UnionType
+from typing import Any, NamedTuple, get_args, get_origin
+
+from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.stored.report import to_document
+from robustcmp.model.rows import Row, Side
+from robustcmp.support.escaping import json_text, spreadsheet
+from robustcmp.support.frozen import FrozenDict
+from robustcmp.support.plain import stored_fields
+
+SCHEMA_VERSION = 2
+
+_SIDES = ("ref", "cmp")
+
+
+class _Column(NamedTuple):
+    side: str | None  # None for a field of the row itself
+    field: str
+    kind: str  # Arrow's name of the type
+    is_json: bool  # a field with several values is stored as JSON text
+
+
+def _columns_of(record: type, side: str | None = None) -> dict[str, _Column]:
+    arrow_types = {int: "int64", float: "float64", bool: "bool"}
+    return {
+        f"{side}_{name}" if side else name: _Column(
+            side,
+            name,
+            arrow_types.get(get_args(held)[0] if isinstance(held, UnionType) else held, "string"),
+            get_origin(held) in (tuple, FrozenDict),
+        )
+        for name, held in stored_fields(record).items()
+        if name not in _SIDES
+    }
+
+
+_FIELDS = _columns_of(Row) | _columns_of(Side, "ref") | _columns_of(Side, "cmp")
+_SIDE_1 = "device_name runs samples low high noise mean mean_noise clock bytes_per_second"
+_ROW_1 = (
+    "file benchmark state axes axis_labels occurrence ref_device cmp_device timing status "
+    "legacy_status reason message remedy ref_time cmp_time difference change change_low "
+    "change_high margin p_value"
+)
+COLUMNS_OF_VERSION_1 = (
+    "schema_version",
+    "label",
+    *_ROW_1.split(),
+    *(f"{side}_{name}" for side in _SIDES for name in _SIDE_1.split()),
+    "settings",
+    "robustcmp_version",
+)
+# Later columns follow those of version 1, which keep their places for readers of CSV.
+COLUMNS = (
+    dict.fromkeys(COLUMNS_OF_VERSION_1, "string")
+    | {"schema_version": "int64"}
+    | {name: column.kind for name, column in _FIELDS.items()}
+)
+
+
+def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """One record for each row of a stored report."""
+    common = {
+        "schema_version": SCHEMA_VERSION,
+        "settings": json_text(document["settings"]),
+        "robustcmp_version": document["robustcmp_version"],
+    }
+    rows = document["rows"]
+    if not any(row["label"] for row in rows):  # else they come from reports with other labels
+        common["label"] = document["label"]
+    return [{name: _cell(row, column) for name, column in _FIELDS.items()} | common for row in rows]
+
+
+def _cell(row: dict[str, Any], column: _Column) -> Any:
+    value = (row[column.side] if column.side else row)[column.field]
+    return json_text(value) if column.is_json else value
+
+
+def unflatten(record: dict[str, Any]) -> dict[str, Any]:
+    """The stored row that a record came from. It lacks the fields that its version lacks."""
+    row: dict[str, Any] = {side: {} for side in _SIDES}
+    for name, value in record.items():
+        if column := _FIELDS.get(name):
+            holder = row[column.side] if column.side else row
+            holder[column.field] = json.loads(value or "null") if column.is_json else value
+    return row
+
+
+def to_csv(report: Outcome) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for record in flatten(to_document(report)):
+        cells = (record[name] for name in COLUMNS)
+        writer.writerow(spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells)
+    return text.getvalue()

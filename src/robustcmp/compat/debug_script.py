@@ -1,0 +1,106 @@
+"""The Python script of `--bulk-debug-python`, which loads the samples behind each shown row."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from robustcmp.compare.displays.registry import display_named
+from robustcmp.compare.displays.view import View
+from robustcmp.compare.outcome import Outcome
+from robustcmp.model.measurements import Scalar
+from robustcmp.model.rows import Row, Status
+
+_AXIS_TYPES = {int: "int64", float: "float64", str: "string"}
+_SCRIPT = '''\
+# NVB-BULK-BEGIN
+# The rows that robustcmp showed. Try: load_bulk_data(bulk_rows[0])["compare_samples"]
+import numpy as np
+
+bulk_rows = [
+{rows}]
+
+
+def load_bulk_data(row):
+    """Each side's times in seconds and SM clocks in Hz; None where it has none."""
+    arrays = {{}}
+    for side in "reference", "compare":
+        for kind, plural in ("sample", "samples"), ("frequency", "frequencies"):
+            path, count = row[f"{{side}}_{{kind}}_filename"], row[f"{{side}}_{{kind}}_count"]
+            values = None if path is None else np.fromfile(path, "<f4")
+            if values is not None and len(values) != count:
+                raise ValueError(f"{{path}} has changed since the comparison")
+            arrays[f"{{side}}_{{plural}}"] = values
+    return arrays
+
+
+# NVB-BULK-END
+'''
+
+
+def bulk_script(
+    report: Outcome, display: str, threshold: float, statuses: Sequence[Status] = ()
+) -> str:
+    view = View(display_named(display), threshold, tuple(statuses))
+    return _SCRIPT.format(rows="".join(map(_literal, _entries(report, view))))
+
+
+def _literal(entry: dict[str, Any]) -> str:
+    lines = "".join(f"        {key!a}: {value!a},\n" for key, value in entry.items())
+    # Every # is inside a string. Spelt out, a name cannot pass for a marker or a CI command.
+    return f"    {{\n{lines}    }},\n".replace("#", r"\x23")
+
+
+def _entries(report: Outcome, view: View) -> Iterator[dict[str, Any]]:
+    repeats = Counter(map(_identity, report.rows))
+    tables = (table for part in view.arrange(report.rows) for table in part.tables)
+    placed = (entry for table in tables for entry in enumerate(table))
+    for index, (place, row) in enumerate(placed):
+        yield {
+            "row_index": index,
+            "table_row_index": place,
+            "benchmark": row.benchmark,
+            "state_key": re.sub(rf"^Device={row.cmp_device}( |$)", "", row.state),
+            "occurrence": row.occurrence,
+            "occurrence_count": repeats[_identity(row)],
+            "axis_values": [_axis(*axis, row.axis_labels[axis[0]]) for axis in row.axes.items()],
+            "status": row.status.value,
+            "reason": row.reason,
+            "reason_message": row.message,
+            "fractional_difference": row.change,
+            **_sides(row),
+        }
+
+
+def _identity(row: Row) -> object:
+    return row.file, row.benchmark, row.axes, row.ref_device, row.cmp_device
+
+
+def _axis(name: str, value: Scalar, label: str) -> dict[str, str]:
+    text = f"{value:.17g}" if isinstance(value, float) else str(value)  # as NVBench stores it
+    return {"name": name, "type": _AXIS_TYPES[type(value)], "value": text, "display": label}
+
+
+def _sides(row: Row) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for prefix, side, device, time in (
+        ("reference", row.ref, row.ref_device, row.ref_time),
+        ("compare", row.cmp, row.cmp_device, row.cmp_time),
+    ):
+        origin = side._origin
+        assert origin is not None  # only a report that was loaded has none
+        fields |= {
+            f"{prefix}_json": str(origin.result),
+            f"{prefix}_device_id": device,
+            f"{prefix}_time": time,
+            f"{prefix}_sample_filename": _absolute(origin.times),
+            f"{prefix}_sample_count": origin.time_count,
+            f"{prefix}_frequency_filename": _absolute(origin.frequencies),
+            f"{prefix}_frequency_count": origin.frequency_count,
+        }
+    return fields
+
+
+def _absolute(path: str | None) -> str | None:
+    return None if path is None else str(Path(path).absolute())

@@ -1,1 +1,0 @@
-"""From judged rows to what they mean together: the first line and the gates."""

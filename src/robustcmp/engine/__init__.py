@@ -1,1 +1,0 @@
-"""Read, pair and judge: from paths and a request to an outcome."""

@@ -1,0 +1,94 @@
+"""`robustcmp.history`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+from robustcmp.compare.pairing.filters import Benchmarks
+from robustcmp.compare.requests import make_request
+from robustcmp.errors import RobustcmpError
+from robustcmp.history import document as layout
+from robustcmp.history import export as data
+from robustcmp.history.analysis import analyse
+from robustcmp.history.answer import answer
+from robustcmp.history.timeline import Timeline
+from robustcmp.model.options import one_of
+from robustcmp.support.paths import PathLike, Runs, as_paths
+
+if TYPE_CHECKING:
+    import pandas
+
+_FRAMES = {"changes": data.changes_frame, "values": data.values_frame}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class History(Timeline):
+    """The points of a history, and the changes in it. It cannot be changed."""
+
+    @property
+    def headline(self) -> str:
+        return answer(self).text
+
+    def render(self) -> str:
+        """GitHub Markdown that also lines up in a terminal."""
+        return layout.render(self)
+
+    def to_json(self) -> str:
+        return data.to_json(self)
+
+    def to_pandas(self, table: str = "changes") -> "pandas.DataFrame":
+        """A row for each change; or, with "values", for each series at each of its points."""
+        return _FRAMES[one_of(_FRAMES).checked("table", table)](self)
+
+    def _repr_markdown_(self) -> str:
+        return self.render()
+
+    def __repr__(self) -> str:
+        return f"<History: {self.headline}>"
+
+
+def history(
+    results_or_store: Runs,
+    *,
+    recent: int | None = None,
+    files: str | Sequence[str] = (),
+    benchmarks: Benchmarks = (),
+    axes: str | Sequence[str] = (),
+    rename: Mapping[str, str] | str | Sequence[str] | None = None,
+    ignore_axes: str | Sequence[str] | None = None,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    timing: str | None = None,
+    margin: float | None = None,
+    margin_time: float | None = None,
+    confidence: float | None = None,
+) -> History:
+    """Find when each state's time or memory stepped or drifted.
+
+    Args:
+        results_or_store: A store that `record` wrote, as a path or a URI; or result files or
+            folders, each a point, the oldest first. Results that follow a store are its newest.
+        recent: The headline covers only this many of the newest points. `changes` has all.
+        confidence: Of each interval, and that no flat series at all is found to change.
+
+    The other arguments are those of `compare`.
+
+    Raises:
+        RobustcmpError: On bad input or options, or if there is no series to follow.
+    """
+    return history_of(results_or_store, locals())
+
+
+def history_of(sources: Runs, options: Mapping[str, Any]) -> History:
+    recent = options.get("recent")
+    if recent is not None and (type(recent) is not int or recent < 1):
+        raise RobustcmpError(f"recent must be a whole number from 1 up, not {recent!r}")
+    # A URI must stay text, and an iterator can be read only once.
+    locations = (
+        list(sources)
+        if isinstance(sources, Iterable) and not isinstance(sources, str)
+        else [sources]
+    )
+    as_paths(locations)
+    timeline = analyse(locations, make_request(options, reads_noise=False), recent)
+    return History(**{part.name: getattr(timeline, part.name) for part in fields(timeline)})

@@ -1,0 +1,118 @@
+"""A history's findings, newest first, each with a link to its series."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from robustcmp.findings.names import Names
+from robustcmp.history import wording
+from robustcmp.history.answer import change_in_words, series_name
+from robustcmp.history.timeline import Breakage, Change, Event, Timeline
+from robustcmp.model.rows import Status
+from robustcmp.output.page.markup import Kind, finding_link, text
+from robustcmp.output.page.packing import link_keys
+from robustcmp.support.escaping import plain, shorten
+
+_MOST_OPEN_LINES = 3
+_LONGEST_CAUSE = 200
+_BROKEN = Kind("", Status.SLOW, "broken", "✕")
+_JUMPED = Kind("", Status.UNKNOWN, "unconfirmed", "◆")
+_WORSE = Kind("", Status.SLOW, "worse")
+_ACCEPTED = Kind("", Status.UNKNOWN, "accepted", "▲")
+_BETTER = Kind("", Status.FAST, "better")
+_UNDONE = Kind("", Status.AMBG, "undone", "↺")
+
+
+class Finding(NamedTuple):
+    cause: str  # broken, jump, step or drift
+    kind: Kind
+    point: int
+    span: tuple[int, int]  # the points between which it happened
+    heading: str
+    lines: Sequence[str]
+    members: Sequence[Change | Breakage]
+    footnote: str = ""  # HTML
+
+
+def findings_of(timeline: Timeline, names: Names) -> list[Finding]:
+    events = (_event(timeline, event) for event in timeline.findings)
+    return [*_breakages(timeline, names), *_jumps(timeline, names), *events]
+
+
+def finding_keys(timeline: Timeline, findings: Sequence[Finding]) -> list[str]:
+    """A finding is known by its point's name, which stays as more points come and go."""
+    points = timeline.points
+    return link_keys(
+        (one.cause, points[one.point].label, points[one.point].machine) for one in findings
+    )
+
+
+def finding_markup(finding: Finding, key: str) -> str:
+    lines = [f"<p>{text(line)}</p>" for line in finding.lines]
+    if len(lines) > _MOST_OPEN_LINES + 1:
+        rest = lines[_MOST_OPEN_LINES:]
+        fold = f"<details><summary>{len(rest):,} more</summary>{''.join(rest)}</details>"
+        lines[_MOST_OPEN_LINES:] = [fold]
+    return f"<b>{finding_link(key, finding.heading)}</b>{''.join(lines)}{finding.footnote}"
+
+
+def finding_record(finding: Finding, key: str, places: Mapping[int, int]) -> dict[str, Any]:
+    """`places` gives each series' place in the table."""
+    fallen = sum(isinstance(one, Change) and one.change < 0 for one in finding.members)
+    others = f", and {len(finding.lines) - 1:,} more" if len(finding.lines) > 1 else ""
+    return {
+        "key": key,
+        "title": plain(finding.heading),
+        "summary": plain(f"{finding.kind.symbol} {''.join(finding.lines[:1])}{others}"),
+        "tone": finding.kind.tone.name,
+        "isDrift": finding.cause == "drift",
+        "point": finding.point,
+        "from": finding.span[0],
+        "to": finding.span[1],
+        "up": len(finding.members) - fallen,
+        "down": fallen,
+        "items": [places[one.series] for one in finding.members],
+    }
+
+
+def _breakages(timeline: Timeline, names: Names) -> Iterator[Finding]:
+    for point in sorted({one.point for one in timeline.broken}, reverse=True):
+        broken = [one for one in timeline.broken if one.point == point]
+        lines = [
+            f"{series_name(one, names)}: {shorten(one.message, _LONGEST_CAUSE)}" for one in broken
+        ]
+        heading = f"{wording.point_name(timeline, point)}: broken"
+        yield Finding("broken", _BROKEN, point, (point, point), heading, lines, broken)
+
+
+def _jumps(timeline: Timeline, names: Names) -> Iterator[Finding]:
+    for point in sorted({one.point for one in timeline.unconfirmed}, reverse=True):
+        jumps = [one for one in timeline.unconfirmed if one.point == point]
+        jumps.sort(key=lambda one: one.change, reverse=True)
+        lines = [f"{series_name(one, names)}: {change_in_words(one)}" for one in jumps]
+        heading = f"{wording.point_name(timeline, point)}: unconfirmed"
+        yield Finding("jump", _JUMPED, point, (point, point), heading, lines, jumps)
+
+
+def _event(timeline: Timeline, event: Event) -> Finding:
+    changes = [timeline.changes[place] for place in event.changes]
+    commits = wording.event_span(timeline, event)
+    footnote = f"<small>{text(commits)}</small>" if commits else ""
+    if event.bisect:
+        footnote += f"<code>{text(event.bisect)}</code>"
+    return Finding(
+        event.kind,
+        _kind(changes),
+        event.point,
+        (event.from_point, event.to_point),
+        wording.event_heading(timeline, event),
+        event.descriptions,
+        changes,
+        footnote,
+    )
+
+
+def _kind(changes: Sequence[Change]) -> Kind:
+    standing = [change for change in changes if not change.undone]
+    if grown := [change for change in standing if change.change > 0]:
+        return _ACCEPTED if all(change.accepted for change in grown) else _WORSE
+    return _BETTER if any(not change.undoes for change in standing) else _UNDONE

@@ -1,0 +1,201 @@
+"""Which series each recorded name belongs to, after renames, filters and policies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from robustcmp.compare.pairing import policies
+from robustcmp.compare.pairing.devices import same_model
+from robustcmp.compare.pairing.renames import Renames
+from robustcmp.compare.request import Request
+from robustcmp.errors import RobustcmpError
+from robustcmp.history.digesting import PROCESSOR
+from robustcmp.history.gathering import Gathered
+from robustcmp.history.recording import Name
+from robustcmp.history.series.segments import Indices
+from robustcmp.history.timeline import Subject
+from robustcmp.judge.profile import number_or_text
+from robustcmp.model.measurements import BYTES, Device
+from robustcmp.support import units
+from robustcmp.support.frozen import FrozenDict
+
+
+class Member(NamedTuple):
+    """A series that is followed."""
+
+    subject: Subject
+    name: Name  # its newest
+    terms: policies.Terms
+
+
+@dataclass
+class Roster:
+    rows: Indices  # for each name, its place in `members`; -1 if it is not followed
+    members: list[Member] = field(default_factory=list)
+    errors: dict[int, str] = field(default_factory=dict)  # by row: what it threw most recently
+    ignored: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def make_roster(found: Gathered, request: Request) -> Roster:
+    used: set[object] = set()
+    names = _renamed(_with_steady_names(found), request.renames, used)
+    if request.renames:
+        _require_apart(found, names)
+    if selection := request.selection:
+        selection.require_files({name.file for name in names})
+        chosen = (name for name in names if selection.accepts_file(name.file))
+        catalogue = {(name.benchmark, axis) for name in chosen for axis in (None, *name.axes)}
+        selection = selection.among(catalogue)
+        selection.require_matches(catalogue)
+    states = list(map(_state_key, names))
+    has_processor = {
+        key for key, name in zip(states, names, strict=True) if name.quantity == PROCESSOR
+    }
+    roster, rows = Roster(np.full(len(names), -1)), dict[object, int]()
+    never_timed = []
+
+    def is_chosen(name: Name) -> bool:
+        return selection.accepts_file(name.file) and selection.accepts(name.benchmark, name.axes)
+
+    # A state that threw names no quantity, so it joins the series of its time afterwards.
+    for place in sorted(range(len(names)), key=lambda place: names[place].error is not None):
+        name, state = names[place], states[place]
+        if name.error is not None:
+            if (row := rows.get((state, None), -1)) >= 0:
+                roster.rows[place] = row
+                roster.errors.setdefault(row, name.error)
+            elif (state, None) not in rows and is_chosen(name):
+                never_timed.append(name)
+            continue
+        metric = name.quantity if name.unit == BYTES else None
+        timing = _quantity(request.settings.timing, name, state in has_processor)
+        if metric is None and name.quantity != timing:
+            continue
+        if (state, metric) not in rows:
+            rows[state, metric] = -1
+            if is_chosen(name):
+                own = policies.covering(request.policies, name.file, name.benchmark, name.axes)
+                used.update(own)
+                if (terms := policies.terms_of(own)).ignore:
+                    roster.ignored += 1
+                else:
+                    rows[state, metric] = len(roster.members)
+                    roster.members.append(Member(_subject(name, metric), name, terms))
+        roster.rows[place] = rows[state, metric]
+    if never_timed:
+        first, size = never_timed[0], units.count(len(never_timed), "state")
+        example = f"{first.benchmark} {first.state}".rstrip()
+        roster.warnings.append(
+            f"{size} threw and never had a time, such as {example}: {first.error}"
+        )
+    roster.warnings += request.renames.idle_warnings(used)
+    if not selection:
+        roster.warnings += policies.idle_warnings(request.policies, used)
+    return roster
+
+
+def _quantity(timing: str, name: Name, has_processor: bool) -> str:
+    if timing == "cpu" and has_processor:
+        return PROCESSOR
+    return "cpu" if timing == "gpu" and name.device is None else timing
+
+
+def _state_key(name: Name) -> tuple[object, ...]:
+    axes = frozenset([(axis.name, number_or_text(axis.value)) for axis in name.axes])
+    return name.file, name.benchmark, axes, name.occurrence, name.device and name.device.name
+
+
+def _subject(name: Name, metric: str | None) -> Subject:
+    return Subject(
+        file=name.file,
+        benchmark=name.benchmark,
+        state=name.state,
+        axes=FrozenDict({axis.name: axis.value for axis in name.axes}),
+        axis_labels=FrozenDict({axis.name: axis.label for axis in name.axes}),
+        occurrence=name.occurrence,
+        device=name.device.name if name.device else None,
+        metric=metric,
+    )
+
+
+def _with_steady_names(found: Gathered) -> list[Name]:
+    """Each GPU model, and each program that was given as a single file, by its newest name."""
+    files: dict[str | None, str] = {}
+    for name in found.names:
+        if not name.in_folder:
+            files.setdefault(name.program, name.file)
+    if len(set(files.values())) < len(files):
+        for reading in found.readings:
+            own = (found.names[place] for place in np.unique(reading.names))
+            programs = {name.program for name in own if not name.in_folder}
+            if len({files[program] for program in programs}) < len(programs):
+                files = {program: program or file for program, file in files.items()}
+                break
+    models: list[Device] = []
+    spellings: dict[tuple[object, ...], Device] = {}
+
+    def model(device: Device) -> Device:
+        if (key := (device.name, *device.properties.items())) not in spellings:
+            twin = next((known for known in models if same_model(known, device)), None)
+            if twin is None:
+                # Slices of one card bear its name, and differ only in their properties.
+                namesakes = sum(known.name.startswith(device.name) for known in models)
+                title = f"{device.name} #{namesakes + 1}" if namesakes else device.name
+                models.append(twin := Device(0, title, device.properties))
+            spellings[key] = twin
+        return spellings[key]
+
+    return [
+        name._replace(
+            file=name.file if name.in_folder else files[name.program],
+            device=name.device and model(name.device),
+        )
+        for name in found.names
+    ]
+
+
+def _renamed(names: list[Name], renames: Renames, used: set[object]) -> list[Name]:
+    """A rename applies where the history also holds the new name."""
+    if not renames:
+        return names
+    files, benchmarks = {name.file for name in names}, {name.benchmark for name in names}
+    axis_names = {(name.benchmark, axis.name) for name in names for axis in name.axes}
+    result = []
+    for name in names:
+        benchmark, axes = renames.apply(name.benchmark, name.axes)
+        benchmark = benchmark if benchmark in benchmarks else name.benchmark
+        own = {axis.name for axis in name.axes}
+        axes = tuple(
+            new if (benchmark, new.name) in axis_names and new.name not in own else old
+            for old, new in zip(name.axes, axes, strict=True)
+        )
+        used.add((name.benchmark, benchmark))
+        used.update((old.name, new.name) for old, new in zip(name.axes, axes, strict=True))
+        used.update(own)
+        axes = tuple(axis for axis in axes if axis.name not in renames.ignored_axes)
+        file = renames.file(name.file) if renames.file(name.file) in files else name.file
+        if file != name.file:
+            used.update(item for item in renames.names.items() if name.file.startswith(item[0]))
+        state = name.state if axes == name.axes else " ".join(f"{a.name}={a.label}" for a in axes)
+        result.append(name._replace(file=file, benchmark=benchmark, axes=axes, state=state))
+    return result
+
+
+def _require_apart(found: Gathered, renamed: Sequence[Name]) -> None:
+    """Two states of one point must not become one series, where they would pass for reruns."""
+    old, new = (
+        np.array([keys.setdefault(_state_key(name), len(keys)) for name in names])
+        for names, keys in ((_with_steady_names(found), dict[object, int]()), (renamed, {}))
+    )
+    for reading in found.readings:
+        distinct = reading.names[np.unique(old[reading.names], return_index=True)[1]]
+        _, firsts, counts = np.unique(new[distinct], return_index=True, return_counts=True)
+        if len(firsts) < len(distinct):
+            name = renamed[distinct[firsts[counts.argmax()]]]
+            raise RobustcmpError(
+                f"the renames and ignored axes give several states of {reading.point.label} "
+                f"one name: {name.benchmark} {name.state}".rstrip()
+            )

@@ -1,0 +1,226 @@
+"""What the runs of two sides say about their ratio, before any verdict."""
+
+import math
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from robustcmp.judge.noise import DEFAULT_MODEL, Hints, NoiseModel, Sources
+from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run
+from robustcmp.model.measurements import Measurement
+from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean, median
+from robustcmp.stats.repeats import (
+    Centred,
+    Noise,
+    blend,
+    centre_group,
+    expected_scale,
+    robust_mean,
+    robust_scale,
+)
+
+WIDEST_NOISE = 1.0  # Beyond this scale an interval says nothing, and its ends would overflow.
+
+
+class NoiseSource(StrEnum):
+    """Where most of what is known about a row's noise comes from."""
+
+    INFERRED = "inferred"
+    MEASURED = "measured"
+    LEARNT = "learnt"
+
+
+class Prior(NamedTuple):
+    """What is known about a state's noise before its runs are looked at."""
+
+    known: Spread = NO_SPREAD  # A noise profile supplies this.
+    model: NoiseModel = DEFAULT_MODEL
+    different_machines: bool = False
+    disturbed: Collection[Path] = ()  # These results are odd in many of their states.
+
+
+class SideEvidence(NamedTuple):
+    runs: Sequence[Run]
+    odd: tuple[int, ...]  # These are the places of the runs that do not count.
+    time: float
+    noise: Noise | None  # It comes from this side's runs alone, and from the profile.
+    squares: Sequence[float]  # These are the model's sizes for a typical run, if there are hints.
+
+    @property
+    def kept(self) -> Sequence[Run]:
+        if not self.odd:
+            return self.runs
+        return [run for place, run in enumerate(self.runs) if place not in self.odd]
+
+
+class Evidence(NamedTuple):
+    ref: SideEvidence
+    cmp: SideEvidence
+    basis: Basis
+    ratio: Estimate | None = None  # This estimates log(cmp / ref), if anything tells of the noise.
+    noise: float = 0.0  # This is the scale of one run's log time that the estimate rests on.
+    source: NoiseSource = NoiseSource.INFERRED
+    between_machines: float = 0.0  # No number of runs lessens this part of the error.
+
+
+def weigh(
+    ref: Sequence[Measurement], cmp: Sequence[Measurement], seed: int, prior: Prior
+) -> Evidence:
+    """Every measurement must have a time."""
+    basis = common_basis([*ref, *cmp])
+    before, after = ([reduce_run(run, basis, seed) for run in side] for side in (ref, cmp))
+    return weigh_runs(before, after, basis, prior)
+
+
+def weigh_runs(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prior) -> Evidence:
+    groups = centre_sides([ref, cmp], prior)
+    before, after = _side(ref, groups[0], prior), _side(cmp, groups[1], prior)
+    measured = groups[0].spread.plus(groups[1].spread)
+    ref, cmp = before.kept, after.kept
+    inferred = _inferred(_hints(ref), _hints(cmp), before.squares, after.squares, prior.model)
+    noise = blend(inferred, measured.plus(prior.known))
+    if noise is None:
+        return Evidence(before, after, basis)
+    error = noise.scale * math.sqrt(1 / len(ref) + 1 / len(cmp))
+    if noise is not inferred:
+        error = max(error, least_error(ref, cmp, prior.model))
+    ratio = Estimate(groups[1].centre - groups[0].centre, error, noise.freedom)
+    ratio, lasting = _across_machines(ratio, inferred or noise, ref[0], prior)
+    source = source_of(measured, prior.known)
+    return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
+
+
+def weigh_paired(
+    ref: Sequence[Run],
+    cmp: Sequence[Run],
+    basis: Basis,
+    prior: Prior,
+    inferred: Noise | None = None,
+) -> Evidence:
+    """Weigh runs that came in pairs, so that what a round did to both sides cancels.
+
+    `inferred` replaces the noise of one run that the runs hint at.
+    """
+    changes = [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]
+    if inferred is None:
+        # Only the pair of median noise speaks, so that a disturbed round cannot excuse itself.
+        hinted = (inferred_noise([a], [b], prior.model) for a, b in zip(ref, cmp, strict=True))
+        ranked = sorted(filter(None, hinted))
+        inferred = ranked[len(ranked) // 2] if ranked else None
+    # A change holds the noise of two runs.
+    of_change = inferred and inferred._replace(scale=inferred.scale * math.sqrt(2))
+    found = robust_mean(changes, of_change, prior.known._replace(squares=2 * prior.known.squares))
+    odd = found.odd if found else ()
+    before, after = (
+        _side(runs, centre_group([math.log(run.centre) for run in runs], math.inf, odd), prior)
+        for runs in (ref, cmp)
+    )
+    if found is None:
+        return Evidence(before, after, basis)
+    error = max(found.estimate.error, least_error(before.kept, after.kept, prior.model))
+    noise = found.noise._replace(scale=found.noise.scale / math.sqrt(2))
+    ratio = found.estimate._replace(error=error)
+    ratio, lasting = _across_machines(ratio, inferred or noise, ref[0], prior)
+    source = source_of(Spread(0.0, len(changes) - 1), prior.known)
+    return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
+
+
+def _across_machines(
+    ratio: Estimate, noise: Noise, run: Run, prior: Prior
+) -> tuple[Estimate, float]:
+    """The final estimate, and the part of its error that comes from two machines."""
+    value, error, freedom = ratio
+    lasting = 0.0
+    if prior.different_machines:
+        machines = prior.model.between_machines(noise, run.measurement.state.device is not None)
+        lasting, total = machines.scale, math.hypot(error, machines.scale)
+        error, freedom = total, total**2 / (error**2 / freedom + lasting**2 / machines.freedom)
+    return Estimate(value, min(error, WIDEST_NOISE), freedom), lasting
+
+
+def weigh_side(runs: Sequence[Run], prior: Prior) -> SideEvidence:
+    """One side by itself."""
+    return _side(runs, centre_sides([runs], prior)[0], prior)
+
+
+def source_of(measured: Spread, known: Spread) -> NoiseSource:
+    if known.freedom > measured.freedom:
+        return NoiseSource.LEARNT
+    return NoiseSource.MEASURED if measured.freedom else NoiseSource.INFERRED
+
+
+def inferred_noise(
+    ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL
+) -> Noise | None:
+    """The noise of one run that accounts for all that the two sides hint at, if they give hints."""
+    one, other = _hints(ref), _hints(cmp)
+    if not one or not other:
+        return None
+    return _inferred(one, other, model.side_squares(one), model.side_squares(other), model)
+
+
+def _inferred(
+    ref: Sequence[Hints],
+    cmp: Sequence[Hints],
+    ref_squares: Sequence[float],
+    cmp_squares: Sequence[float],
+    model: NoiseModel,
+) -> Noise | None:
+    """The same, for a caller that already has each side's squares."""
+    if not ref or not cmp:
+        return None
+    # The ratio holds this many times the variance of one run.
+    multiple = 1 / len(ref) + 1 / len(cmp)
+    share, other_share = 1 / (len(ref) * multiple), 1 / (len(cmp) * multiple)
+    pairs = zip(ref_squares, cmp_squares, strict=True)
+    squares = [share * first + other_share * second for first, second in pairs]
+    squares[-2:] = [shift / multiple for shift in model.shift_squares(ref, cmp)]
+    return model.noise(squares)
+
+
+def least_error(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL) -> float:
+    """Runs that agree cannot rule out the error of sampling, or a host seen to have shifted."""
+    one, other = _hints(ref), _hints(cmp)
+    if not one or not other:
+        return 0.0
+    sampling = sum(mean([(h.error / h.centre) ** 2 for h in s]) / len(s) for s in (one, other))
+    host_shift = model.shift_squares(one, other)[1]
+    if not sampling + host_shift:
+        return 0.0
+    return model.noise(Sources(sampling=sampling, host_shift=host_shift)).scale
+
+
+def centre_sides(sides: Sequence[Sequence[Run]], prior: Prior) -> list[Centred]:
+    """Each side's log time and spread, without its odd runs."""
+    logs = [[math.log(run.centre) for run in side] for side in sides]
+    if max(map(len, sides)) <= 2:  # Of two runs, neither can be called the odd one.
+        return [centre_group(values, math.inf) for values in logs]
+    scale = robust_scale(logs, usual_scale([run for side in sides for run in side], prior))
+    return [
+        centre_group(values, scale, _disturbed_places(side, prior.disturbed))
+        for values, side in zip(logs, sides, strict=True)
+    ]
+
+
+def usual_scale(runs: Sequence[Run], prior: Prior) -> float:
+    """The noise to expect of these runs. A median keeps a disturbed one from excusing itself."""
+    scales = [prior.model.noise(prior.model.run_squares(one)).scale for one in _hints(runs)]
+    return expected_scale(median(scales) if scales else None, prior.known)
+
+
+def _disturbed_places(runs: Sequence[Run], disturbed: Collection[Path]) -> list[int]:
+    places = [place for place, run in enumerate(runs) if run.measurement.path in disturbed]
+    return places if 2 * len(places) < len(runs) else []
+
+
+def _side(runs: Sequence[Run], group: Centred, prior: Prior) -> SideEvidence:
+    time = runs[0].centre if len(runs) == 1 else math.exp(group.centre)
+    hints = [run.hints for place, run in enumerate(runs) if run.hints and place not in group.odd]
+    squares = prior.model.side_squares(hints) if hints else ()
+    noise = blend(prior.model.noise(squares) if hints else None, group.spread.plus(prior.known))
+    return SideEvidence(runs, group.odd, time, noise, squares)
+
+
+def _hints(runs: Sequence[Run]) -> list[Hints]:
+    return [run.hints for run in runs if run.hints]

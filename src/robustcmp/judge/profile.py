@@ -1,0 +1,109 @@
+"""Noise profiles: each state's noise between runs, as measured on unchanged code."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from robustcmp.compare.pairing.devices import same_model
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.measurements import Device, Measurement, Scalar, is_time
+from robustcmp.model.rows import Row
+from robustcmp.stats.estimate import NO_SPREAD, Spread
+from robustcmp.support import units
+
+# Code whose time has since changed by this factor has other noise, so its entry does not count.
+STALE_FACTOR = 2.0
+
+
+class ProfileKey(NamedTuple):
+    file: str | None  # This is None where the profile was learnt from single files.
+    benchmark: str
+    axes: frozenset[tuple[str, Scalar]]
+    occurrence: int
+    timing: str
+
+
+class StateNoise(NamedTuple):
+    time: float
+    noise: float  # This is the standard deviation of the log time among runs.
+    runs: int  # This is one more than the degrees of freedom of that deviation.
+
+    @classmethod
+    def of(cls, time: float, spread: Spread) -> Self:
+        return cls(time, math.sqrt(spread.squares / spread.freedom), spread.freedom + 1)
+
+    @property
+    def spread(self) -> Spread:
+        return Spread(self.noise**2 * (self.runs - 1), self.runs - 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    devices: tuple[Device, ...]
+    # The outer key is a ProfileKey without its file, and the inner key is the file.
+    states: Mapping[tuple[Any, ...], Mapping[str | None, StateNoise]]
+    names_count: bool = False  # This is set where the files that are compared come from folders.
+
+    @classmethod
+    def of(cls, devices: tuple[Device, ...], learnt: Mapping[ProfileKey, StateNoise]) -> Self:
+        states: dict[tuple[Any, ...], dict[str | None, StateNoise]] = {}
+        for key, entry in learnt.items():
+            states.setdefault(_spelled_one_way(key), {})[key.file] = entry
+        return cls(devices, states)
+
+    def spread(self, file: str, occurrence: int, run: Measurement) -> Spread:
+        """What is known of a state's noise; nothing, if it is not in the profile."""
+        if run.device and not any(same_model(run.device, known) for known in self.devices):
+            names = ", ".join(device.name for device in self.devices) or "no GPU"
+            raise RobustcmpError(
+                f"{run.path}: ran on {run.device.name}, but the noise profile is of another "
+                f"GPU model ({names}); calibrate again on this one"
+            )
+        axes = frozenset(axis[:2] for axis in run.state.axes)
+        learnt = self._find(ProfileKey(file, run.state.benchmark, axes, occurrence, run.timing))
+        time = run.summary and (run.summary.median or run.summary.mean)
+        if learnt and is_time(time) and 1 / STALE_FACTOR < time / learnt.time < STALE_FACTOR:
+            return learnt.spread
+        return NO_SPREAD
+
+    def gaps(self, file: str, rows: Iterable[Row]) -> Iterator[str]:
+        """A warning, if the profile lacks any of these timed rows."""
+        lacking = [
+            row
+            for row in rows
+            if row.change is not None
+            and not self._find(
+                ProfileKey(
+                    file, row.benchmark, frozenset(row.axes.items()), row.occurrence, row.timing
+                )
+            )
+        ]
+        if lacking:
+            yield (
+                f"{file}: the noise profile lacks {units.count(len(lacking), 'state')}, such as "
+                f"{lacking[0].benchmark} {lacking[0].state}; their noise is inferred"
+            )
+
+    def _find(self, key: ProfileKey) -> StateNoise | None:
+        files = self.states.get(_spelled_one_way(key), {})
+        # Programs often share benchmark names, so a file's name tells them apart where it must.
+        if len(files) == 1 and (None in files or not self.names_count):
+            return next(iter(files.values()))
+        return files.get(key.file)
+
+
+def _spelled_one_way(key: ProfileKey) -> tuple[Any, ...]:
+    """The key without its file. A tool that saves JSON again may turn 8 into 8.0 or "8"."""
+    axes = frozenset((name, number_or_text(value)) for name, value in key.axes)
+    return key.benchmark, axes, key.occurrence, key.timing
+
+
+def number_or_text(value: Scalar) -> Scalar:
+    try:
+        number = float(value)
+    except (OverflowError, ValueError):
+        return value
+    if not abs(number) < 2**53:  # Beyond this, a float would merge different values.
+        return str(value)
+    return int(number) if number.is_integer() else number

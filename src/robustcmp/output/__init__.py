@@ -1,0 +1,1 @@
+"""From a document to the terminal, a file, a step summary, a comment or a page."""

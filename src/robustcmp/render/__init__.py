@@ -1,1 +1,0 @@
-"""Plain data in, text or pictures out. Nothing here decides anything."""

@@ -1,1 +1,0 @@
-"""An outcome for GitHub: a step summary, a comment, annotations and step outputs."""

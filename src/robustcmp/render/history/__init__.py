@@ -1,1 +1,0 @@
-"""A history as text, for a terminal and for GitHub, and as data."""

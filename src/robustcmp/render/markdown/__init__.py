@@ -1,1 +1,0 @@
-"""An outcome as Markdown, in the layout of NVBench's own comparison tools."""

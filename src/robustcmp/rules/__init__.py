@@ -1,1 +1,0 @@
-"""From the measurements of a pair to a verdict and its reason."""

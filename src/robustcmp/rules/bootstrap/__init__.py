@@ -1,1 +1,0 @@
-"""The default rule: an interval for the change, held against a margin."""

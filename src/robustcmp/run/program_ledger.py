@@ -1,0 +1,271 @@
+"""The rows of one program, followed from round to round."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from robustcmp.compare.pairing import checks
+from robustcmp.compare.pairing.devices import same_model
+from robustcmp.compare.pairing.hosts import host_warnings
+from robustcmp.compare.pairing.states import Pair, Recorded
+from robustcmp.compare.pairs import pair_states
+from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.request import Request, known_spread
+from robustcmp.compare.rows import make_row
+from robustcmp.compare.sampling import Sampler
+from robustcmp.model.measurements import Coordinates, Measurement, Result, State, is_time
+from robustcmp.model.rows import Row
+from robustcmp.readers.registry import read_result
+from robustcmp.run.incidents import Incidents
+from robustcmp.run.records import SIDES, PairedRun, Program
+from robustcmp.run.rounds.duet import SECONDS_A_STATE
+from robustcmp.run.rounds.progress import RowProgress
+from robustcmp.run.rounds.schedule import Schedule
+
+# Besides its samples, a state takes about this long to set up and warm up. It only weighs states
+# against each other, as the scale comes from how long their program took.
+_SETUP_SECONDS = 0.02
+
+
+class _Address(NamedTuple):
+    """Finds a state again in a later run of its own side, whatever the other side calls it."""
+
+    coordinates: Coordinates
+    device: int | None
+    occurrence: int
+    twins: int  # states that look alike are told apart by their order, so all of them must run
+
+
+@dataclass(slots=True, eq=False)
+class _Entry:
+    pair: Pair  # of the first round
+    addresses: Sequence[_Address]  # by side
+    row: Row
+    progress: RowProgress | None  # a settled row lets go of its samples
+
+    @property
+    def title(self) -> str:
+        return f"{self.row.benchmark} {self.row.state}".rstrip()
+
+    @property
+    def weight(self) -> float:
+        """In proportion to the time that measuring it takes."""
+        states = (recorded.state for recorded in (*self.pair.ref, *self.pair.cmp))
+        return sum(_SETUP_SECONDS + _sampling_seconds(state) for state in states)
+
+
+class OpenRow(NamedTuple):
+    """A row that another round may settle, and what that is expected to take."""
+
+    program: Program
+    row: Row
+    title: str
+    coordinates: Mapping[str, Coordinates]  # as each side's program names the state
+    suits_duet: bool
+    seconds: float  # for one round
+    rounds_needed: float
+
+
+class ProgramLedger:
+    """The first round says which rows there are; each later one adds to those not yet settled."""
+
+    def __init__(self, folder: Path, program: Program, request: Request, max_rounds: int) -> None:
+        self.program = program
+        self.rounds = 0
+        self._part = PartialOutcome()  # all but the rows
+        self._incidents = Incidents(program)
+        self._folder = folder
+        self._request = request
+        self._max_rounds = max_rounds
+        self._entries: list[_Entry] = []
+        self._first: Sequence[Result] = ()
+        self._judged = 0  # how many of the program's runs
+        self._pace = 0.0  # seconds for each unit of an entry's weight
+
+    @property
+    def rows(self) -> list[Row]:
+        return [entry.row for entry in self._entries]
+
+    def given_up(self) -> int:
+        return sum(bool(one.progress and one.progress.obstacle) for one in self._entries)
+
+    def open_rows(self, rows: Sequence[Row]) -> Iterator[OpenRow]:
+        """`rows` are this ledger's own, confirmed or not among all the rows of the run."""
+        failures = {run.schedule for run in self.program.runs if run.failure}
+        if Schedule.IN_TURN in failures:
+            return
+        for entry, row in zip(self._entries, rows, strict=True):
+            progress = entry.progress
+            if not progress or progress.obstacle or (progress.is_repeated_alarm and row.confirmed):
+                continue
+            is_duet = progress.series.schedule is Schedule.DUET
+            yield OpenRow(
+                self.program,
+                row,
+                entry.title,
+                {side: at.coordinates for side, at in zip(SIDES, entry.addresses, strict=True)},
+                progress.suits_duet and not failures,
+                SECONDS_A_STATE if is_duet else self._pace * entry.weight,
+                progress.rounds_needed,
+            )
+
+    def catch_up(self) -> None:
+        """Judge the runs that have ended since the last call."""
+        for run in self.program.runs[self._judged :]:
+            if not run.has_ended:
+                return
+            if run.is_finished:
+                add = self._add_later if self._first else self._add_first
+                add(run, [self._read(run, side) for side in SIDES])
+            elif run.failure and run.failure.side == "cmp" and run.schedule is Schedule.IN_TURN:
+                self._add_crash(run, f"the program {run.failure.fault}")
+            self._judged += 1
+
+    def outcome(self) -> PartialOutcome:
+        rows, profile = self.rows, self._request.profile
+        warnings = [
+            *self._incidents.warnings(),
+            *self._part.warnings,
+            *(profile.gaps(self.program.file, rows) if profile else ()),
+        ]
+        return replace(self._part, rows=rows, warnings=warnings, errors=[*self._incidents.errors()])
+
+    def _read(self, run: PairedRun, side: str) -> Result:
+        return read_result(self.program.result_path(self._folder, run, side))
+
+    def _add_first(self, run: PairedRun, sides: Sequence[Result]) -> None:
+        self._first, self.rounds = sides, run.round
+        (ref, cmp), request = sides, self._request
+        pairs = pair_states(self.program.file, [ref], [cmp], request, self._part)
+        self._part.warnings += [
+            *checks.revision_warnings(sides),
+            *host_warnings([ref], [cmp]),
+            *ref.warnings,
+            *cmp.warnings,
+            *checks.like_warnings(pairs, different_machines=True),  # one machine ran both
+            *checks.sample_warnings(pairs, request.settings.timing),
+        ]
+        addresses = {id(state): at for side in sides for at, state in _index(side).items()}
+        sampler = Sampler(request.settings.timing)
+        for pair in pairs:
+            recordings = [*pair.ref, *pair.cmp]
+            one, other = sampler.measure(recordings)
+            known = known_spread(self.program.file, pair.occurrence, one, other, request)
+            progress = RowProgress(request.under(pair.terms).settings, known, self._max_rounds)
+            progress.add(run.round, one, other)
+            own = [addresses[id(recorded.state)] for recorded in recordings]
+            row = self._row(pair, progress)
+            self._entries.append(_Entry(pair, own, row, None if progress.is_settled else progress))
+            if run.is_finished:
+                self._incidents.note_thrown(run.round, one.state, other.state)
+        self._part.warnings += sampler.warnings()
+        self._note_pace(run, self._entries)
+
+    def _add_later(self, run: PairedRun, sides: Sequence[Result]) -> None:
+        self.rounds = run.round
+        if change := next(filter(None, map(change_of_gpu, self._first, sides)), None):
+            self._part.warnings.append(f"{change}; that round is left out")
+            return
+        # A few states say less about the host than the whole program did.
+        sides = [
+            replace(side, usual_overhead=first.usual_overhead)
+            for side, first in zip(sides, self._first, strict=True)
+        ]
+        indices, asked, present = list(map(_index, sides)), set(run.states), []
+        sampler = Sampler(self._request.settings.timing)
+        for entry in self._entries:
+            ref, cmp = (index.get(at) for index, at in zip(indices, entry.addresses, strict=True))
+            progress, is_asked = entry.progress, entry.title in asked
+            if ref and cmp:
+                present.append(entry)
+                self._incidents.note_thrown(run.round, ref, cmp)
+            # A FAST or SLOW that was repeated stays as it is, unless it was run to confirm it.
+            if not progress or (progress.is_repeated_alarm and not is_asked):
+                continue
+            if ref and cmp:
+                one, other = sampler.measure(map(Recorded, sides, (ref, cmp)))
+                progress.add(run.round, one, other, run.schedule)
+                self._refresh(entry)
+            elif is_asked:
+                self._incidents.note_absent(run.round, entry.title)
+                progress.note_absence()
+                self._refresh(entry)
+        self._part.warnings += [*sides[0].warnings, *sides[1].warnings, *sampler.warnings()]
+        self._note_pace(run, present)
+
+    def _add_crash(self, run: PairedRun, error: str) -> None:
+        """The states that the compare side was to run count as having thrown the error."""
+        if not self._first:
+            ref, states = self._read(run, "ref"), []
+            for state in ref.states:
+                benchmark, axes = self._request.renames.apply(state.benchmark, state.axes)
+                states.append(_crashed(replace(state, benchmark=benchmark, axes=axes), error))
+            self._add_first(run, [ref, replace(ref, states=tuple(states))])
+        asked = set(run.states)
+        for entry in self._entries:
+            if entry.progress and entry.title in asked:
+                last = entry.progress.series.cmp[-1]
+                crashed = Measurement(_crashed(last.state, error), last.timing, None, last.device)
+                entry.progress.note_crash(crashed)
+                self._refresh(entry)
+
+    def _note_pace(self, run: PairedRun, entries: Sequence[_Entry]) -> None:
+        if entries and run.schedule is Schedule.IN_TURN:
+            self._pace = run.total_seconds / sum(entry.weight for entry in entries)
+
+    def _refresh(self, entry: _Entry) -> None:
+        progress = entry.progress
+        assert progress is not None
+        entry.row = self._row(entry.pair, progress)
+        self._incidents.note_rounds(entry, progress.series.numbers, progress.series.odd_rounds)
+        if progress.is_settled:
+            entry.progress = None
+
+    def _row(self, pair: Pair, progress: RowProgress) -> Row:
+        series = progress.series
+        row = make_row(
+            series.ref,
+            series.cmp,
+            progress.verdict(),
+            file=self.program.file,
+            occurrence=pair.occurrence,
+            sketches=self._request.sketches,
+            margin=series.settings.margin,
+        )
+        return pair.finish(row)
+
+
+def _index(result: Result) -> dict[_Address, State]:
+    twins: dict[tuple[Coordinates, int | None], list[State]] = {}
+    for state in result.states:
+        twins.setdefault((state.coordinates, state.device), []).append(state)
+    return {
+        _Address(coordinates, device, occurrence, len(states)): state
+        for (coordinates, device), states in twins.items()
+        for occurrence, state in enumerate(states)
+    }
+
+
+def change_of_gpu(first: Result, later: Result) -> str | None:
+    """Say so if a later run used a GPU model that the first did not."""
+    known = [first.devices[device] for device in _devices_used(first)]
+    for device in map(later.devices.__getitem__, _devices_used(later)):
+        if known and not any(same_model(device, one) for one in known):
+            return f"{later.path}: ran on {device.name}, but round 1 on {known[0].name}"
+    return None
+
+
+def _devices_used(result: Result) -> list[int]:
+    return sorted({state.device for state in result.states if state.device is not None})
+
+
+def _crashed(state: State, error: str) -> State:
+    if state.skip_reason is not None:
+        return state
+    return State(state.benchmark, state.name, state.device, state.axes, error, error)
+
+
+def _sampling_seconds(state: State) -> float:
+    summary = state.cpu or state.gpu
+    return (summary.size or 0) * summary.mean if summary and is_time(summary.mean) else 0.0

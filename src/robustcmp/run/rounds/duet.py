@@ -1,0 +1,78 @@
+"""Which rows can be measured at once on one core, and which of those samples can be trusted.
+
+A host's speed changes within seconds, so two processes that run in turn meet different hosts. Two
+that share a core swap places every few milliseconds, and meet the same one. The price is that a
+sample in which they swap also holds the other side's time slice.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from robustcmp.judge.evidence import inferred_noise
+from robustcmp.judge.runs import FEWEST_SAMPLES, Basis, Run, basis_of
+from robustcmp.model.measurements import Floats, Measurement, Summary
+from robustcmp.stats.repeats import Noise
+
+# Both sides sample each state for this long. If each stopped by its own criterion, they would
+# drift apart and measure a state at different moments.
+SECONDS_A_STATE = 0.2
+
+# A duet keeps at most this share of the noise that the same runs would have in turn.
+NOISE_LEFT = 0.5
+
+# Linux's time slice is 3 to 4 ms on a machine with eight cores or more, and never under 0.7 ms.
+# A sample of 0.8 ms is preempted one time in five.
+LONGEST_SAMPLE = 0.8e-3
+_SHORTEST_TIME_SLICE = 0.7e-3
+_MOST_PREEMPTED = 0.3
+
+# A duet mistakes a benchmark's own long stalls for preemption, so it cannot see them change. A row
+# stays in turn if its stalls add this much more to one side's mean than to the other's.
+_MOST_CHANGE_IN_STALLS = 0.05
+
+# A benchmark with several threads takes at least twice as long on one core, and would then hide a
+# change in how well it uses the others. A busy host alone seldom costs more than this.
+_MOST_SLOWDOWN = 1.8
+
+
+def suits_duet(ref: Measurement, cmp: Measurement) -> bool:
+    """Judged by a round in turn. Two GPU states would share the card, so they never suit."""
+    stalling = []
+    for run in ref, cmp:
+        if run.state.device is not None or run.times is None or basis_of(run) is not Basis.SAMPLES:
+            return False
+        if np.median(run.times) > LONGEST_SAMPLE:
+            return False
+        stalling.append(float(run.times.mean() / _unpreempted(run.times).mean()))
+    return max(stalling) <= (1 + _MOST_CHANGE_IN_STALLS) * min(stalling)
+
+
+def without_preempted(shared: Measurement, alone: Measurement) -> Measurement | None:
+    """A duet's run without its preempted samples, or None if sharing the core distorted it."""
+    if shared.times is None or alone.times is None or basis_of(shared) is not Basis.SAMPLES:
+        return None
+    kept = _unpreempted(shared.times)
+    if len(kept) < max(FEWEST_SAMPLES, (1 - _MOST_PREEMPTED) * len(shared.times)):
+        return None
+    if np.median(kept) > _MOST_SLOWDOWN * np.median(alone.times):
+        return None
+    summary = _summarise(kept)
+    return replace(shared, state=replace(shared.state, cpu=summary), summary=summary, times=kept)
+
+
+def expected_noise(ref: Sequence[Run], cmp: Sequence[Run]) -> Noise | None:
+    """The noise of one run of a duet, before the duets themselves have shown it."""
+    alone = inferred_noise(ref, cmp)
+    return alone and alone._replace(scale=NOISE_LEFT * alone.scale)
+
+
+def _unpreempted(times: Floats) -> Floats:
+    return times[times <= np.quantile(times, 0.25) + _SHORTEST_TIME_SLICE]
+
+
+def _summarise(times: Floats) -> Summary:
+    least, q1, median, q3, most = np.quantile(times, [0, 0.25, 0.5, 0.75, 1]).tolist()
+    mean, stdev = float(times.mean()), float(times.std(ddof=1))
+    return Summary(len(times), mean, stdev, stdev / mean, least, most, q1, median, q3, q3 - q1)

@@ -1,0 +1,93 @@
+"""Rounds of one kind, weighed as pairs and judged after each."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from robustcmp.compare.timers import timer_verdict
+from robustcmp.judge.advice import Levels
+from robustcmp.judge.decide import decide, unknown
+from robustcmp.judge.evidence import Evidence, Prior, weigh_paired
+from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run
+from robustcmp.judge.verdict import Verdict
+from robustcmp.model.measurements import Measurement
+from robustcmp.model.settings import Settings
+from robustcmp.run.rounds import duet
+from robustcmp.run.rounds.schedule import Schedule
+from robustcmp.stats.estimate import Spread
+from robustcmp.stats.sequential import chance_at_look, overall_chance
+
+
+@dataclass(slots=True)
+class Series:
+    settings: Settings
+    known: Spread
+    schedule: Schedule
+    numbers: list[int] = field(default_factory=list)  # of the rounds
+    ref: list[Measurement] = field(default_factory=list)
+    cmp: list[Measurement] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)  # one after each round
+    evidence: Evidence | None = None
+
+    @property
+    def odd_rounds(self) -> list[int]:
+        """Those that lie so far from the others that the estimate leaves them out."""
+        return [self.numbers[place] for place in self.evidence.ref.odd] if self.evidence else []
+
+    @property
+    def changes(self) -> list[float]:
+        """The log ratio within each round, in which what the round did to both sides cancels."""
+        assert self.evidence is not None
+        return _changes(self.evidence.ref.runs, self.evidence.cmp.runs)
+
+    def emptied(self) -> Self:
+        return type(self)(self.settings, self.known, self.schedule)
+
+    def add(self, number: int, ref: Measurement, cmp: Measurement) -> None:
+        self._append(number, ref, cmp)
+        self.evidence = self._weigh(*self._reduced())
+        looks = len(self.numbers)
+        verdict = decide(self.evidence, self.settings, levels_at_look(self.settings, looks))
+        if verdict.p_value is not None:
+            overall = 2 * overall_chance(verdict.p_value / 2, looks)
+            verdict = replace(verdict, p_value=min(1.0, overall))
+        self.verdicts.append(verdict)
+
+    def add_untimed(self, number: int, ref: Measurement, cmp: Measurement) -> None:
+        """Take a round that gave no two times that can be compared."""
+        self._append(number, ref, cmp)
+        self.verdicts.append(timer_verdict([ref], [cmp]) or unknown(self.ref, self.cmp))
+
+    def _append(self, number: int, ref: Measurement, cmp: Measurement) -> None:
+        self.numbers.append(number)
+        self.ref.append(ref)
+        self.cmp.append(cmp)
+
+    def _reduced(self) -> tuple[list[Run], list[Run], Basis]:
+        basis, earlier = common_basis([*self.ref, *self.cmp]), self.evidence
+        kept = (
+            (earlier.ref.runs, earlier.cmp.runs) if earlier and earlier.basis is basis else ((), ())
+        )
+        ref, cmp = (
+            [*done, *(reduce_run(run, basis, self.settings.seed) for run in side[len(done) :])]
+            for done, side in zip(kept, (self.ref, self.cmp), strict=True)
+        )
+        return ref, cmp, basis
+
+    def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
+        inferred = duet.expected_noise(ref, cmp) if self.schedule is Schedule.DUET else None
+        prior = Prior(self.known, different_machines=self.settings.different_machines)
+        return weigh_paired(ref, cmp, basis, prior, inferred)
+
+
+def levels_at_look(settings: Settings, look: int) -> Levels:
+    """The confidences for one look, such that all looks together keep those of `settings`."""
+    alarm = 2 * chance_at_look((1 - settings.confidence) / 2, look)
+    wrong_same = chance_at_look(1 - settings.same_confidence, look)
+    confidence, same = (min(1 - chance, math.nextafter(1, 0)) for chance in (alarm, wrong_same))
+    return Levels(confidence, same)
+
+
+def _changes(ref: Sequence[Run], cmp: Sequence[Run]) -> list[float]:
+    return [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]

@@ -1,1 +1,0 @@
-"""Many results in order, and the changes in them."""

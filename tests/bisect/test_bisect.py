@@ -1,0 +1,203 @@
+"""`robustcmp bisect` in real repositories, whose program copies the result that its build chose."""
+
+import json
+import shutil
+from inspect import signature
+from pathlib import Path
+
+import pytest
+from builders import State, samples, write_result
+from reports import HOSTILE, Page
+from repositories import commit, git
+
+import robustcmp
+from robustcmp import RobustcmpError
+from robustcmp.bisect.commits import line_between
+from robustcmp.bisect.document import render_bisection
+
+# The program's last argument is the result's path. The first word of a commit names its result.
+PROGRAM = 'for last; do :; done; exec cp "results/$(cat built).json" "$last"\n'
+BUILD = "! grep broken file && cut -d' ' -f1 file > built"
+SEARCH = ("--build", BUILD, "--command", "sh bench.sh", "--out", "hunt")
+TIMES = {"fast": (100e-6, 200e-6), "slow": (110e-6, 200e-6), "slower": (110e-6, 240e-6)}
+
+
+def make_history(folder, *subjects):
+    """The hashes of one commit for each subject, which is also the content of its `file`."""
+    git(folder, "init", "-b", "main")
+    (folder / "bench.sh").write_text(PROGRAM)
+    for name, times in TIMES.items():
+        states = (
+            State(samples(time), benchmark=benchmark)
+            for benchmark, time in zip(("sum", "scan"), times, strict=True)
+        )
+        write_result(folder / f"results/{name}.json", *states, sidecars=False)
+    return [commit(folder, subject) for subject in subjects]
+
+
+@pytest.fixture
+def history(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *subjects: make_history(tmp_path, *subjects)
+
+
+def bisect(good, bad, **options):
+    return robustcmp.bisect(good, bad, "sh bench.sh", **{"build": BUILD, "out": "hunt", **options})
+
+
+def test_the_command_names_the_commit_past_those_that_do_not_build_or_run(history, command):
+    subjects = "fast 0", "crash 1", "fast 2", "slow broken", "fast 4", "slow 5", "slow 6"
+    commits = history(*subjects)
+    config = Path(".git/config").read_bytes()
+
+    status, out, err = command("bisect", commits[0], "main", *SEARCH, "--format", "json")
+
+    found = json.loads(out)
+    (culprit,) = found["culprits"]
+    assert (status, culprit["commit"], culprit["subject"]) == (0, commits[5], "slow 5")
+    (finding,) = culprit["findings"]
+    assert finding["kind"] == "slower" and "sum" in finding["text"]
+    assert [culprit["rows"][at]["change"] for at in finding["rows"]] == [pytest.approx(0.1)]
+    assert [one["commit"] for one in found["skipped"]] == [commits[1], commits[3]]
+    assert "build" in found["skipped"][1]["reason"] and f"skipping {commits[3][:12]}" in err
+    assert [row.status for row in robustcmp.compare(culprit["folder"]).rows] == ["SLOW", "SAME"]
+    assert Path(".git/config").read_bytes() == config
+    assert len(git(".", "worktree", "list").splitlines()) == 1
+
+    status, out, err = command("bisect", commits[0], "main", *SEARCH, "--resume")
+    assert out.startswith(f"Found 1 culprit: {commits[5][:12]} (slow 5).")
+    assert "building" not in err and "round" not in err
+
+
+def test_two_culprits_are_found_with_incremental_builds(history, tmp_path):
+    commits = history("fast 0", "slow 1", "slow 2", "slower 3")
+    log = tmp_path / "fresh-builds"
+    found = bisect(commits[0], "HEAD", build=f"test -e built || echo >> {log}; {BUILD}")
+    assert [(one.commit, [row.benchmark for row in one.rows]) for one in found.culprits] == [
+        (commits[1], ["sum"]),
+        (commits[3], ["scan"]),
+    ]
+    assert log.read_text().count("\n") == 2 < found.builds
+
+
+def test_a_renamed_benchmark_is_followed_to_before_its_renaming(history):
+    commits = history("fast 0", "slow 1", "slow 2")
+    result = Path("results/slow.json")
+    result.write_text(result.read_text().replace('"sum"', '"total"'))
+    commit(Path.cwd(), "slow renamed")
+    (culprit,) = bisect(commits[0], "HEAD", rename="sum=total").culprits
+    assert (culprit.commit, [row.benchmark for row in culprit.rows]) == (commits[1], ["total"])
+
+
+def test_the_function_takes_the_options_of_run():
+    own, of_run = (set(signature(one).parameters) for one in (robustcmp.bisect, robustcmp.run))
+    of_two_sides = {"ref_command", "cmp_command", "ref_dir", "cmp_dir", "different_machines"}
+    assert of_run - own == {"git", *of_two_sides}
+
+
+def test_a_stored_search_of_version_1_resumes_without_building(tmp_path, monkeypatch):
+    stored = Path(__file__).parents[1] / "stored"
+    git(tmp_path, "clone", stored / "bisect-1.bundle", "clone")
+    monkeypatch.chdir(tmp_path / "clone")
+    shutil.copytree(stored / "bisect-1", "hunt")
+    found = bisect("HEAD~3", "HEAD", resume=True)
+    assert [one.subject for one in (*found.culprits, *found.skipped)] == ["slow 3", "fast broken"]
+    assert found.builds == json.loads((stored / "bisect-1/bisect.json").read_text())["builds"]
+
+
+def test_no_commit_is_named_if_the_ends_agree(history):
+    commits = history("fast 0", "slow 1", "fast 2")
+    found = bisect(commits[0], "HEAD")
+    assert (found.culprits, found.ranges, found.builds) == ((), (), 2)
+    assert found.headline.startswith("No commit named: no time clearly changed")
+
+
+def test_a_broken_commit_beside_the_change_leaves_a_range(history):
+    commits = history("fast 0", "slow broken", "slow 2")
+    found = bisect(commits[0], "HEAD")
+    (within,) = found.ranges
+    assert ([one.commit for one in within.commits], within.cause) == (commits[1:], "skipped")
+    assert not found.culprits
+    assert f"Within {commits[0][:12]}..{commits[2][:12]}, 2 commits" in found.render()
+    assert max(map(len, render_bisection(found, width=40).splitlines())) <= 40
+
+
+def test_a_search_out_of_budget_resumes_with_its_options(history):
+    commits = history("fast 0", "slow 1", "slower 2")
+    first = bisect(commits[0], "HEAD", budget=1e-6, margin=0.15)
+    assert not first.is_finished and "the budget ran out" in first.headline
+    with pytest.raises(RobustcmpError, match="holds a search; add --resume"):
+        bisect(commits[0], "HEAD")
+    with pytest.raises(RobustcmpError, match=f"as it searched from {commits[0][:12]}"):
+        bisect(commits[1], "HEAD", resume=True)
+
+    found = bisect(commits[0], "HEAD", resume=True)
+
+    assert found.is_finished and [one.commit for one in found.culprits] == [commits[2]]
+
+
+def test_an_end_that_does_not_build_is_an_error_that_can_be_mended(history, command):
+    commits = history("fast 0", "fast 1", "slow broken")
+    status, out, err = command("bisect", commits[0], "HEAD", *SEARCH)
+    assert (status, out) == (1, "")
+    assert f"the build of {commits[2][:12]} failed with status 1" in err
+    assert "  | slow broken" in err
+    assert command("bisect", commits[0], "HEAD~", *SEARCH).status == 0
+
+
+def test_a_failure_of_the_kept_build_blames_no_commit(history, tmp_path):
+    commits = history("fast 0", "fast 1", "slow 2")
+    build = f"{BUILD}; ! grep 'fast 1' file || rm ../worktree-a/built"
+    with pytest.raises(RobustcmpError, match="the ref command failed"):
+        bisect(commits[0], "HEAD", build=build)
+    assert json.loads((tmp_path / "hunt/bisect.json").read_text())["skipped"] == {}
+
+
+def test_a_subject_stays_text_in_the_summary(history, command, monkeypatch, tmp_path):
+    subject = "slow " + " ".join(HOSTILE[5:9])
+    commits = history("fast 0", subject)
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary.md"))
+
+    assert command("bisect", commits[0], "HEAD", *SEARCH, "--github-summary").status == 0
+
+    page = Page(summary.read_text())
+    assert "</details><script>" in page.text and "table" in page.tags
+    assert not {"script", "img", "a"} & set(page.tags)
+
+
+def test_only_first_parents_are_searched(history):
+    root, main = history("fast 0", "fast 1")
+    git(".", "checkout", "-b", "side", root)
+    git(".", "commit", "--allow-empty", "-m", "aside")
+    git(".", "checkout", "main")
+    git(".", "merge", "side", "-m", "merge")
+
+    commits, warnings = line_between(root, "main")
+    assert [(one.subject, one.is_merge) for one in commits] == [
+        ("fast 0", False),
+        ("fast 1", False),
+        ("merge", True),
+    ]
+    assert not warnings
+    commits, warnings = line_between("main^1", "main^2")
+    assert [one.subject for one in commits] == ["fast 0", "aside"]
+    assert "is on another branch" in warnings[0]
+    with pytest.raises(RobustcmpError, match="are the same commit"):
+        line_between("HEAD~", main)
+    with pytest.raises(RobustcmpError, match="give the older commit first"):
+        line_between("main", root)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--out", "hunt"), "give --command or --programs"),
+        ((*SEARCH, "-o", "hunt/bisect.json"), "would overwrite the search"),
+        ((*SEARCH, "--out", "results"), "but no search; choose a new folder"),
+        ((*SEARCH, "--rule", "legacy"), "robustcmp bisect"),
+    ],
+)
+def test_bad_usage_builds_nothing(history, command, arguments, message):
+    history("fast 0", "slow 1")
+    status, _, err = command("bisect", "HEAD~", "HEAD", *arguments)
+    assert status and message in err and "building" not in err

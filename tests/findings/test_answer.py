@@ -1,0 +1,190 @@
+"""What a report says of its rows as a whole: its first line, its gates and its exit status."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from builders import State, samples, write_result
+from reports import row, saved, untimed_row
+
+from robustcmp import Report, Status, compare
+from robustcmp.findings.gates import GATES, tripped
+from robustcmp.findings.typical import typical_change
+from robustcmp.model.reasons import Fault, Reason
+from robustcmp.model.rows import Metric, Unmatched
+from robustcmp.support.frozen import FrozenDict
+
+STEADY = tuple(row(benchmark="steady", index=index) for index in range(20))
+
+
+def one_sided(side, **fields):
+    return Unmatched(
+        side=side, file="run.json", benchmark="b", state="", device=0, message="", **fields
+    )
+
+
+def memory(status, change, **fields):
+    metric = Metric("bytes", 1024, 1024 * (1 + change), change, status, **fields)
+    return FrozenDict(peak=metric)
+
+
+def report_of(*parts):
+    """Rows, one-sided states and errors, beside twenty rows that are the same."""
+    unmatched = tuple(part for part in parts if isinstance(part, Unmatched))
+    errors = tuple(part for part in parts if isinstance(part, str))
+    rows = [part for part in parts if part not in unmatched + errors]
+    return Report(rows=(*rows, *STEADY), unmatched=unmatched, errors=errors)
+
+
+# In the order of their precedence: the first words, a cause, and how the line names that cause.
+CAUSES = [
+    ("Broken", untimed_row("a", cmp=Fault.THREW), "1 row now throws (a)"),
+    ("Slower", row(Status.SLOW, "b"), "slower (worst: b, +20.0%)"),
+    ("More memory", row(benchmark="c", metrics=memory("more", 2)), "with more memory"),
+    ("Incomplete", "damaged.json", "1 file not compared"),
+    ("Incomplete", one_sided("ref"), "1 state only on the reference side"),
+    ("Incomplete", untimed_row("d", cmp=Fault.SKIPPED), "no longer timed (d)"),
+    ("Incomplete", untimed_row("d2", reason=Reason.TIMER_CHANGED), "with different timers"),
+    ("Faster", row(Status.FAST, "e"), "faster (best: e, -20.0%)"),
+    ("Undecided", row(Status.SLOW, "f", p_value=0.005), "slower but unconfirmed"),
+    ("Undecided", row(Status.FAST, "g", p_value=0.005), "faster but unconfirmed"),
+    ("Undecided", row(Status.AMBG, "h", reason=Reason.SHAPE_CHANGED), "changed in shape (h)"),
+    ("Undecided", row(Status.AMBG, "i", change=0.6), "undecided (worst: i, +60.0%)"),
+    ("Undecided", row(Status.AMBG, "i2", change=-0.7), "undecided ("),
+    ("Undecided", row(benchmark="j", metrics=memory("undecided", 0.1)), "undecided in memory"),
+    ("No change found", one_sided("cmp"), "only on the compare side"),
+    ("No change found", one_sided("ref", timed=False), "dropped that had no time"),
+    ("No change found", untimed_row("k", ref=Fault.SKIPPED, cmp=Fault.SKIPPED), "not timed"),
+]
+
+
+@pytest.mark.parametrize("first", range(len(CAUSES)))
+def test_the_first_words_are_the_first_that_apply_and_the_rest_follows(first):
+    words, cause, _ = CAUSES[first]
+    assert report_of(cause).answer == words
+    report = report_of(*(cause for _, cause, _ in CAUSES[first:]))
+    expected = "Slower and faster" if words == "Slower" else words
+    assert report.headline.startswith(f"{expected}: ")
+    assert report.render().startswith(report.headline)
+    assert [text for *_, text in CAUSES[first:] if text not in report.headline] == []
+
+
+@pytest.mark.parametrize(
+    ("ref", "cmp", "words"),
+    [
+        (None, Fault.NO_SAMPLES, "Incomplete"),
+        (None, Fault.UNTIMED, "Incomplete"),
+        (Fault.THREW, Fault.THREW, "No change found"),
+        (Fault.THREW, None, "No change found"),
+        (Fault.SKIPPED, Fault.THREW, "No change found"),
+    ],
+)
+def test_only_a_time_that_the_reference_had_can_be_lost(ref, cmp, words):
+    assert report_of(untimed_row(ref=ref, cmp=cmp)).answer == words
+
+
+@pytest.mark.parametrize(("undecided", "words"), [(19, "No change found"), (20, "Undecided")])
+def test_no_change_needs_a_majority(undecided, words):
+    rows = (row(Status.AMBG, index=index, change=0.03) for index in range(undecided))
+    assert report_of(*rows).answer == words
+
+
+def test_a_row_is_named_by_its_program_and_the_axes_that_vary():
+    def base(status, file, size):
+        axes = FrozenDict(T="I8", N=size)
+        return row(status, "base", file=file, axes=axes, axis_labels=axes)
+
+    rows = base(Status.SLOW, "sum.json", "1"), base(Status.SAME, "sum.json", "2")
+    report = Report(rows=(*rows, base(Status.SAME, "scan.json", "1")))
+    assert "(worst: sum N=1, +20.0%)" in report.headline
+
+
+def test_precise_rows_decide_the_typical_change():
+    precise = row(change=0.001, change_low=-0.004, change_high=0.006)
+    noisy = row(Status.AMBG, index=1, change=-0.4, change_low=-0.8, change_high=0.8)
+    report = Report(rows=(precise, noisy))
+    assert report.headline.endswith("; typical change +0.1% [-0.4%, +0.6%].")
+    assert report.geometric_mean_change == pytest.approx((1.001 * 0.6) ** 0.5 - 1)
+
+
+def test_the_typical_interval_does_not_narrow_with_more_rows_of_one_run():
+    one = row(change=0.01, change_low=0.0, change_high=0.0201)
+    assert typical_change([one] * 100) == pytest.approx((0.01, 0.0, 0.0201))
+    assert typical_change([untimed_row()]) is None
+
+
+@pytest.mark.parametrize(
+    ("cause", "gates"),
+    [
+        (untimed_row(cmp=Fault.THREW), {"broken", "regression", "unknown"}),
+        (untimed_row(ref=Fault.SKIPPED, cmp=Fault.SKIPPED), {"unknown"}),
+        (row(Status.SLOW), {"slow", "confirmed-slow", "regression"}),
+        (row(Status.SLOW, p_value=0.005), {"slow"}),
+        (row(metrics=memory("more", 2)), {"memory"}),
+        (row(Status.SLOW, accepted=True), set()),
+        (row(Status.AMBG, accepted=True), set()),
+        (row(metrics=memory("more", 2, accepted=True)), set()),
+    ],
+)
+def test_each_cause_trips_its_own_gates(cause, gates):
+    assert tripped(report_of(cause), GATES) == dict.fromkeys(gates, 1)
+
+
+def test_an_accepted_slowdown_is_still_told_with_its_reason():
+    report = report_of(row(Status.SLOW, accepted=True, policy_reason="safer loads"))
+    assert report.headline.startswith("Slower: 1 row slower but accepted, 20 the same")
+    assert [str(finding) for finding in report.findings] == [
+        "bench: +20%, accepted: safer loads (1 of 1 row)"
+    ]
+    assert "3 ignored by policy" in replace(report, ignored=3).headline
+
+
+def test_states_that_throw_are_broken_and_fail_the_recommended_gate(tmp_path, command):
+    def run(name, skip):
+        states = [State(axes={"N": n}, skip=skip if n > 1 else None) for n in range(5)]
+        return write_result(tmp_path / name, *states, State(axes={"N": -1}, skip="by design"))
+
+    ref, cmp = run("ref.json", None), run("cmp.json", "Unexpected error: illegal address")
+    assert command("compare", ref, ref, "--fail-on", "regression").status == 0
+    status, out, _ = command("compare", ref, cmp, "--fail-on", "regression")
+    assert status == 3
+    assert out.startswith("Broken: 3 rows now throw")
+    assert "bench, N from 2 up: throws: Unexpected error: illegal address (3 of 3 rows)" in out
+
+
+@pytest.mark.parametrize(
+    "state", [State(skip="no"), State(np.zeros(20)), State(samples(size=0), batch=1e-5)]
+)
+def test_with_nothing_judged_the_status_is_1_unless_a_gate_trips(tmp_path, command, state):
+    with np.errstate(invalid="ignore"):
+        path = write_result(tmp_path / "run.json", state)
+    status, out, err = command("compare", path, path)
+    assert status == 1
+    assert out.startswith("Undecided: 1 row not timed; nothing could be judged.")
+    assert "error: nothing could be judged" in err
+    assert command("compare", path, path, "--fail-on", "unknown").status == 3
+
+
+def test_another_rule_confirms_nothing_and_its_verdicts_stand(tmp_path, command):
+    ref = write_result(tmp_path / "ref.json", State())
+    cmp = write_result(tmp_path / "cmp.json", State(samples(2e-4)))
+    report = compare(ref, cmp, rule="nvbench")
+    assert (report.answer, report.rows[0].confirmed, len(report.findings)) == ("Slower", False, 1)
+    outcome = command("report", saved(report, tmp_path / "r.json"), "--fail-on", "regression")
+    assert outcome.status == 1
+    assert "needs a report of the bootstrap rule" in outcome.err
+
+
+def test_memory_is_a_finding_a_section_and_a_gate(tmp_path, command):
+    rows = [
+        row(index=n, metrics=memory("more", 2) if n > 1 else memory("same", 0)) for n in range(4)
+    ]
+    path = saved(Report(rows=tuple(rows)), tmp_path / "r.json")
+    assert command("report", path, "--fail-on", "regression").status == 0
+    status, out, _ = command("report", path, "--fail-on", "memory", "--metric", "peak")
+    assert status == 3
+    assert "- 🔴 bench, N from 2 up: peak +200% (2 of 2 rows)" in out
+    assert "# Memory" in out
+    assert "| 1 KiB → 3 KiB (+200.0%) | 🔵 SAME" in out
+    assert "### Memory growth (2)" in command("report", path, "--format", "comment").out
+    assert "no metric is named 'peek'" in command("report", path, "--metric", "peek").err
