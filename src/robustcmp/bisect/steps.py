@@ -11,7 +11,7 @@ from robustcmp.bisect.folder import Record, StoredStep, step_folder
 from robustcmp.bisect.outcome import Commit, key_of, short_hash
 from robustcmp.bisect.renamed import Relabeller
 from robustcmp.bisect.search import BudgetSpentError, Purpose, Step, UnusableCommitError
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.rows import Row
@@ -30,7 +30,7 @@ _ACTIVITIES = {
 
 
 class Measured(NamedTuple):
-    outcome: Outcome
+    outcome: Report
     folder: Path
 
 

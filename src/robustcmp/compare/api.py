@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from robustcmp.compare.comparison import run_request
 from robustcmp.compare.pairing.filters import Benchmarks
-from robustcmp.compare.report import Report, as_report
+from robustcmp.compare.report import Report
 from robustcmp.compare.requests import make_request
 from robustcmp.support.paths import PathLike, Runs, as_paths
 
@@ -67,4 +67,4 @@ def compare(
         RobustcmpError: On bad input or options, or if there is nothing to compare.
     """
     request = make_request(locals())
-    return as_report(run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request))
+    return run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)

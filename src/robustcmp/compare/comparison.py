@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from robustcmp.compare.groups import Progress, compare_group
-from robustcmp.compare.outcome import Outcome
 from robustcmp.compare.pairing.across import Across
 from robustcmp.compare.pairing.inputs import FileGroup, group_files
 from robustcmp.compare.pairing.policies import idle_warnings
 from robustcmp.compare.pairing.renames import rename_files
 from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical, rule_of
 from robustcmp.errors import RobustcmpError
@@ -29,7 +29,7 @@ _GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
 @collector_paused()
 def run_request(
     ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
-) -> Outcome:
+) -> Report:
     if len(ref) == 1 and not cmp and request.settings.across is None:
         from robustcmp.run.ledger import (
             judge_folder,  # few need them
@@ -91,7 +91,7 @@ def _choose_files(
     return chosen
 
 
-def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
+def make_outcome(part: PartialOutcome, request: Request) -> Report:
     hint = _pairing_hint(part, request)
     if not part.rows:
         raise RobustcmpError("; ".join([_why_no_rows(part, request), *hint]))
@@ -106,7 +106,7 @@ def make_outcome(part: PartialOutcome, request: Request) -> Outcome:
     if not rule_of(request.settings).is_statistical:  # only its displays have a section for them
         warnings += _one_sided_warnings(part.unmatched)
     captions = request.renames.captions() | {one: one.caption for one in request.policies}
-    return Outcome(
+    return Report(
         rows=tuple(part.rows),
         unmatched=tuple(part.unmatched),
         warnings=tuple(dict.fromkeys(warnings)),

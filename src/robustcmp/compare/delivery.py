@@ -12,9 +12,9 @@ from robustcmp.compare.displays.metrics import require_metrics
 from robustcmp.compare.displays.registry import DEFAULT_DISPLAY, DISPLAYS
 from robustcmp.compare.displays.view import View
 from robustcmp.compare.options import add_output_path
-from robustcmp.compare.outcome import Outcome, tally_of
 from robustcmp.compare.pictures import add_picture_options, check_pictures, draw_pictures
 from robustcmp.compare.pictures import wants_sketches as wants_sketches
+from robustcmp.compare.report import Report, tally_of
 from robustcmp.compare.rules import rule_of
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.gates import GATES, tripped
@@ -130,7 +130,7 @@ def _inputs(args: Namespace) -> list[Path]:
     return [item for items in lists for item in items if isinstance(item, Path)]
 
 
-def deliver(report: Outcome, args: Namespace) -> int:
+def deliver(report: Report, args: Namespace) -> int:
     """Write every output, and only then let errors and gates set the exit status."""
     _distinct_outputs(args)  # once more, as `run` has made its results since
     if args.label:
@@ -180,26 +180,26 @@ def _view(args: Namespace, color: bool = False) -> View:
     return View(DISPLAYS[args.display], args.threshold_diff, statuses, metrics, color)
 
 
-def _summary(report: Outcome, view: View, room: int) -> str:
+def _summary(report: Report, view: View, room: int) -> str:
     from robustcmp.compare.displays.github import summary
 
     return summary(report, view, room)
 
 
-def _step_outputs(report: Outcome) -> str:
+def _step_outputs(report: Report) -> str:
     from robustcmp.compare.displays.annotations import step_outputs
 
     return step_outputs(report)
 
 
-def _tell_problems(report: Outcome) -> None:
+def _tell_problems(report: Report) -> None:
     for warning in report.warnings:
         notice("warning", warning)
     for error in report.errors:
         notice("error", error)
 
 
-def _write_report(report: Outcome, args: Namespace) -> None:
+def _write_report(report: Report, args: Namespace) -> None:
     suffix = args.output.suffix[1:].lower() if args.output else None
     kind = args.format or (suffix if suffix in _DATA_FORMATS else "markdown")
     if kind == "parquet":
@@ -215,7 +215,7 @@ def _write_report(report: Outcome, args: Namespace) -> None:
         notice("warning", f"CSV leaves out {states} on one side only; JSON and Parquet keep them")
 
 
-def _text(report: Outcome, kind: str, args: Namespace) -> Iterable[str]:
+def _text(report: Report, kind: str, args: Namespace) -> Iterable[str]:
     if kind == "json":
         from robustcmp.compare.stored.report import to_json
 

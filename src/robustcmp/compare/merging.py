@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from robustcmp.compare.outcome import Outcome
 from robustcmp.compare.pairing.patterns import MATCHES_NOTHING
+from robustcmp.compare.report import Report
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.rows import Row
 from robustcmp.support import units
@@ -15,7 +15,7 @@ from robustcmp.support import units
 _Item = TypeVar("_Item", bound=Hashable)
 
 
-def merge(reports: Mapping[Path, Outcome]) -> Outcome:
+def merge(reports: Mapping[Path, Report]) -> Report:
     """What two of them hold alike counts once."""
     if len(reports) == 1:
         return next(iter(reports.values()))
@@ -30,7 +30,7 @@ def merge(reports: Mapping[Path, Outcome]) -> Outcome:
     applied = _union(part.applied for part in parts)
     outdated = tuple(caption + MATCHES_NOTHING for caption in applied)
     warnings = _union([*(part.warnings for part in parts), _rival_warnings(reports)])
-    return Outcome(
+    return Report(
         rows=rows,
         unmatched=_union(part.unmatched for part in parts),
         warnings=tuple(text for text in warnings if not text.startswith(outdated)),
@@ -44,12 +44,12 @@ def merge(reports: Mapping[Path, Outcome]) -> Outcome:
     )
 
 
-def relabel(report: Outcome, label: str) -> Outcome:
+def relabel(report: Report, label: str) -> Report:
     """One label for the report and for every row, whatever reports they came from."""
     return replace(report, label=label, rows=tuple(replace(row, label=None) for row in report.rows))
 
 
-def _labelled(report: Outcome) -> Sequence[Row]:
+def _labelled(report: Report) -> Sequence[Row]:
     if report.label is None or any(row.label for row in report.rows):
         return report.rows
     return [replace(row, label=report.label) for row in report.rows]
@@ -60,7 +60,7 @@ def _verdict(row: Row) -> Row:
     return replace(row, confirmed=False, label=None) if row.confirmed or row.label else row
 
 
-def _require_same_settings(reports: Mapping[Path, Outcome]) -> None:
+def _require_same_settings(reports: Mapping[Path, Report]) -> None:
     (first, expected), *others = ((path, asdict(r.settings)) for path, r in reports.items())
     for path, settings in others:
         if differences := list(_differences(expected, settings)):
@@ -94,7 +94,7 @@ def _union(
     return tuple(items)
 
 
-def _rival_warnings(reports: Mapping[Path, Outcome]) -> list[str]:
+def _rival_warnings(reports: Mapping[Path, Report]) -> list[str]:
     """Rows of one state that differ between reports are all kept, and look alike in a table."""
     firsts: dict[Hashable, Path] = {}
     seen: set[Row] = set()

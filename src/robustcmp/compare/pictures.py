@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.output.console import notice, write_out
 from robustcmp.support.escaping import plain
 from robustcmp.support.files import write_whole
@@ -57,7 +57,7 @@ def wants_sketches(args: Namespace) -> bool:
     return args.html is not None
 
 
-def draw_pictures(report: Outcome, args: Namespace) -> None:
+def draw_pictures(report: Report, args: Namespace) -> None:
     """Call this after the other outputs: a window waits, and a state without the axis raises."""
     if args.html:
         from robustcmp.compare.page import page
@@ -71,7 +71,7 @@ def draw_pictures(report: Outcome, args: Namespace) -> None:
 
 
 def draw_legacy_plots(
-    report: Outcome, *, plot: bool, along: str | None, dark: bool, threshold: float
+    report: Report, *, plot: bool, along: str | None, dark: bool, threshold: float
 ) -> None:
     """The legacy command's plots, of the means. `threshold` is a fraction."""
     if plot or along:

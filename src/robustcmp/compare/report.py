@@ -1,10 +1,20 @@
-"""An outcome with the methods that show and export it."""
+"""The one object that every display, export and gate reads."""
 
-from dataclasses import dataclass, fields
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from robustcmp.compare.displays.layout import render
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.rules import rule_of
+from robustcmp.findings.confirmation import confirm
+from robustcmp.findings.finding import Finding, find
+from robustcmp.findings.headline import headline
+from robustcmp.findings.tally import Tally
+from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.model.settings import Settings
+from robustcmp.support.frozen import FrozenDict
 
 if TYPE_CHECKING:
     import pandas
@@ -12,8 +22,63 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Report(Outcome):
-    """The outcome of a comparison. It cannot be changed."""
+class Report:
+    """The judged rows of a comparison, and what follows from them. It cannot be changed."""
+
+    rows: tuple[Row, ...]
+    unmatched: tuple[Unmatched, ...] = ()
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()  # files in a folder that could not be compared
+    settings: Settings = field(default_factory=Settings)
+    label: str | None = None  # the user's name for this comparison
+    ignored: int = 0  # rows that a policy left out
+    # The policies, renames and ignored axes that took effect, in words.
+    applied: tuple[str, ...] = field(default=(), compare=False)
+    # The files or folders that were given. Equal results from other places give an equal report.
+    ref_paths: tuple[str, ...] = field(default=(), compare=False)
+    cmp_paths: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        # Done here, so that merged, loaded and filtered reports all have the flags of their rows.
+        object.__setattr__(self, "rows", confirm(self.rows))
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """The number of rows with each of the five statuses."""
+        found = Counter(row.status for row in self.rows)
+        return FrozenDict((status.value, found[status]) for status in Status)
+
+    @property
+    def geometric_mean_change(self) -> float | None:
+        """The typical cmp / ref - 1, over the rows that have both times."""
+        logs = [
+            math.log(row.cmp_time) - math.log(row.ref_time)
+            for row in self.rows
+            if row.ref_time and row.cmp_time and row.status is not Status.UNKNOWN
+        ]
+        return math.expm1(math.fsum(logs) / len(logs)) if logs else None
+
+    @property
+    def confirmed_slow(self) -> tuple[Row, ...]:
+        """The SLOW rows that are confirmed, and that no policy accepts."""
+        return tuple(row for row in self._tally.slower if row.confirmed and not row.accepted)
+
+    @property
+    def answer(self) -> str:
+        """The headline's first words, such as "Slower" or "No change found"."""
+        return self._tally.answer.value
+
+    @cached_property
+    def headline(self) -> str:
+        """One sentence that a reviewer can act on."""
+        return headline(self._tally, self.ignored, self.geometric_mean_change)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """What changed, grouped by program, benchmark and axes; the worst first."""
+        return find(self._tally)
+
+    # Displays and stored forms read a report, so these methods import them only when called.
 
     def render(
         self, display: str = "intervals", *, color: bool = False, threshold: float = 0.0
@@ -23,6 +88,8 @@ class Report(Outcome):
         `display` is intervals, simple, explain or legacy. Rows that changed by less than the
         fraction `threshold` are hidden, and still counted.
         """
+        from robustcmp.compare.displays.layout import render
+
         return "".join(render(self, display, color=color, threshold=threshold))
 
     def to_json(self) -> str:
@@ -51,6 +118,12 @@ class Report(Outcome):
     def __repr__(self) -> str:
         return f"<Report: {self.headline}>"
 
+    @cached_property
+    def _tally(self) -> Tally:
+        can_confirm = rule_of(self.settings).is_statistical
+        return Tally(self.rows, self.unmatched, self.errors, can_confirm=can_confirm)
 
-def as_report(outcome: Outcome) -> Report:
-    return Report(**{part.name: getattr(outcome, part.name) for part in fields(outcome)})
+
+def tally_of(outcome: Report) -> Tally:
+    """A function, as every attribute of an outcome is part of the public interface."""
+    return outcome._tally

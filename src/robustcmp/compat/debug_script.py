@@ -8,7 +8,7 @@ from typing import Any
 
 from robustcmp.compare.displays.registry import display_named
 from robustcmp.compare.displays.view import View
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.rows import Row, Status
 
@@ -40,7 +40,7 @@ def load_bulk_data(row):
 
 
 def bulk_script(
-    report: Outcome, display: str, threshold: float, statuses: Sequence[Status] = ()
+    report: Report, display: str, threshold: float, statuses: Sequence[Status] = ()
 ) -> str:
     view = View(display_named(display), threshold, tuple(statuses))
     return _SCRIPT.format(rows="".join(map(_literal, _entries(report, view))))
@@ -52,7 +52,7 @@ def _literal(entry: dict[str, Any]) -> str:
     return f"    {{\n{lines}    }},\n".replace("#", r"\x23")
 
 
-def _entries(report: Outcome, view: View) -> Iterator[dict[str, Any]]:
+def _entries(report: Report, view: View) -> Iterator[dict[str, Any]]:
     repeats = Counter(map(_identity, report.rows))
     tables = (table for part in view.arrange(report.rows) for table in part.tables)
     placed = (entry for table in tables for entry in enumerate(table))

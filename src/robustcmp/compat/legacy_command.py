@@ -8,10 +8,10 @@ from robustcmp.compare.comparison import run_request
 from robustcmp.compare.displays.layout import render
 from robustcmp.compare.displays.registry import LEGACY_DISPLAY
 from robustcmp.compare.options import default_jobs
-from robustcmp.compare.outcome import Outcome
 from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.pictures import draw_legacy_plots
+from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import LEGACY
 from robustcmp.errors import RobustcmpError
@@ -100,7 +100,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     return min(failures, _HIGHEST_STATUS) or (BAD_INPUT if report.errors else 0)
 
 
-def _gpu_rows(report: Outcome) -> Outcome:
+def _gpu_rows(report: Report) -> Report:
     """This command neither lists nor counts a state that lacks a GPU time on either side."""
     rows = tuple(row for row in report.rows if row.timing == "gpu" and row.change is not None)
     if len(rows) == len(report.rows):

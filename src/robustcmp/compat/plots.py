@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from robustcmp.compare.displays.cells import legacy_change
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.model.rows import Row, Side
 
 CAPTION = "± the smaller noise"
 
 
-def as_legacy(report: Outcome) -> Outcome:
+def as_legacy(report: Report) -> Report:
     return replace(report, rows=tuple(map(_row, report.rows)))
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.errors import RobustcmpError
 from robustcmp.output.console import notice
 
@@ -33,7 +33,7 @@ def append_summary(render: Callable[[int], str | None]) -> None:
         notice("warning", f"{path}: the step summary is full, so nothing was added to it")
 
 
-def annotate(report: Outcome, failed: Collection[str]) -> None:
+def annotate(report: Report, failed: Collection[str]) -> None:
     """The runner reads standard error too, which leaves standard output to the report."""
     if os.environ.get("GITHUB_ACTIONS") == "true" and sys.stderr:
         from robustcmp.compare.displays.annotations import annotations

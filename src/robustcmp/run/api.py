@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robustcmp.compare.pairing.filters import Benchmarks
-from robustcmp.compare.report import Report, as_report
+from robustcmp.compare.report import Report
 from robustcmp.compare.requests import make_request
 from robustcmp.run.loop import settle
 from robustcmp.run.plan import HANG_AFTER, Command, Plan
@@ -88,4 +88,4 @@ def run(
         resume=resume,
         duet=duet,
     )
-    return as_report(settle(plan, request).outcome)
+    return settle(plan, request).outcome

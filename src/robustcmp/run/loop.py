@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from robustcmp.compare.comparison import make_outcome
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
 from robustcmp.errors import RobustcmpError
@@ -44,7 +44,7 @@ class Guide:
 
 
 class Settlement(NamedTuple):
-    outcome: Outcome
+    outcome: Report
     seconds: float  # that this call spent on measuring
     is_out_of_time: bool
     failures: tuple[ProgramError, ...]  # of a suite's programs; a lone program's is raised
@@ -101,7 +101,7 @@ class _Loop:
             self._outcome(), self._launcher.seconds, manifest.is_out_of_time, tuple(self._failures)
         )
 
-    def _outcome(self) -> Outcome:
+    def _outcome(self) -> Report:
         outcome = make_outcome(self._ledger.outcome(), self._manifest.request)
         ref, cmp = self._manifest.recipe.side_names()
         return replace(outcome, ref_paths=ref, cmp_paths=cmp)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from robustcmp.compare.displays.cells import change_with_interval
-from robustcmp.compare.outcome import Outcome, tally_of
+from robustcmp.compare.report import Report, tally_of
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.gates import GATES, NEED_CONFIRMATION
 from robustcmp.findings.urgency import urgency
@@ -15,7 +15,7 @@ from robustcmp.support.escaping import plain, shorten
 _ANNOTATIONS = 10  # GitHub shows no more of one level for a step
 
 
-def annotations(report: Outcome, failed: Collection[str]) -> str:
+def annotations(report: Report, failed: Collection[str]) -> str:
     """The worst rows: errors where they tripped one of the `failed` gates, and else warnings.
 
     No name enters a property, which has further escapes.
@@ -37,7 +37,7 @@ def annotations(report: Outcome, failed: Collection[str]) -> str:
     return "".join(lines[:_ANNOTATIONS])
 
 
-def step_outputs(report: Outcome) -> str:
+def step_outputs(report: Report) -> str:
     """Numbers only: workflows paste outputs into scripts, where a name could be a command."""
     counts = {gate: count(report) for gate, count in GATES.items()}
     if not rule_of(report.settings).is_statistical:

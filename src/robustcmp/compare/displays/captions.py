@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from robustcmp.compare.outcome import Outcome, tally_of
+from robustcmp.compare.report import Report, tally_of
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.tally import Answer
 from robustcmp.model.naming import devices_of
@@ -39,7 +39,7 @@ ANSWER_STATUS = {
 }
 
 
-def leading_status(report: Outcome) -> Status:
+def leading_status(report: Report) -> Status:
     """The status whose colour stands for the whole report."""
     tally = tally_of(report)
     is_accepted = all(row.accepted for row in tally.slower) and not (tally.broken or tally.grown)

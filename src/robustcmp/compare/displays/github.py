@@ -27,7 +27,7 @@ from robustcmp.compare.displays.github_tables import (
 from robustcmp.compare.displays.layout import has_several_files
 from robustcmp.compare.displays.registry import DEFAULT_DISPLAY, DISPLAYS
 from robustcmp.compare.displays.view import View
-from robustcmp.compare.outcome import Outcome, tally_of
+from robustcmp.compare.report import Report, tally_of
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.memory import MemoryChange, memory_changes
 from robustcmp.findings.urgency import urgency
@@ -54,14 +54,14 @@ class _Rank(IntEnum):
     REST = auto()  # in the order shown
 
 
-def comment(report: Outcome, view: View) -> str:
+def comment(report: Report, view: View) -> str:
     """Its first line is a marker, which differs between labels."""
     label = quote(shorten(plain(report.label or ""), CELL_LIMIT))
     marker = f"<!-- robustcmp-report{':' if label else ''}{label} -->\n"
     return marker + summary(report, view, COMMENT_LIMIT - size_of(marker))
 
 
-def summary(report: Outcome, view: View, limit: int) -> str:
+def summary(report: Report, view: View, limit: int) -> str:
     """At most `limit` bytes; nothing, if not even the answer fits."""
     if view.display.has_legacy_verdicts:  # sections go by status, which those would contradict
         view = view._replace(display=DEFAULT_DISPLAY)
@@ -74,7 +74,7 @@ def summary(report: Outcome, view: View, limit: int) -> str:
     return answer if size_of(answer) <= limit else ""
 
 
-def _footer(report: Outcome) -> str:
+def _footer(report: Report) -> str:
     settings = report.settings
     facts = [f"robustcmp {__version__}", f"{settings.rule} rule", f"{settings.timing} timing"]
     if margin := margin_caption(settings):
@@ -86,7 +86,7 @@ def _footer(report: Outcome) -> str:
     return f"<sub>{prose(joined(facts))}</sub>\n"
 
 
-def _sections(report: Outcome, view: View) -> Iterator[Section]:
+def _sections(report: Report, view: View) -> Iterator[Section]:
     """In the order shown."""
     tally, names, rule = tally_of(report), name_columns(report), rule_of(report.settings)
 

@@ -7,7 +7,7 @@ from robustcmp.compare.displays.cells import status_cell
 from robustcmp.compare.displays.layout import has_several_files
 from robustcmp.compare.displays.metrics import amount, metric_change
 from robustcmp.compare.displays.view import View
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import Rule
 from robustcmp.findings.memory import MemoryChange
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
@@ -20,7 +20,7 @@ NameColumns = dict[str, Callable[[Row], str]]
 Table = tuple[str, Iterator[str]]
 
 
-def name_columns(report: Outcome) -> NameColumns:
+def name_columns(report: Report) -> NameColumns:
     """What tells this report's rows apart."""
     names: NameColumns = {"Benchmark": lambda row: row.benchmark}
     if any(row.axes or row.occurrence for row in report.rows):

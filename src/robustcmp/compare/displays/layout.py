@@ -9,7 +9,7 @@ from robustcmp.compare.displays.findings import findings_list
 from robustcmp.compare.displays.metrics import memory_section
 from robustcmp.compare.displays.registry import display_named
 from robustcmp.compare.displays.view import View
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.naming import SIDE_NAMES, devices_of
@@ -20,13 +20,13 @@ from robustcmp.support import units
 from robustcmp.support.escaping import markdown
 
 
-def render(report: Outcome, name: str, *, color: bool, threshold: float) -> Iterator[str]:
+def render(report: Report, name: str, *, color: bool, threshold: float) -> Iterator[str]:
     if not 0 <= threshold < math.inf:
         raise RobustcmpError(f"the threshold must be finite and not negative, not {threshold}")
     return render_view(report, View(display_named(name), threshold, color=color))
 
 
-def render_view(report: Outcome, view: View) -> Iterator[str]:
+def render_view(report: Report, view: View) -> Iterator[str]:
     """The text in pieces, as all of a large report takes more memory than its rows."""
     blocks = _sections(report, view)
     if rule_of(report.settings).is_statistical:  # the others print only what NVBench's tools do
@@ -36,20 +36,20 @@ def render_view(report: Outcome, view: View) -> Iterator[str]:
     yield view.display.summarise(report) + "\n"
 
 
-def answer_blocks(report: Outcome, view: View) -> Iterator[str]:
+def answer_blocks(report: Report, view: View) -> Iterator[str]:
     """The findings get no heading, which scripts would take for a benchmark's."""
     yield markdown(report.headline)
     if report.findings:
         yield findings_list(report.findings, view.color)
 
 
-def opening_blocks(report: Outcome, view: View) -> Iterator[str]:
+def opening_blocks(report: Report, view: View) -> Iterator[str]:
     yield from answer_blocks(report, view)
     if view.display.has_legacy_verdicts:
         yield "The tables and the summary below give the legacy rule's verdicts instead."
 
 
-def closing_blocks(report: Outcome, view: View) -> Iterator[str]:
+def closing_blocks(report: Report, view: View) -> Iterator[str]:
     """What the tables leave out."""
     if note := view.hidden_note(report.rows):
         yield note
@@ -61,12 +61,12 @@ def closing_blocks(report: Outcome, view: View) -> Iterator[str]:
         yield "\n".join(f"- Error: {markdown(error)}" for error in report.errors)
 
 
-def has_several_files(report: Outcome) -> bool:
+def has_several_files(report: Report) -> bool:
     files = {row.file for row in report.rows} | {entry.file for entry in report.unmatched}
     return len(files) + len(report.errors) > 1
 
 
-def _sections(report: Outcome, view: View) -> Iterator[str]:
+def _sections(report: Report, view: View) -> Iterator[str]:
     """The heading of each benchmark, then the heading and table of each of its devices."""
     rule = rule_of(report.settings)
     name_files = rule.is_statistical and has_several_files(report)

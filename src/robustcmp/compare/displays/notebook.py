@@ -5,7 +5,7 @@ from html import escape
 
 from robustcmp.compare.displays.captions import joined, place_captions
 from robustcmp.compare.displays.cells import EMOJI, change_with_interval, standing
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.urgency import urgency
 from robustcmp.model.naming import axes_caption
@@ -18,7 +18,7 @@ _MOST_NOTES = 10
 _HEADERS = ("Benchmark", "State", "Ref", "Cmp", "Change", "Status")
 
 
-def notebook_table(report: Outcome) -> str:
+def notebook_table(report: Report) -> str:
     rows, notes = report.rows, []
     if len(rows) > _MOST_ROWS:
         notes.append(

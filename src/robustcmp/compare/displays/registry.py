@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from robustcmp.compare.displays import cells, summary
 from robustcmp.compare.displays.cells import Column
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import Rule
 from robustcmp.model.options import one_of
 from robustcmp.model.rows import Row, Status
@@ -17,7 +17,7 @@ class Display(NamedTuple):
     times: Callable[[TimeUnit], Sequence[Column]]
     estimate: Sequence[Column] = ()  # what follows the times under a statistical rule
     gap: Sequence[Column] = ()  # and what follows them under any other
-    summarise: Callable[[Outcome], str] = summary.summary
+    summarise: Callable[[Report], str] = summary.summary
     has_legacy_verdicts: bool = False  # in place of those of the report's own rule
     note: Callable[[Row], str] = cells.short_note  # goes under a row that has no room for it
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.model.reasons import REASONS, Reason
 from robustcmp.model.rows import Status
 from robustcmp.support.escaping import markdown
 
 
-def summary(report: Outcome, legend: Sequence[str] = ()) -> str:
+def summary(report: Report, legend: Sequence[str] = ()) -> str:
     counts = report.counts
     undecided = [row for row in report.rows if row.status is Status.AMBG]
     meanings = {
@@ -34,7 +34,7 @@ def summary(report: Outcome, legend: Sequence[str] = ()) -> str:
     ])  # fmt: skip
 
 
-def summary_with_legend(report: Outcome) -> str:
+def summary_with_legend(report: Report) -> str:
     """For tables that abbreviate their reasons, which those of a statistical rule do not."""
     codes = () if rule_of(report.settings).is_statistical else {row.reason for row in report.rows}
     entries = sorted((one.short, one.value) for one in Reason if one in codes and one.short)
@@ -44,7 +44,7 @@ def summary_with_legend(report: Outcome) -> str:
     return summary(report, [f"  - Reason legend: {text}"] if text else [])
 
 
-def legacy_summary(report: Outcome) -> str:
+def legacy_summary(report: Report) -> str:
     counts = Counter(row.legacy_status for row in report.rows)
     return "\n".join([
         "# Summary\n",

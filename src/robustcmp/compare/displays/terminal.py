@@ -8,7 +8,7 @@ from robustcmp.compare.displays.layout import answer_blocks, closing_blocks, ope
 from robustcmp.compare.displays.metrics import memory_section
 from robustcmp.compare.displays.terminal_tables import fitted_rows, fitted_table
 from robustcmp.compare.displays.view import View
-from robustcmp.compare.outcome import Outcome, tally_of
+from robustcmp.compare.report import Report, tally_of
 from robustcmp.compare.rules import rule_of
 from robustcmp.model.naming import devices_of
 from robustcmp.output.wrapping import wrapped
@@ -18,7 +18,7 @@ from robustcmp.support.escaping import markdown, plain
 _WARNINGS_REPEATED = 3
 
 
-def render_fitted(report: Outcome, view: View, width: int, height: int | None) -> Iterator[str]:
+def render_fitted(report: Report, view: View, width: int, height: int | None) -> Iterator[str]:
     """`height` is that of the screen, if there is one."""
     lines = len(report.warnings)  # which went to standard error, above the report
     for place, block in enumerate(_blocks(report, view, width)):
@@ -28,7 +28,7 @@ def render_fitted(report: Outcome, view: View, width: int, height: int | None) -
         yield from (f"\n{wrapped(block, width)}\n" for block in _again(report, view))
 
 
-def _blocks(report: Outcome, view: View, width: int) -> Iterator[str]:
+def _blocks(report: Report, view: View, width: int) -> Iterator[str]:
     wrap = partial(wrapped, width=width)
     rule, names = rule_of(report.settings), tally_of(report).names
     yield from map(wrap, opening_blocks(report, view))
@@ -43,7 +43,7 @@ def _blocks(report: Outcome, view: View, width: int) -> Iterator[str]:
     yield wrap(view.display.summarise(report))
 
 
-def _again(report: Outcome, view: View) -> Iterator[str]:
+def _again(report: Report, view: View) -> Iterator[str]:
     warnings = [f"- Warning: {plain(text)}" for text in report.warnings[:_WARNINGS_REPEATED]]
     if more := len(report.warnings) - len(warnings):
         warnings.append(f"- And {units.count(more, 'more warning')}, above the report.")

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from robustcmp.compare.displays.captions import FINDING_STATUS, interval_caption, leading_status
-from robustcmp.compare.outcome import Outcome, tally_of
 from robustcmp.compare.page import memory, table
 from robustcmp.compare.page.axes import Axes
 from robustcmp.compare.page.compared import what_was_compared
 from robustcmp.compare.page.details import ROWS_PER_BLOCK, detail_blocks
+from robustcmp.compare.report import Report, tally_of
 from robustcmp.findings.finding import Finding
 from robustcmp.findings.tally import Answer
 from robustcmp.model.naming import SIDE_NAMES
@@ -29,7 +29,7 @@ _FINDING_KINDS = {
 }
 
 
-def page(report: Outcome, *, dark: bool = False) -> str:
+def page(report: Report, *, dark: bool = False) -> str:
     rows = table.most_urgent_first(report)
     axes = Axes(rows)
     records = table.row_records(report, rows, axes)
@@ -98,7 +98,7 @@ def _findings(
     ]
 
 
-def _notices(report: Outcome) -> Iterator[str]:
+def _notices(report: Report) -> Iterator[str]:
     errors, warnings, one_sided = report.errors, report.warnings, list(_one_sided(report))
     yield markup.notice(Status.SLOW, f"{units.count(len(errors), 'file')} not compared", errors)
     yield markup.notice(Status.UNKNOWN, units.count(len(warnings), "warning"), warnings)
@@ -106,7 +106,7 @@ def _notices(report: Outcome) -> Iterator[str]:
     yield markup.notice(Status.AMBG, title, one_sided)
 
 
-def _one_sided(report: Outcome) -> Iterator[str]:
+def _one_sided(report: Report) -> Iterator[str]:
     names = tally_of(report).names
     for entry in report.unmatched:
         state = f"{names.whole((entry.file, entry.benchmark))} {entry.state}".rstrip()

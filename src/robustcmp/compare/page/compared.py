@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from robustcmp.compare.displays.captions import interval_caption, joined, margin_caption
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.model.rows import Side
 from robustcmp.output.page.markup import setting, text
 from robustcmp.support import units
@@ -11,7 +11,7 @@ from robustcmp.support import units
 _MOST_OPEN_PATHS = 3
 
 
-def what_was_compared(report: Outcome) -> str:
+def what_was_compared(report: Report) -> str:
     rows = report.rows
     # A run folder, and the input of `--across`, hold both sides.
     shared, ref_paths = ((), report.ref_paths) if report.cmp_paths else (report.ref_paths, ())
@@ -43,7 +43,7 @@ def _paths(paths: Sequence[str]) -> str:
     return f"<details><summary>{first} and {len(rest):,} more</summary>{', '.join(rest)}</details>"
 
 
-def _settings(report: Outcome) -> str:
+def _settings(report: Report) -> str:
     settings = report.settings
     return joined([
         settings.across and f"across {settings.across}",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robustcmp.compare.displays.metrics import amount, metric_change
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.model.naming import SIDE_NAMES, devices_of
 from robustcmp.model.rows import Row, Side
 from robustcmp.output.page.packing import deflated, short
@@ -26,7 +26,7 @@ _NOISE_SOURCES = {
 _SCHEDULES = {"in_turn": "run in turn", "duet": "run at once on one core"}
 
 
-def detail_blocks(report: Outcome, rows: Sequence[Row]) -> list[str]:
+def detail_blocks(report: Report, rows: Sequence[Row]) -> list[str]:
     blocks = (rows[start : start + ROWS_PER_BLOCK] for start in range(0, len(rows), ROWS_PER_BLOCK))
     return [
         deflated(
@@ -36,7 +36,7 @@ def detail_blocks(report: Outcome, rows: Sequence[Row]) -> list[str]:
     ]
 
 
-def _details(report: Outcome, row: Row) -> dict[str, Any]:
+def _details(report: Report, row: Row) -> dict[str, Any]:
     noise, schedule = _NOISE_SOURCES.get(row.noise_source or ""), _SCHEDULES.get(row.schedule or "")
     source = row.reason, row.file, row.benchmark, devices_of(row), noise, schedule
     ref, cmp = _facts(row.ref), _facts(row.cmp)
@@ -57,7 +57,7 @@ def _details(report: Outcome, row: Row) -> dict[str, Any]:
     }
 
 
-def _notes(report: Outcome, row: Row) -> Iterator[str]:
+def _notes(report: Report, row: Row) -> Iterator[str]:
     """What the row's message leaves unsaid."""
     if row.accepted:
         yield f"Accepted by a policy{f': {row.policy_reason}' if row.policy_reason else '.'}"

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from robustcmp.compare.displays.captions import joined, only_gpu
-from robustcmp.compare.outcome import Outcome, tally_of
 from robustcmp.compare.page.axes import Axes
+from robustcmp.compare.report import Report, tally_of
 from robustcmp.findings.tally import has_new_shape
 from robustcmp.findings.urgency import urgency
 from robustcmp.model.naming import axes_caption, devices_of
@@ -40,13 +40,13 @@ MARKS = {
 _LEAST_RATIO = 1e-15
 
 
-def most_urgent_first(report: Outcome) -> list[Row]:
+def most_urgent_first(report: Report) -> list[Row]:
     """Rows that broke lead, as they do in the answer."""
     broken = set(map(id, tally_of(report).broken))
     return sorted(report.rows, key=lambda row: (id(row) not in broken, urgency(row)))
 
 
-def row_records(report: Outcome, rows: Sequence[Row], axes: Axes) -> list[dict[str, Any]]:
+def row_records(report: Report, rows: Sequence[Row], axes: Axes) -> list[dict[str, Any]]:
     tally, gpu = tally_of(report), only_gpu(rows)
     broken, unconfirmed = set(map(id, tally.broken)), set(map(id, tally.unconfirmed))
     has_labels = len({row.label for row in rows}) > 1

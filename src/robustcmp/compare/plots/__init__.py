@@ -11,11 +11,11 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 from robustcmp.compare.displays.registry import DEFAULT_DISPLAY
-from robustcmp.compare.outcome import Outcome
 from robustcmp.compare.plots import paths
 from robustcmp.compare.plots.along import Listed, draw_sweep, require_plottable, sweeps
 from robustcmp.compare.plots.changes import draw_changes
 from robustcmp.compare.plots.style import DARK, LIGHT, Theme
+from robustcmp.compare.report import Report
 from robustcmp.model.rows import Row, Status
 from robustcmp.support.files import require_writable, write_whole
 
@@ -45,7 +45,7 @@ class PlotPlan(NamedTuple):
             paths.check_template(paths.ALONG if self.axis_output is None else self.axis_output)
 
     def draw(
-        self, report: Outcome, interval: str, *, dark: bool, threshold: float, tell: Tell
+        self, report: Report, interval: str, *, dark: bool, threshold: float, tell: Tell
     ) -> None:
         """`interval` says what the rows' intervals are."""
         theme, taken = DARK if dark else LIGHT, paths.Taken()
@@ -81,7 +81,7 @@ class PlotPlan(NamedTuple):
             tell("warning", "files share a benchmark's name; add {file} to --plot-along-output")
         return self.axis_output
 
-    def _plots(self, report: Outcome, threshold: float, tell: Tell) -> Iterator[_Plot]:
+    def _plots(self, report: Report, threshold: float, tell: Tell) -> Iterator[_Plot]:
         if self.changes:
             rows = [
                 row

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import pandas
 
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.stored.axis_column import axis_column
 from robustcmp.compare.stored.parquet import to_arrow
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Scalar
 
 
-def to_pandas(report: Outcome, axes: str) -> pandas.DataFrame:
+def to_pandas(report: Report, axes: str) -> pandas.DataFrame:
     if axes not in ("json", "columns"):
         raise RobustcmpError(f'axes must be "json" or "columns", not {axes!r}')
     frame: pandas.DataFrame = to_arrow(report).to_pandas()

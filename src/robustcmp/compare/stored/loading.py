@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from robustcmp.compare.merging import merge
-from robustcmp.compare.report import Report, as_report
+from robustcmp.compare.report import Report
 from robustcmp.compare.stored.opening import open_report
 from robustcmp.errors import RobustcmpError
 
@@ -19,4 +19,4 @@ def load_report(*paths: str | os.PathLike[str]) -> Report:
     """
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise RobustcmpError("give the path of each saved report as an argument of its own")
-    return as_report(merge({path: open_report(path) for path in map(Path, paths)}))
+    return merge({path: open_report(path) for path in map(Path, paths)})

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.stored.report import FORMAT, VERSION, from_document
 from robustcmp.errors import RobustcmpError
 from robustcmp.support.files import load_document
 
 
-def open_report(path: Path) -> Outcome:
+def open_report(path: Path) -> Report:
     try:
         return from_document(_read(path))
     except ValueError as error:

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.stored.report import FORMAT, to_document
 from robustcmp.compare.stored.table import (
     COLUMNS,
@@ -25,7 +25,7 @@ _SCHEMA = pyarrow.schema([(name, pyarrow.type_for_alias(kind)) for name, kind in
 _MAX_ROWS = 2_000_000  # a few kilobytes of Parquet can spell more rows than memory holds
 
 
-def to_arrow(report: Outcome) -> pyarrow.Table:
+def to_arrow(report: Report) -> pyarrow.Table:
     document = to_document(report)
     rest = {name: part for name, part in document.items() if name != "rows"}
     metadata = {
@@ -39,7 +39,7 @@ def to_arrow(report: Outcome) -> pyarrow.Table:
         raise RobustcmpError(f"a value of the report does not fit a table: {error}") from None
 
 
-def to_parquet(report: Outcome) -> bytes:
+def to_parquet(report: Report) -> bytes:
     sink = pyarrow.BufferOutputStream()
     pyarrow.parquet.write_table(to_arrow(report), sink, write_page_checksum=True)
     return bytes(sink.getvalue())

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from robustcmp._version import __version__
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.stored.report_v1 import upgrade_row, upgrade_unmatched
 from robustcmp.compare.stored.settings import StoredSettings, to_settings
 from robustcmp.findings.finding import as_documents
@@ -59,11 +59,11 @@ class _Document(Struct):
     cmp_paths: tuple[str, ...] = ()
 
 
-def to_json(outcome: Outcome) -> str:
+def to_json(outcome: Report) -> str:
     return json_text(to_document(outcome), indent=1) + "\n"
 
 
-def to_document(outcome: Outcome) -> dict[str, Any]:
+def to_document(outcome: Report) -> dict[str, Any]:
     typical = typical_change(outcome.rows)
     return {
         "format": FORMAT,
@@ -88,7 +88,7 @@ def to_document(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def from_document(document: dict[str, Any]) -> Outcome:
+def from_document(document: dict[str, Any]) -> Report:
     """Raises ValueError, which names the place of the fault."""
     stored = convert(document, _Document)
     rows, unmatched = to_model(stored.rows), to_model(stored.unmatched)
@@ -98,7 +98,7 @@ def from_document(document: dict[str, Any]) -> Outcome:
         _check_row(row, f"rows[{index}]")
     if document["version"] == 1:
         rows, unmatched = tuple(map(upgrade_row, rows)), tuple(map(upgrade_unmatched, unmatched))
-    return Outcome(
+    return Report(
         rows=rows,
         unmatched=unmatched,
         warnings=stored.warnings,

@@ -6,7 +6,7 @@ import json
 from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin
 
-from robustcmp.compare.outcome import Outcome
+from robustcmp.compare.report import Report
 from robustcmp.compare.stored.report import to_document
 from robustcmp.model.rows import Row, Side
 from robustcmp.support.escaping import json_text, spreadsheet
@@ -90,7 +90,7 @@ def unflatten(record: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def to_csv(report: Outcome) -> str:
+def to_csv(report: Report) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
