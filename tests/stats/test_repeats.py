@@ -2,8 +2,7 @@ import pytest
 from scipy import stats
 
 from robustcmp.stats.estimate import Spread
-from robustcmp.stats.repeats import LEAST_NOISE, Noise, blend, robust_mean
-from robustcmp.stats.steps import find_step
+from robustcmp.stats.repeats import LEAST_NOISE, Noise, blend, find_step, robust_mean
 
 HOST = Noise(0.03, 2.5)
 KERNEL = Noise(0.002, 10)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from robustcmp.stats.resample import interquartile_mean, resample_centres
+from robustcmp.stats.samples import interquartile_mean, resample_centres
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(100, 2, size),

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from robustcmp.stats.drift import drift
-from robustcmp.stats.resample import interquartile_mean
+from robustcmp.stats.samples import drift, interquartile_mean
 from robustcmp.stats.shape import Samples, find_tail
 
 DISTANCE = 0.044

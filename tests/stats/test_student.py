@@ -3,7 +3,7 @@ import math
 import pytest
 from scipy import stats
 
-from robustcmp.stats import student
+from robustcmp.stats import estimate as student
 from robustcmp.stats.estimate import Estimate, median
 
 FREEDOMS = [1, 2, 2.5, 4, 9.3, 40, 1000]

@@ -14,10 +14,9 @@ from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.rules import rule_of
 from robustcmp.compare.sampling import Sampler
-from robustcmp.compare.timers import timer_verdict
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.judge.disturbed import find_disturbed
-from robustcmp.judge.verdict import MeasuredPair, Verdict
+from robustcmp.judge.verdict import MeasuredPair, Verdict, timer_verdict
 from robustcmp.model.measurements import Result
 from robustcmp.model.rows import Row
 from robustcmp.readers.registry import read_result

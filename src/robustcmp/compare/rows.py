@@ -8,12 +8,11 @@ import numpy as np
 from robustcmp.compat.legacy_rule import Mean, legacy_status, mean_of
 from robustcmp.judge.metrics import compare_metrics
 from robustcmp.judge.verdict import Timing, Verdict
-from robustcmp.model.measurements import Measurement, is_time
+from robustcmp.model.measurements import Floats, Measurement, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.model.settings import MARGIN
 from robustcmp.stats.estimate import mean
-from robustcmp.stats.sketch import thin
 from robustcmp.support.frozen import FrozenDict
 
 
@@ -128,3 +127,12 @@ def _sketch(runs: Sequence[Measurement]) -> Sketch | None:
     return Sketch(
         thin(np.sort(times)), thin(times), thin(np.concatenate(clocks)) if has_clocks else ()
     )
+
+
+POINTS = 101
+
+
+def thin(values: Floats) -> tuple[float, ...]:
+    """At most POINTS evenly spaced values, the first and the last among them."""
+    picks = np.linspace(0, len(values) - 1, min(len(values), POINTS)).round().astype(int)
+    return tuple(values[picks].tolist())

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustcmp.judge.averaged import averaged_scale
-from robustcmp.judge.noise import Hints
+from robustcmp.judge.noise import Hints, averaged_scale
 from robustcmp.model.measurements import Floats, Measurement, Summary, is_time
-from robustcmp.stats.drift import drift
-from robustcmp.stats.resample import interquartile_mean, standard_error
+from robustcmp.stats.samples import drift, interquartile_mean, standard_error
 
 FEWEST_SAMPLES = 5  # With fewer samples, NVBench itself states no deviation.
 OUTER_SHARE = 0.02  # The fastest and the slowest time each leave out this share of the samples.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from robustcmp.compare.pairing.checks import differing_timers
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
@@ -48,3 +49,13 @@ class Verdict:
     noise_source: str | None = None
     shape: str | None = None
     schedule: str | None = None
+
+
+def timer_verdict(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Verdict | None:
+    """CUPTI leaves out the launch and the gaps between kernels, which CUDA's events include."""
+    if cmp[0].timing != "gpu":
+        return None
+    if (timers := differing_timers([run.state for run in (*ref, *cmp)])) is None:
+        return None
+    message = f"The GPU timers differ ({timers}), so the times cannot be compared."
+    return Verdict(Status.UNKNOWN, Reason.TIMER_CHANGED, message)

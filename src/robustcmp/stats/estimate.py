@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
-
-from robustcmp.stats import student
 
 
 class Estimate(NamedTuple):
@@ -54,3 +53,67 @@ def median(values: Sequence[float]) -> float:
 def _tabulated(freedom: float) -> float:
     """Rounding lets the rows of a suite share the quantiles, which are slow to compute."""
     return round(freedom, 1 if freedom < 6 else 0)
+
+
+_MOST_FREEDOM = 1e6  # With this many degrees of freedom the distribution is as good as normal.
+_TOLERANCE = 1e-9
+_MOST_STEPS = 2000
+_LARGEST_SCORE = 1e100  # The square of a score must stay finite.
+
+
+def upper_tail(score: float, freedom: float) -> float:
+    """The probability of a value above `score`, which is not negative."""
+    return math.exp(_log_tail(min(score, _LARGEST_SCORE), min(freedom, _MOST_FREEDOM)))
+
+
+@lru_cache(maxsize=2048)
+def quantile(probability: float, freedom: float) -> float:
+    """The value that is not exceeded with this probability, which is at least a half."""
+    freedom = min(freedom, _MOST_FREEDOM)
+    # Tukey's lambda distribution approximates the normal one, and a first correction follows.
+    score: float = 4.91 * (probability**0.14 - (1 - probability) ** 0.14)
+    if score < _TOLERANCE:
+        return score
+    score += (score**3 + score) / (4 * freedom)
+    wanted = math.log1p(-probability)
+    # On logarithmic axes the tail is concave and nearly straight, which suits Newton's method.
+    for _ in range(_MOST_STEPS):
+        tail = _log_tail(score, freedom)
+        step = (tail - wanted) * math.exp(tail - _log_density(score, freedom)) / score
+        score *= math.exp(step)
+        if step * step < _TOLERANCE:
+            break
+    return score
+
+
+def _log_density(score: float, freedom: float) -> float:
+    height = math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)
+    fall = (freedom + 1) / 2 * math.log1p(score * score / freedom)
+    return height - math.log(freedom * math.pi) / 2 - fall
+
+
+def _log_tail(score: float, freedom: float) -> float:
+    """The tail is half an incomplete beta function, whose leading factor is score times density."""
+    square, density = score * score, _log_density(score, freedom)
+    if square * (freedom + 2) < 3 * freedom:
+        inner = _beta_fraction(0.5, freedom / 2, square / (freedom + square))
+        return math.log(0.5 - score * math.exp(density) * inner)
+    outer = _beta_fraction(freedom / 2, 0.5, freedom / (freedom + square))
+    return density + math.log(score * outer / freedom)
+
+
+def _beta_fraction(a: float, b: float, x: float) -> float:
+    """The continued fraction of the incomplete beta function, by Lentz's method."""
+    above, below = 1.0, 1 / (1 - (a + b) * x / (a + 1))
+    value = below
+    for step in range(1, _MOST_STEPS):
+        middle = a + 2 * step
+        even = step * (b - step) * x / ((middle - 1) * middle)
+        above, below = 1 + even / above, 1 / (1 + even * below)
+        value *= above * below
+        odd = -(a + step) * (a + b + step) * x / (middle * (middle + 1))
+        above, below = 1 + odd / above, 1 / (1 + odd * below)
+        value *= above * below
+        if abs(above * below - 1) < _TOLERANCE:
+            break
+    return value

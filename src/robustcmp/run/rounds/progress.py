@@ -3,9 +3,8 @@
 import math
 from dataclasses import replace
 
-from robustcmp.compare.timers import timer_verdict
 from robustcmp.judge.runs import basis_of
-from robustcmp.judge.verdict import Verdict
+from robustcmp.judge.verdict import Verdict, timer_verdict
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status

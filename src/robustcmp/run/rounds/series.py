@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from robustcmp.compare.timers import timer_verdict
 from robustcmp.judge.advice import Levels
 from robustcmp.judge.decide import decide, unknown
 from robustcmp.judge.evidence import Evidence, Prior, weigh_paired
 from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run
-from robustcmp.judge.verdict import Verdict
+from robustcmp.judge.verdict import Verdict, timer_verdict
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.settings import Settings
 from robustcmp.run.rounds import duet
