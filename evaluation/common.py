@@ -15,7 +15,7 @@ from robustcmp.compare.pairing.states import Recorded
 from robustcmp.compare.sampling import Sampler
 from robustcmp.judge.decide import decide
 from robustcmp.judge.evidence import Prior, weigh_runs
-from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run
+from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run, summarize
 from robustcmp.judge.verdict import Verdict
 from robustcmp.model.settings import Settings
 from robustcmp.readers.registry import read_result
@@ -50,9 +50,9 @@ def reduced(path: Path, basis: Basis = Basis.SAMPLES) -> dict[score.Key, Run]:
     result = read_result(path)
     measurements = Sampler("gpu").measure(Recorded(result, state) for state in result.states)
     return {
-        score.state_key(one.state.benchmark, one.state.name): reduce_run(one, basis, seed=0)
+        score.state_key(one.state.benchmark, one.state.name): reduce_run(summary, basis)
         for one in measurements
-        if basis_of(one) is Basis.SAMPLES
+        if basis_of(summary := summarize(one)) is Basis.SAMPLES
     }
 
 
@@ -67,13 +67,12 @@ def judge_row(
     return decide(weigh_runs(ref, cmp, basis, prior), Settings()) if ref and cmp else None
 
 
-def kind_of(run: Run) -> str:
-    state = run.measurement.state
-    if state.device is None:
+def kind_of(key: score.Key, run: Run) -> str:
+    if not run.summary.uses_gpu:
         return "CPU times"
-    if state.benchmark in _OPERATIONS:
+    if key[0] in _OPERATIONS:
         return "operations"
-    return "transfers" if state.benchmark in _TRANSFERS else "kernels"
+    return "transfers" if key[0] in _TRANSFERS else "kernels"
 
 
 def outcomes(verdict: Verdict, change: float) -> dict[str, int]:
@@ -102,7 +101,7 @@ def tally(
         for key, (truth, change) in case.truth.items():
             if verdict := judge_row(case, key, prior_of(case, key), basis):
                 run = next(run for path in case.ref if (run := reduced(path, basis).get(key)))
-                for kind in (None, kind_of(run)):
+                for kind in (None, kind_of(key, run)):
                     counts[truth, kind].update(outcomes(verdict, change))
     return counts
 

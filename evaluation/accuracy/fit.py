@@ -88,7 +88,7 @@ def unchanged_pairs(roots: dict[str, Path]) -> Pairs:
             squares = DEFAULT_MODEL.pair_squares(ref.hints, cmp.hints)
             least = CENSORED_BELOW * max(MARGIN, MARGIN_TIME / ref.centre)
             change = math.log(cmp.centre / ref.centre)
-            records.append((squares, change, least, host, key[0], kind_of(ref)))
+            records.append((squares, change, least, host, key[0], kind_of(key, ref)))
     return Pairs(*(np.array(column).T for column in zip(*records, strict=True)))
 
 

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from evaluation.accuracy import looks
-from robustcmp.judge.decide import judge
+from robustcmp.judge.decide import judge_pair
 from robustcmp.judge.evidence import Prior
+from robustcmp.judge.verdict import MeasuredPair
 from robustcmp.model.measurements import Summary
 from robustcmp.model.settings import Settings
 from robustcmp.run.rounds.progress import RowProgress
@@ -100,13 +101,15 @@ def test_a_settled_row_ignores_later_rounds():
 
 def test_what_a_round_does_to_both_sides_cancels():
     assert after((100, 104), (150, 156)).verdict().status == "SLOW"
-    unpaired = judge([timed(100), timed(150)], [timed(104), timed(156)], Settings(), Prior())
+    unpaired = judge_pair(
+        MeasuredPair([timed(100), timed(150)], [timed(104), timed(156)], Settings(), Prior())
+    )
     assert unpaired.status == "AMBG"
 
 
 def test_the_interval_and_p_value_carry_the_correction():
     corrected = after((100, 101)).verdict()
-    plain = judge([timed(100)], [timed(101)], Settings(), Prior())
+    plain = judge_pair(MeasuredPair([timed(100)], [timed(101)], Settings(), Prior()))
     assert corrected.change_low < plain.change_low < plain.change_high < corrected.change_high
     assert corrected.p_value > plain.p_value
 

@@ -1,7 +1,8 @@
 """Read, pair and judge one group of files. Groups are independent, and keep no samples."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from robustcmp.compare.pairing import checks
 from robustcmp.compare.pairing.across import Across
@@ -13,9 +14,9 @@ from robustcmp.compare.partial import PartialOutcome
 from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.rules import rule_of
-from robustcmp.compare.sampling import Sampler
+from robustcmp.compare.sampling import Sampler, disturbed_runs
 from robustcmp.errors import NotAResultError, RobustcmpError
-from robustcmp.judge.disturbed import find_disturbed
+from robustcmp.judge.disturbed import Disturbance
 from robustcmp.judge.verdict import MeasuredPair, Verdict, timer_verdict
 from robustcmp.model.measurements import Result
 from robustcmp.model.rows import Row
@@ -75,23 +76,18 @@ def _compare(
     part.warnings += checks.thrown_warnings(pairs)
     part.warnings += checks.like_warnings(pairs, request.settings.different_machines)
     rule = rule_of(request.settings)
+    disturbed: list[Disturbance] = []
     if rule.is_statistical:
         part.warnings += checks.sample_warnings(pairs, request.settings.timing)
-        request = _with_disturbed_runs(request, (ref, cmp), part.warnings)
+        for runs in ref, cmp:
+            disturbed += disturbed_runs(runs, request.settings.timing, request.noise_model)
+        part.warnings += [one.warning() for one in disturbed]
+    left_out = {one.source for one in disturbed}
     sampler = Sampler(request.settings.timing, reads_samples=rule.reads_samples)
     for batch in _batches(pairs):
-        measured = [
-            MeasuredPair(
-                group.name, one.occurrence, sampler.measure(one.ref), sampler.measure(one.cmp)
-            )
-            for one in batch
-        ]
-        own = [request.under(one.terms) for one in batch]
-        verdicts = [
-            timer_verdict(pair.ref, pair.cmp) or rule.judge(pair, its)
-            for pair, its in zip(measured, own, strict=True)
-        ]
-        part.rows += map(_row, batch, measured, verdicts, own)
+        measured = [_measured(group.name, one, sampler, request, left_out) for one in batch]
+        verdicts = [timer_verdict(pair.ref, pair.cmp) or rule.judge(pair) for pair in measured]
+        part.rows += map(partial(_row, group.name, request.sketches), batch, measured, verdicts)
         if progress:
             progress(len(batch) / len(pairs))
     part.warnings += sampler.warnings()
@@ -99,23 +95,23 @@ def _compare(
         part.warnings += request.profile.gaps(group.name, part.rows)
 
 
-def _with_disturbed_runs(
-    request: Request, sides: Iterable[Sequence[Result]], warnings: list[str]
-) -> Request:
-    found = [one for runs in sides for one in find_disturbed(runs, request.settings.timing)]
-    warnings += [one.warning() for one in found]
-    return replace(request, disturbed=frozenset(one.path for one in found)) if found else request
+def _measured(
+    file: str, pair: Pair, sampler: Sampler, request: Request, disturbed: Collection[str]
+) -> MeasuredPair:
+    ref, cmp, own = sampler.measure(pair.ref), sampler.measure(pair.cmp), request.under(pair.terms)
+    prior = own.prior(file, pair.occurrence, ref[0], cmp[0])._replace(disturbed=disturbed)
+    return MeasuredPair(ref, cmp, own.settings, prior)
 
 
-def _row(pair: Pair, measured: MeasuredPair, verdict: Verdict, request: Request) -> Row:
+def _row(file: str, sketches: bool, pair: Pair, measured: MeasuredPair, verdict: Verdict) -> Row:
     row = make_row(
         measured.ref,
         measured.cmp,
         verdict,
-        file=measured.file,
+        file=file,
         occurrence=pair.occurrence,
-        sketches=request.sketches,
-        margin=request.settings.margin,
+        sketches=sketches,
+        margin=measured.settings.margin,
     )
     return pair.finish(row)
 

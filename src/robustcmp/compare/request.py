@@ -1,13 +1,13 @@
 """What a comparison is asked to do."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Self
 
 from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.pairing.policies import Policy, Terms
 from robustcmp.compare.pairing.renames import Renames
+from robustcmp.judge.evidence import Prior
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.judge.profile import Profile
 from robustcmp.model.measurements import Measurement
@@ -26,7 +26,6 @@ class Request:
     devices: DevicePlan = field(default_factory=DevicePlan)
     profile: Profile | None = None
     noise_model: NoiseModel = DEFAULT_MODEL
-    disturbed: frozenset[Path] = frozenset()  # whole runs that are left out as odd
     sketches: bool = False  # rows keep a sketch of their samples, and where those are
     jobs: int = 1
     warnings: tuple[str, ...] = ()  # about the options themselves
@@ -37,11 +36,9 @@ class Request:
         settings = terms.settings(self.settings)
         return self if settings is self.settings else replace(self, settings=settings)
 
-
-def known_spread(
-    file: str, occurrence: int, ref: Measurement, cmp: Measurement, request: Request
-) -> Spread:
-    """What the noise profile, if any, says of a pair."""
-    if request.profile is None:
-        return Spread()
-    return max(request.profile.spread(file, occurrence, side) for side in (ref, cmp))
+    def prior(self, file: str, occurrence: int, ref: Measurement, cmp: Measurement) -> Prior:
+        """What is known of a pair's noise before its runs are looked at."""
+        known = Spread()
+        if self.profile:
+            known = max(self.profile.spread(file, occurrence, side) for side in (ref, cmp))
+        return Prior(known, self.noise_model, self.settings.different_machines)

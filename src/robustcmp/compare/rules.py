@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from robustcmp.compare.request import Request
 from robustcmp.compat import legacy_rule as legacy
 from robustcmp.compat.nvbench_rule import decide as nvbench
 from robustcmp.errors import RobustcmpError
@@ -14,7 +13,7 @@ from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, THRESHOLD_OP
 
 class Rule(NamedTuple):
     name: str
-    judge: Callable[[MeasuredPair, Request], Verdict]
+    judge: Callable[[MeasuredPair], Verdict]
     options: tuple[str, ...] = ("timing",)  # the names of those that it reads
     reads_samples: bool = True
     is_selectable: bool = True  # by `--rule`

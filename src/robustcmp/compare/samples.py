@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from robustcmp.compare.rows import make_row
 from robustcmp.errors import RobustcmpError
-from robustcmp.judge.decide import judge
+from robustcmp.judge.decide import judge_pair
 from robustcmp.judge.evidence import Prior
+from robustcmp.judge.verdict import MeasuredPair
 from robustcmp.model import settings as defaults
 from robustcmp.model.measurements import Measurement, State, Summary, is_time
 from robustcmp.model.options import one_of
@@ -46,7 +47,7 @@ def compare_samples(
     )
     sides = _runs("ref", ref, timing), _runs("cmp", cmp, timing)
     prior = Prior(different_machines=different_machines)
-    return make_row(*sides, judge(*sides, settings, prior))
+    return make_row(*sides, judge_pair(MeasuredPair(*sides, settings, prior)))
 
 
 def _runs(side: str, values: Any, timing: str) -> list[Measurement]:

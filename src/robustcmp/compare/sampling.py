@@ -1,13 +1,16 @@
 """From a recorded state to a measurement with its samples."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from robustcmp.compare.pairing.states import Recorded
+from robustcmp.compare.pairing.states import Recorded, index_states
 from robustcmp.errors import UnusableSamplesError
+from robustcmp.judge.disturbed import Disturbance, find_disturbed
+from robustcmp.judge.noise import NoiseModel
+from robustcmp.judge.runs import summarize
 from robustcmp.model.measurements import Loaded, Measurement, Result, SampleSource, State, Summary
 from robustcmp.support import units
 
@@ -65,7 +68,6 @@ def measure(result: Result, state: State, timing: str, warn: Callable[[str], Non
         timing=timing,
         summary=getattr(state, timing),
         device=None if state.device is None else result.devices[state.device],
-        usual_overhead=result.usual_overhead,
         path=result.path,
         times=times.values if times else None,
         times_path=times.path if times else None,
@@ -81,3 +83,12 @@ def _frequencies(
     except UnusableSamplesError as problem:
         warn(f"frequency sidecar {problem}; the mean clock stands in")
         return None
+
+
+def disturbed_runs(runs: Sequence[Result], timing: str, model: NoiseModel) -> list[Disturbance]:
+    """The disturbed ones among one side's runs. Summaries are enough, so no sample is read."""
+    if len(runs) < 3:
+        return []
+    sampler = Sampler(timing, reads_samples=False)
+    states = [list(map(summarize, sampler.measure(one))) for one in index_states(runs).values()]
+    return find_disturbed([str(run.path) for run in runs], states, model)

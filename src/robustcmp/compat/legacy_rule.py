@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from robustcmp.compare.request import Request
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
 from robustcmp.model.measurements import Measurement, is_time
 from robustcmp.model.reasons import Reason
@@ -43,7 +42,7 @@ def legacy_status(ref: Mean, cmp: Mean) -> Status:
     return Status.FAST if cmp.time < ref.time else Status.SLOW
 
 
-def judge(pair: MeasuredPair, request: Request) -> Verdict:
+def judge(pair: MeasuredPair) -> Verdict:
     means = mean_of(pair.ref), mean_of(pair.cmp)
     status = legacy_status(*means)
     one, other = (Timing(mean.time, noise=mean.noise) for mean in means)

@@ -8,15 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from robustcmp.compare.pairing.devices import MODEL_PROPERTIES
 from robustcmp.compare.pairing.inputs import group_files
 from robustcmp.compare.pairing.states import Recorded
 from robustcmp.compare.sampling import Sampler
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.history.recording import identifier
 from robustcmp.judge.noise import DEFAULT_MODEL
-from robustcmp.judge.runs import basis_of, reduce_run
-from robustcmp.model.measurements import BYTES, Measurement, Result, State
+from robustcmp.judge.runs import basis_of, reduce_run, summarize
+from robustcmp.model.measurements import BYTES, MODEL_PROPERTIES, Measurement, Result, State
 from robustcmp.model.settings import TIMINGS
 from robustcmp.readers.registry import read_result
 
@@ -127,10 +126,11 @@ def _quantities(recorded: Recorded, samplers: dict[str, Sampler]) -> Iterator[di
 
 
 def _time(measurement: Measurement) -> dict[str, Any] | None:
-    basis, summary = basis_of(measurement), measurement.summary
+    summarized = summarize(measurement)
+    basis, summary = basis_of(summarized), summarized.stated
     if basis is None or summary is None:
         return None
-    run = reduce_run(measurement, basis, seed=0)
+    run = reduce_run(summarized, basis)
     row = {name: getattr(summary, name) for name in ("mean", "stdev", "q1", "median", "q3")}
     row |= {"value": run.centre, "basis": basis.name.lower(), "samples": summary.size}
     if run.hints:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from robustcmp.compare.pairing import policies
-from robustcmp.compare.pairing.devices import same_model
 from robustcmp.compare.pairing.renames import Renames
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
@@ -17,7 +16,7 @@ from robustcmp.history.recording import Name
 from robustcmp.history.series.segments import Indices
 from robustcmp.history.timeline import Subject
 from robustcmp.judge.profile import number_or_text
-from robustcmp.model.measurements import BYTES, Device
+from robustcmp.model.measurements import BYTES, Device, same_model
 from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
 

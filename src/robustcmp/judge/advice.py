@@ -59,8 +59,8 @@ def remedy_for_noise(evidence: Evidence, ratio: Estimate, limit: float, levels: 
         return "both sides on one machine"
     else:
         runs = f"over {MOST_RUNS_ADVISED} more runs"
-    first = evidence.cmp.runs[0].measurement
-    could_have_samples = first.timing == ("cpu" if first.state.device is None else "gpu")
-    could_have_samples &= not first.state.is_averaged
+    first = evidence.cmp.runs[0].summary
+    could_have_samples = first.timing == ("gpu" if first.uses_gpu else "cpu")
+    could_have_samples &= not first.is_averaged
     lacks_samples = Basis.BARE_MEAN < evidence.basis < Basis.SAMPLES
     return f"sidecars or {runs}" if could_have_samples and lacks_samples else runs

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from robustcmp.compare.request import Request, known_spread
 from robustcmp.judge.advice import Levels, remedy_for_noise
 from robustcmp.judge.doubts import Shape, clock_doubt, is_timer_step, mean_change, shape_doubt
 from robustcmp.judge.evidence import WIDEST_NOISE, Evidence, NoiseSource, Prior, SideEvidence, weigh
-from robustcmp.judge.runs import FEWEST_SAMPLES, Basis, timed_runs
+from robustcmp.judge.runs import FEWEST_SAMPLES, Basis, summarize, timed_runs
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
-from robustcmp.model.measurements import Measurement
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import MARGIN_TIME, Settings
+from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import Estimate
 from robustcmp.support import units
 
@@ -47,21 +46,18 @@ class _Conclusion(NamedTuple):
     remedy: str | None = None
 
 
-def judge_pair(pair: MeasuredPair, request: Request) -> Verdict:
-    known = known_spread(pair.file, pair.occurrence, pair.ref[0], pair.cmp[0], request)
-    prior = Prior(
-        known, request.noise_model, request.settings.different_machines, request.disturbed
-    )
-    return judge(pair.ref, pair.cmp, request.settings, prior)
+def judge_pair(pair: MeasuredPair) -> Verdict:
+    ref, cmp = ([summarize(run, pair.settings.seed) for run in side] for side in pair[:2])
+    return judge(ref, cmp, pair.settings, pair.prior)
 
 
 def judge(
-    ref: Sequence[Measurement], cmp: Sequence[Measurement], settings: Settings, prior: Prior
+    ref: Sequence[RunSummary], cmp: Sequence[RunSummary], settings: Settings, prior: Prior
 ) -> Verdict:
     ref_timed, cmp_timed = timed_runs(ref), timed_runs(cmp)
     if not ref_timed or not cmp_timed:
         return unknown(ref, cmp)
-    verdict = decide(weigh(ref_timed, cmp_timed, settings.seed, prior), settings)
+    verdict = decide(weigh(ref_timed, cmp_timed, prior), settings)
     left_out = []
     if untimed := len(ref) + len(cmp) - len(ref_timed) - len(cmp_timed):
         left_out.append(f"{units.count(untimed, 'run')} with too little timing of this state")
@@ -77,25 +73,25 @@ def _odd_runs(name: str, side: Timing) -> list[str]:
     return [f"an odd {name} run, at {units.percent(one, '+.0f')}" for one in sorted(changes)]
 
 
-def unknown(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Verdict:
+def unknown(ref: Sequence[RunSummary], cmp: Sequence[RunSummary]) -> Verdict:
     """The verdict on a pair of which a side has no time."""
     sides = {"the reference side": ref, "the compare side": cmp}
     causes = {name: why_untimed(runs[0]) for name, runs in sides.items() if not timed_runs(runs)}
     if len(causes) == 2 and len(set(causes.values())) == 1:
         causes = {"both sides": causes["the compare side"]}
     message = " ".join(f"On {name}, {cause}." for name, cause in causes.items())
-    skipped = any(run.state.skip_reason is not None for run in (*ref, *cmp))
+    skipped = any(run.skip_reason is not None for run in (*ref, *cmp))
     return Verdict(
         Status.UNKNOWN, Reason.STATE_SKIPPED if skipped else Reason.TIMING_MISSING, message
     )
 
 
-def why_untimed(run: Measurement) -> str:
-    if run.state.skip_reason is not None:
-        return f"the state was skipped: {run.state.skip_reason.rstrip('. ') or 'no reason given'}"
-    if run.summary is None or (run.summary.mean is None and run.summary.size != 0):
+def why_untimed(run: RunSummary) -> str:
+    if run.skip_reason is not None:
+        return f"the state was skipped: {run.skip_reason.rstrip('. ') or 'no reason given'}"
+    if run.stated is None or (run.stated.mean is None and run.stated.size != 0):
         return f"no {'batch' if run.timing == 'batch' else run.timing.upper()} time was recorded"
-    if run.summary.size == 0:
+    if run.stated.size == 0:
         return "no sample was kept, as when the GPU is throttled throughout"
     return "the recorded time is not a positive number"
 
@@ -104,9 +100,9 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
     """One of several looks passes stricter `levels`, so that all together keep the settings'."""
     levels = levels or Levels(settings.confidence, settings.same_confidence)
     ref, cmp = (timing_of(side, levels.confidence) for side in (evidence.ref, evidence.cmp))
-    first, ratio = evidence.cmp.runs[0].measurement, evidence.ratio
+    first, ratio = evidence.cmp.runs[0].summary, evidence.ratio
     shorter = min(evidence.ref.time, evidence.cmp.time)
-    margin = margin_at(settings, shorter, first.timing, first.state.is_averaged)
+    margin = margin_at(settings, shorter, first.timing, first.is_averaged)
     if ratio is None:
         return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=margin)
     half_width = ratio.half_width(levels.confidence)
@@ -126,7 +122,7 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
         conclusion = _too_noisy(evidence, size > limit, shape, of_margin)._replace(remedy=remedy)
     advice = f" To settle it: {conclusion.remedy}." if conclusion.remedy else ""
     notes = _BASIS_NOTES.get(evidence.basis, "")
-    if first.state.is_averaged and 0 < settings.margin_time < MARGIN_TIME:
+    if first.is_averaged and 0 < settings.margin_time < MARGIN_TIME:
         notes += _IGNORED_MARGIN_NOTE
     half_width = min(half_width, _WIDEST_HALF_WIDTH)
     return Verdict(
@@ -209,7 +205,7 @@ def _with_shape(sentence: str, shape: Shape | None) -> str:
 
 
 def _without_spread(evidence: Evidence) -> Verdict:
-    if evidence.cmp.runs[0].measurement.timing == "batch":
+    if evidence.cmp.runs[0].summary.timing == "batch":
         cause, remedy = "Batch time is one mean a run", "about 2 more runs"
     else:
         cause = f"A side has fewer than {FEWEST_SAMPLES} samples, or no deviation"

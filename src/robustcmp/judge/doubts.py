@@ -50,12 +50,8 @@ def clock_doubt(evidence: Evidence) -> str | None:
 
 
 def _clock(runs: Sequence[Run]) -> float | None:
-    """The mean SM clock. A sidecar is read only where the summary lacks it."""
-    clocks = [
-        one.state.clock or (None if one.frequencies is None else float(one.frequencies.mean()))
-        for one in (run.measurement for run in runs)
-    ]
-    return mean(known) if (known := [clock for clock in clocks if clock]) else None
+    clocks = [run.summary.clock for run in runs if run.summary.clock]
+    return mean(clocks) if clocks else None
 
 
 def is_timer_step(evidence: Evidence, limit: float) -> bool:
@@ -141,13 +137,13 @@ def _skew_change(evidence: Evidence) -> float:
 
 
 def _skew(run: Run) -> float:
-    summary = run.measurement.summary
+    summary = run.summary.stated
     return math.log(((summary and summary.mean) or run.centre) / run.centre)
 
 
 def _deviations(runs: Sequence[Run]) -> tuple[float, float]:
     """The relative deviation of a typical run's samples, and the standard error of the mean."""
-    summaries = [run.measurement.summary for run in runs if run.measurement.summary]
+    summaries = [run.summary.stated for run in runs if run.summary.stated]
     stated = (one.relative_stdev or 0.0 for one in summaries)
     deviation = median([one if 0 <= one < 1e30 else 0.0 for one in stated] or [0.0])
     return deviation, deviation / math.sqrt(sum(one.size or 1 for one in summaries) or 1)

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from pathlib import Path
 from typing import NamedTuple
 
 from robustcmp.judge.noise import DEFAULT_MODEL, Hints, NoiseModel, Sources
 from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run
-from robustcmp.model.measurements import Measurement
+from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean, median
 from robustcmp.stats.repeats import (
     Centred,
@@ -37,7 +36,7 @@ class Prior(NamedTuple):
     known: Spread = NO_SPREAD  # A noise profile supplies this.
     model: NoiseModel = DEFAULT_MODEL
     different_machines: bool = False
-    disturbed: Collection[Path] = ()  # These results are odd in many of their states.
+    disturbed: Collection[str] = ()  # The sources of runs that are outliers in many states.
 
 
 class SideEvidence(NamedTuple):
@@ -64,12 +63,10 @@ class Evidence(NamedTuple):
     between_machines: float = 0.0  # No number of runs lessens this part of the error.
 
 
-def weigh(
-    ref: Sequence[Measurement], cmp: Sequence[Measurement], seed: int, prior: Prior
-) -> Evidence:
-    """Every measurement must have a time."""
+def weigh(ref: Sequence[RunSummary], cmp: Sequence[RunSummary], prior: Prior) -> Evidence:
+    """Every run must have a time."""
     basis = common_basis([*ref, *cmp])
-    before, after = ([reduce_run(run, basis, seed) for run in side] for side in (ref, cmp))
+    before, after = ([reduce_run(run, basis) for run in side] for side in (ref, cmp))
     return weigh_runs(before, after, basis, prior)
 
 
@@ -133,7 +130,7 @@ def _across_machines(
     value, error, freedom = ratio
     lasting = 0.0
     if prior.different_machines:
-        machines = prior.model.between_machines(noise, run.measurement.state.device is not None)
+        machines = prior.model.between_machines(noise, run.summary.uses_gpu)
         lasting, total = machines.scale, math.hypot(error, machines.scale)
         error, freedom = total, total**2 / (error**2 / freedom + lasting**2 / machines.freedom)
     return Estimate(value, min(error, WIDEST_NOISE), freedom), lasting
@@ -209,8 +206,8 @@ def usual_scale(runs: Sequence[Run], prior: Prior) -> float:
     return expected_scale(median(scales) if scales else None, prior.known)
 
 
-def _disturbed_places(runs: Sequence[Run], disturbed: Collection[Path]) -> list[int]:
-    places = [place for place, run in enumerate(runs) if run.measurement.path in disturbed]
+def _disturbed_places(runs: Sequence[Run], disturbed: Collection[str]) -> list[int]:
+    places = [place for place, run in enumerate(runs) if run.summary.source in disturbed]
     return places if 2 * len(places) < len(runs) else []
 
 

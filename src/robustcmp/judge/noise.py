@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from operator import add, truediv
 from typing import NamedTuple
 
-from robustcmp.model.measurements import Measurement, Summary, is_time
+from robustcmp.model.measurements import Summary, is_time
+from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import mean
 from robustcmp.stats.repeats import Noise
 
@@ -242,17 +243,17 @@ _MOST_IDLENESS = 1.0  # A benchmark that idles for longer waits on purpose, as f
 _DEVIATIONS_TO_FASTEST = 1.5  # This holds for about ten samples of a normal distribution.
 
 
-def averaged_scale(measurement: Measurement, centre: float) -> float:
+def averaged_scale(run: RunSummary, centre: float) -> float:
     """The scale of the error in one run's log time."""
-    summary, state = measurement.summary or Summary(), measurement.state
+    summary = run.stated or Summary()
     samples = summary.size or 1
-    independence = state.processes**-0.5
+    independence = run.processes**-0.5
     excess = _log_above(centre, _fastest(summary, centre))
     lasting_share = max(independence, min(excess / _BUSY_EXCESS, 1))
     idleness = 0.0
-    if state.processor and samples < _FEWEST_TO_SHOW_EXCESS:
+    if samples < _FEWEST_TO_SHOW_EXCESS:
         # Time in which the CPU did not work for the benchmark may have gone to another process.
-        idleness = _log_above(centre, state.processor.summary.mean)
+        idleness = _log_above(centre, run.processor_time)
     return math.hypot(
         _PROCESS_NOISE * independence,
         _BLIND_NOISE / samples,

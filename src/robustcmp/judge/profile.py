@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from robustcmp.compare.pairing.devices import same_model
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.measurements import Device, Measurement, Scalar, is_time
+from robustcmp.model.measurements import Device, Measurement, Scalar, is_time, same_model
 from robustcmp.model.rows import Row
 from robustcmp.stats.estimate import NO_SPREAD, Spread
 from robustcmp.support import units

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from robustcmp.judge.noise import Hints, averaged_scale
-from robustcmp.model.measurements import Floats, Measurement, Summary, is_time
+from robustcmp.model.measurements import Floats, Measurement, SampleStatistics, Summary, is_time
+from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.samples import drift, interquartile_mean, standard_error
 
 FEWEST_SAMPLES = 5  # With fewer samples, NVBench itself states no deviation.
@@ -33,78 +34,107 @@ class Basis(IntEnum):
 
 
 class Run(NamedTuple):
-    measurement: Measurement
+    """A summary on the basis that all the runs of a pair share."""
+
+    summary: RunSummary
     centre: float
     hints: Hints | None = None  # A bare mean gives none.
-    ordered: Floats | None = None  # These are the samples, sorted.
+    ordered: Floats | None = None  # The sorted samples.
 
 
-def basis_of(measurement: Measurement) -> Basis | None:
-    """The best that a measurement offers, or None if it has no usable time."""
-    summary = measurement.summary
-    if summary is None or summary.size == 0 or measurement.state.skip_reason is not None:
-        return None
+def summarize(measurement: Measurement, seed: int = 0) -> RunSummary:
+    """Reduce a measurement to what the judge reads."""
+    state, clock = measurement.state, measurement.state.clock
+    if not clock and measurement.frequencies is not None:
+        clock = float(measurement.frequencies.mean())
+    on_gpu, on_cpu = state.gpu and _deviation(state.gpu), state.cpu and _deviation(state.cpu)
+    stored = state.sampled if state.sampled_summary(measurement.timing) else None
+    return RunSummary(
+        timing=measurement.timing,
+        stated=measurement.summary,
+        sampled=_sample_statistics(measurement, seed) or stored,
+        uses_gpu=state.device is not None,
+        overhead=state.overhead,
+        jitter_share=min(1.0, on_gpu / on_cpu) if on_gpu and on_cpu else 0.0,
+        clock=clock,
+        is_averaged=state.is_averaged,
+        processes=state.processes,
+        processor_time=state.processor.summary.mean if state.processor else None,
+        skip_reason=state.skip_reason,
+        source=str(measurement.path or ""),
+    )
+
+
+def has_samples(measurement: Measurement) -> bool:
+    """Whether it has enough samples to be judged by them, and each is a time."""
     times = measurement.times
+    return times is not None and len(times) >= FEWEST_SAMPLES and is_time(times.min())
+
+
+def basis_of(run: RunSummary) -> Basis | None:
+    """The best that a run offers, or None if it has no usable time."""
+    stated = run.stated
+    if not stated or stated.size == 0 or run.skip_reason is not None or not is_time(stated.mean):
+        return None
+    if run.sampled:
+        return Basis.SAMPLES
     # Where the count is lost, NVBench's stating a deviation at all implies enough samples.
-    if (summary.size or (FEWEST_SAMPLES if times is None else len(times))) >= FEWEST_SAMPLES:
-        # The reader has checked the samples against the stated minimum.
-        least = times.min() if times is not None and summary.minimum is None else summary.minimum
-        if times is not None and is_time(least) and is_time(summary.mean):
-            return Basis.SAMPLES
-        if _quartiles(summary) and is_time(summary.mean):
+    if (stated.size or FEWEST_SAMPLES) >= FEWEST_SAMPLES:
+        if _quartiles(stated):
             return Basis.QUARTILES
-        if is_time(summary.mean) and _deviation(summary) is not None:
+        if _deviation(stated) is not None:
             return Basis.MEAN
-    return Basis.BARE_MEAN if is_time(summary.mean) else None
+    return Basis.BARE_MEAN
 
 
-def timed_runs(runs: Sequence[Measurement]) -> list[Measurement]:
+def timed_runs(runs: Sequence[RunSummary]) -> list[RunSummary]:
     """The runs that have a time. Those without a spread are left out if others have one."""
     bases = [(basis_of(run), run) for run in runs]
     return [run for basis, run in bases if basis] or [r for basis, r in bases if basis is not None]
 
 
-def common_basis(measurements: Iterable[Measurement]) -> Basis:
+def common_basis(summaries: Iterable[RunSummary]) -> Basis:
     """Centres of different kinds differ on skewed samples, so all runs take the weakest."""
-    runs = list(measurements)
+    runs = list(summaries)
     basis = min(basis_of(run) or Basis.BARE_MEAN for run in runs)
-    if basis is Basis.QUARTILES and not all(r.summary and _quartiles(r.summary) for r in runs):
+    if basis is Basis.QUARTILES and not all(r.stated and _quartiles(r.stated) for r in runs):
         basis = Basis.MEAN
-    if basis is Basis.MEAN and any(not r.summary or _deviation(r.summary) is None for r in runs):
+    if basis is Basis.MEAN and any(not r.stated or _deviation(r.stated) is None for r in runs):
         basis = Basis.BARE_MEAN
     return basis
 
 
-def reduce_run(measurement: Measurement, basis: Basis, seed: int) -> Run:
-    summary, times = measurement.summary, measurement.times
-    assert summary is not None and summary.mean is not None
+def reduce_run(run: RunSummary, basis: Basis) -> Run:
+    stated, sampled = run.stated, run.sampled
+    assert stated is not None and stated.mean is not None
     hints, ordered = None, None
-    if basis is Basis.SAMPLES and times is not None:
-        ordered = times.copy()
-        ordered.sort()
-        hints = _hints_from_samples(measurement, summary.mean, times, ordered, seed)
+    if basis is Basis.SAMPLES and sampled:
+        centre, error, fastest, slowest, spread, moved, ordered = sampled
+        own = centre, fastest, slowest, error, spread, abs(stated.mean - centre), moved
+        hints = Hints(*own, *_host_hints(run, centre))
     elif basis is not Basis.BARE_MEAN:
-        hints = _hints_from_summary(measurement, summary, basis)
-    centre = hints.centre if hints else summary.mean
-    if measurement.state.is_averaged:
-        hints = Hints(centre, centre, centre, averaged=averaged_scale(measurement, centre))
-    return Run(measurement, centre, hints, ordered)
+        hints = _hints_from_summary(run, stated, basis)
+    centre = hints.centre if hints else stated.mean
+    if run.is_averaged:
+        hints = Hints(centre, centre, centre, averaged=averaged_scale(run, centre))
+    return Run(run, centre, hints, ordered)
 
 
-def _hints_from_samples(
-    measurement: Measurement, mean: float, times: Floats, ordered: Floats, seed: int
-) -> Hints:
+def _sample_statistics(measurement: Measurement, seed: int) -> SampleStatistics | None:
+    times = measurement.times
+    if times is None or not has_samples(measurement):
+        return None
+    ordered = np.sort(times)
     size, centre = len(ordered), interquartile_mean(ordered)
     outer = int(OUTER_SHARE * size)
-    return Hints(
+    return SampleStatistics(
         centre,
+        min(standard_error(ordered, centre, seed), centre),
         ordered.item(outer),
         ordered.item(~outer),
-        min(standard_error(ordered, centre, seed), centre),
         ordered.item(~(size // 4)) - ordered.item(size // 4),
-        abs(mean - centre),
         _drift(measurement, times, ordered, centre),
-        *_host_hints(measurement, centre),
+        ordered,
     )
 
 
@@ -125,7 +155,7 @@ def _may_throttle(measurement: Measurement) -> bool:
     return not (full and clock) or abs(clock / full - 1) > NEGLIGIBLE_DRIFT
 
 
-def _hints_from_summary(measurement: Measurement, summary: Summary, basis: Basis) -> Hints:
+def _hints_from_summary(run: RunSummary, summary: Summary, basis: Basis) -> Hints:
     assert summary.mean is not None
     size = max(summary.size or 0, FEWEST_SAMPLES)
     if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
@@ -143,18 +173,15 @@ def _hints_from_summary(measurement: Measurement, summary: Summary, basis: Basis
     # are skewed.
     unseen_drift = min(asymmetry, spread / 2, centre)
     own = centre, fastest, slowest, min(error, centre), spread, asymmetry, unseen_drift
-    return Hints(*own, *_host_hints(measurement, centre))
+    return Hints(*own, *_host_hints(run, centre))
 
 
-def _host_hints(measurement: Measurement, centre: float) -> tuple[float | None, bool, float, float]:
+def _host_hints(run: RunSummary, centre: float) -> tuple[float | None, bool, float, float]:
     """The overhead, whether a GPU takes part, the CPU's share, and the share of the jitter."""
-    state = measurement.state
-    if state.device is None:
+    if not run.uses_gpu:
         return None, False, 1.0, 0.0
-    overhead = state.overhead
-    cpu_share = min(1.0, (overhead or centre) / centre) if measurement.timing == "cpu" else 0.0
-    on_gpu, on_cpu = state.gpu and _deviation(state.gpu), state.cpu and _deviation(state.cpu)
-    return overhead, True, cpu_share, min(1.0, on_gpu / on_cpu) if on_gpu and on_cpu else 0.0
+    cpu_share = min(1.0, (run.overhead or centre) / centre) if run.timing == "cpu" else 0.0
+    return run.overhead, True, cpu_share, run.jitter_share
 
 
 def _quartiles(summary: Summary) -> tuple[float, float, float] | None:

@@ -1,22 +1,25 @@
 """What every rule takes and returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from robustcmp.compare.pairing.checks import differing_timers
-from robustcmp.model.measurements import Measurement
+from robustcmp.judge.evidence import Prior
+from robustcmp.model.measurements import Measurement, State
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
+from robustcmp.model.settings import Settings
+
+_DEFAULT_TIMER = "cuda_events"
 
 
 class MeasuredPair(NamedTuple):
-    """One state on both sides, with a measurement for each run."""
+    """One state on both sides, with a measurement for each run, and how to judge it."""
 
-    file: str
-    occurrence: int
     ref: Sequence[Measurement]
     cmp: Sequence[Measurement]
+    settings: Settings
+    prior: Prior
 
 
 class Timing(NamedTuple):
@@ -59,3 +62,9 @@ def timer_verdict(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Ver
         return None
     message = f"The GPU timers differ ({timers}), so the times cannot be compared."
     return Verdict(Status.UNKNOWN, Reason.TIMER_CHANGED, message)
+
+
+def differing_timers(states: Iterable[State]) -> str | None:
+    """Name the GPU timers if there are several. A result that names none used CUDA's events."""
+    timers = {state.gpu_timer or _DEFAULT_TIMER: None for state in states if state.gpu}
+    return " against ".join(timers) if len(timers) > 1 else None

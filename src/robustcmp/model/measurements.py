@@ -1,6 +1,7 @@
 """What a benchmark run measured, free of any file format. Times are seconds, clocks Hz."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +20,10 @@ Options: TypeAlias = tuple[tuple[str, str], ...]  # each with its name and its v
 BYTES = "bytes"  # the unit of a metric that measures memory
 DECLARED = "declared"  # and of one that states the work of a sample, in bytes or in elements
 
+# Unlike memory size or the PTX version, these never differ between two cards of one model.
+MODEL_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_bus_width", "l2_cache_size")
+_GENERIC_WORDS = {"nvidia", "graphics", "device"}  # drivers add or drop these
+
 
 @dataclass(frozen=True, slots=True)
 class Device:
@@ -29,6 +34,16 @@ class Device:
     def number(self, name: str) -> float | None:
         value = self.properties.get(name)
         return value if isinstance(value, int | float) and value > 0 else None
+
+
+def same_model(one: Device, other: Device) -> bool:
+    words, other_words = (
+        set(re.findall(r"[^\W_]+", device.name.lower())) - _GENERIC_WORDS for device in (one, other)
+    )
+    hardware = ((one.number(name), other.number(name)) for name in MODEL_PROPERTIES)
+    return (words <= other_words or other_words <= words) and all(
+        a == b for a, b in hardware if a and b
+    )
 
 
 class Host(NamedTuple):
@@ -74,6 +89,18 @@ class Summary(NamedTuple):
     q3: float | None = None
     iqr: float | None = None
     relative_iqr: float | None = None
+
+
+class SampleStatistics(NamedTuple):
+    """What one run's samples show beyond a `Summary`."""
+
+    centre: float  # The mean of the middle half.
+    error: float  # The centre's standard error from sampling.
+    fastest: float  # All but 2% of the samples at each end lie between these two.
+    slowest: float
+    interquartile_range: float
+    drift: float  # The deviation of the samples' level within the run.
+    ordered: Floats | None = None  # The sorted samples. Without them, tails show only in the mean.
 
 
 class Loaded(NamedTuple):
@@ -131,6 +158,7 @@ class State:
     processes: int = 1  # that took the samples, one after the other
     # `cpu` is the time that passed on the host. Some tools also give the time that the CPU worked.
     processor: Timed | None = None
+    sampled: SampleStatistics | None = None  # Stands in for `times` where they were not kept.
 
     @property
     def title(self) -> str:
@@ -166,7 +194,6 @@ class Result:
     tool: str  # the harness that wrote it, such as NVBench
     devices: Mapping[int, Device]
     states: tuple[State, ...]
-    usual_overhead: float | None = None  # the median of the states' overheads
     tool_revision: str | None = None
     sampling_hint: str | None = None  # how to make the tool keep its samples
     warnings: tuple[str, ...] = ()
@@ -184,7 +211,6 @@ class Measurement:
     timing: str  # gpu, cpu or batch
     summary: Summary | None
     device: Device | None = None
-    usual_overhead: float | None = None  # that of its result
     path: Path | None = None
     times: Floats | None = None
     times_path: str | None = None

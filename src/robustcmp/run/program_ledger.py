@@ -6,15 +6,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from robustcmp.compare.pairing import checks
-from robustcmp.compare.pairing.devices import same_model
 from robustcmp.compare.pairing.hosts import host_warnings
 from robustcmp.compare.pairing.states import Pair, Recorded
 from robustcmp.compare.pairs import pair_states
 from robustcmp.compare.partial import PartialOutcome
-from robustcmp.compare.request import Request, known_spread
+from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.sampling import Sampler
-from robustcmp.model.measurements import Coordinates, Measurement, Result, State, is_time
+from robustcmp.model.measurements import (
+    Coordinates,
+    Measurement,
+    Result,
+    State,
+    is_time,
+    same_model,
+)
 from robustcmp.model.rows import Row
 from robustcmp.readers.registry import read_result
 from robustcmp.run.incidents import Incidents
@@ -151,7 +157,7 @@ class ProgramLedger:
         for pair in pairs:
             recordings = [*pair.ref, *pair.cmp]
             one, other = sampler.measure(recordings)
-            known = known_spread(self.program.file, pair.occurrence, one, other, request)
+            known = request.prior(self.program.file, pair.occurrence, one, other).known
             progress = RowProgress(request.under(pair.terms).settings, known, self._max_rounds)
             progress.add(run.round, one, other)
             own = [addresses[id(recorded.state)] for recorded in recordings]
@@ -167,11 +173,6 @@ class ProgramLedger:
         if change := next(filter(None, map(change_of_gpu, self._first, sides)), None):
             self._part.warnings.append(f"{change}; that round is left out")
             return
-        # A few states say less about the host than the whole program did.
-        sides = [
-            replace(side, usual_overhead=first.usual_overhead)
-            for side, first in zip(sides, self._first, strict=True)
-        ]
         indices, asked, present = list(map(_index, sides)), set(run.states), []
         sampler = Sampler(self._request.settings.timing)
         for entry in self._entries:

@@ -13,7 +13,7 @@ class Estimate(NamedTuple):
 
     def one_sided_width(self, confidence: float) -> float:
         """How far the truth stays from the value, in one direction, at this confidence."""
-        return self.error * student.quantile(confidence, _tabulated(self.freedom))
+        return self.error * quantile(confidence, _tabulated(self.freedom))
 
     def half_width(self, confidence: float) -> float:
         """Half the width of the two-sided confidence interval."""
@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
 
     def p_value(self) -> float:
         """The two-sided p-value against a true value of zero."""
-        return 2 * student.upper_tail(abs(self.value) / self.error, _tabulated(self.freedom))
+        return 2 * upper_tail(abs(self.value) / self.error, _tabulated(self.freedom))
 
 
 class Spread(NamedTuple):

@@ -3,24 +3,24 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from robustcmp.compare.groups import read_sides
 from robustcmp.compare.pairing.checks import device_warnings, like_warnings
-from robustcmp.compare.pairing.devices import MODEL_PROPERTIES, DevicePlan
+from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.inputs import FileGroup
 from robustcmp.compare.pairing.states import Pair, index_states
-from robustcmp.compare.sampling import Sampler
+from robustcmp.compare.sampling import Sampler, disturbed_runs
 from robustcmp.errors import RobustcmpError
-from robustcmp.judge.disturbed import find_disturbed
 from robustcmp.judge.evidence import Prior, centre_sides, usual_scale
+from robustcmp.judge.noise import DEFAULT_MODEL
 from robustcmp.judge.profile import Profile, ProfileKey, StateNoise
-from robustcmp.judge.runs import common_basis, reduce_run, timed_runs
-from robustcmp.model.measurements import Device, Measurement, Result
+from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
+from robustcmp.model.measurements import MODEL_PROPERTIES, Device, Result
 from robustcmp.model.settings import TIMINGS
+from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import NO_SPREAD
-from robustcmp.stats.steps import SHORTEST_LEVEL, find_step
+from robustcmp.stats.repeats import SHORTEST_LEVEL, find_step
 from robustcmp.support import units
 
 
@@ -28,8 +28,8 @@ class _Fit(NamedTuple):
     """One timing of one state, over all runs."""
 
     noise: StateNoise
-    step: Path | None  # This is the first run after a step.
-    odd: list[Path | None]
+    step: str | None  # The first run after a step.
+    odd: list[str]
 
 
 def learn_profile(groups: list[FileGroup]) -> tuple[Profile, tuple[str, ...]]:
@@ -57,23 +57,24 @@ def _learn_states(
     warnings += device_warnings((Pair(0, runs, ()) for runs in index.values()), DevicePlan())
     meetings = [Pair(0, runs[:1], runs[1:]) for runs in index.values() if len(runs) > 1]
     warnings += like_warnings(meetings, different_machines=True)
-    disturbed = find_disturbed(results, TIMINGS[0])
-    if _is_short_level([one.path for one in disturbed], results):
+    disturbed = disturbed_runs(results, TIMINGS[0], DEFAULT_MODEL)
+    if _is_short_level([one.source for one in disturbed], results):
         disturbed = []
-    prior = Prior(disturbed={one.path for one in disturbed})
+    prior = Prior(disturbed={one.source for one in disturbed})
     fits: dict[object, _Fit] = {}
     for timing in TIMINGS:
         sampler = Sampler(timing)
         for key, recordings in index.items():
-            if len(timed := timed_runs(sampler.measure(recordings))) > 1:
+            measured = sampler.measure(recordings)
+            if len(timed := timed_runs(list(map(summarize, measured)))) > 1:
                 fit = _fit(timed, prior)
                 fits.setdefault(key, fit)  # The warnings speak of each state's first timing.
                 name = ProfileKey(file, key.benchmark, key.axes, key.occurrence, timed[0].timing)
-                yield name, fit.noise, timed[0].device
+                yield name, fit.noise, measured[0].device
         warnings += sampler.warnings()
     steps = Counter(fit.step for fit in fits.values() if fit.step)
     odd = Counter(path for fit in fits.values() for path in fit.odd)
-    warnings += [one.warning() for one in disturbed if odd.pop(one.path, 0)]
+    warnings += [one.warning() for one in disturbed if odd.pop(one.source, 0)]
     warnings += [
         f"{path}: is odd in {units.count(size, 'state')}, and is left out there"
         for path, size in odd.items()
@@ -85,20 +86,22 @@ def _learn_states(
     ]
 
 
-def _is_short_level(paths: Sequence[Path], results: Sequence[Result]) -> bool:
+def _is_short_level(paths: Sequence[str], results: Sequence[Result]) -> bool:
     """Whether these are the first or the last few runs, which a step sets apart from the rest."""
     ends = results[: len(paths)], results[-len(paths) :]
-    return len(paths) >= SHORTEST_LEVEL and any([run.path for run in end] == paths for end in ends)
+    return len(paths) >= SHORTEST_LEVEL and any(
+        [str(run.path) for run in end] == paths for end in ends
+    )
 
 
-def _fit(timed: Sequence[Measurement], prior: Prior) -> _Fit:
+def _fit(timed: Sequence[RunSummary], prior: Prior) -> _Fit:
     basis = common_basis(timed)
-    runs = [reduce_run(run, basis, seed=0) for run in timed]
+    runs = [reduce_run(run, basis) for run in timed]
     step = find_step([math.log(run.centre) for run in runs], usual_scale(runs, prior))
     levels = [runs] if step is None else [runs[:step], runs[step:]]
     groups, spread, odd = centre_sides(levels, prior), NO_SPREAD, []
     for level, group in zip(levels, groups, strict=True):
         spread = spread.plus(group.spread)
-        odd += [level[place].measurement.path for place in group.odd]
+        odd += [level[place].summary.source for place in group.odd]
     noise = StateNoise.of(math.exp(groups[-1].centre), spread)
-    return _Fit(noise, None if step is None else timed[step].path, odd)
+    return _Fit(noise, None if step is None else timed[step].source, odd)

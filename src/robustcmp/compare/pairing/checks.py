@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
-from robustcmp.compare.pairing.devices import DevicePlan, differences, same_model
+from robustcmp.compare.pairing.devices import DevicePlan, differences
 from robustcmp.compare.pairing.states import Pair
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.measurements import Result, State, is_time
+from robustcmp.judge.verdict import differing_timers
+from robustcmp.model.measurements import Result, is_time, same_model
 from robustcmp.support import units
 
-_DEFAULT_TIMER = "cuda_events"
 # One card keeps these from run to run, whatever the build.
 _CARD_PROPERTIES = ("global_memory_size", "sm_default_clock_rate", "global_memory_bus_bandwidth")
 
@@ -61,12 +61,6 @@ def like_warnings(pairs: Sequence[Pair], different_machines: bool) -> Iterator[s
             f"the sides may come from different machines ({hint}); if so, "
             "--different-machines allows for their difference"
         )
-
-
-def differing_timers(states: Iterable[State]) -> str | None:
-    """Name the GPU timers if there are several. A result that names none used CUDA's events."""
-    timers = {state.gpu_timer or _DEFAULT_TIMER: None for state in states if state.gpu}
-    return " against ".join(timers) if len(timers) > 1 else None
 
 
 def _option_warnings(pairs: Iterable[Pair]) -> Iterator[str]:

@@ -1,15 +1,10 @@
 """Which device meets which, and whether the two are one model."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Device
-
-# Unlike memory size or the PTX version, these never differ between two cards of one model.
-MODEL_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_bus_width", "l2_cache_size")
-_GENERIC_WORDS = {"nvidia", "graphics", "device"}  # drivers add or drop these
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,16 +34,6 @@ class DevicePlan:
                 "give a list for each side"
             )
         return list(zip(ref, cmp, strict=False))
-
-
-def same_model(one: Device, other: Device) -> bool:
-    words, other_words = (
-        set(re.findall(r"[^\W_]+", device.name.lower())) - _GENERIC_WORDS for device in (one, other)
-    )
-    hardware = ((one.number(name), other.number(name)) for name in MODEL_PROPERTIES)
-    return (words <= other_words or other_words <= words) and all(
-        a == b for a, b in hardware if a and b
-    )
 
 
 def differences(one: Device, other: Device) -> str:

@@ -7,7 +7,7 @@ from robustcmp.compare.rows import make_side
 from robustcmp.compat.legacy_rule import mean_of
 from robustcmp.judge.decide import timing_of, why_untimed
 from robustcmp.judge.evidence import Prior, weigh_side
-from robustcmp.judge.runs import common_basis, reduce_run, timed_runs
+from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
 from robustcmp.judge.verdict import Timing
 from robustcmp.model.measurements import Device, Measurement, State
 from robustcmp.model.rows import Side
@@ -29,15 +29,18 @@ class Reading:
 
 
 def read_state(file: str, measurements: Sequence[Measurement], settings: Settings) -> Reading:
-    timed = timed_runs(measurements)
+    summaries = [summarize(one, settings.seed) for one in measurements]
+    usable = timed_runs(summaries)
+    kept = set(map(id, usable))
+    timed = [one for one, run in zip(measurements, summaries, strict=True) if id(run) in kept]
     first = (timed or measurements)[0]
     timing = Timing()
     if timed:
-        basis = common_basis(timed)
-        runs = [reduce_run(run, basis, settings.seed) for run in timed]
+        basis = common_basis(usable)
+        runs = [reduce_run(run, basis) for run in usable]
         timing = timing_of(weigh_side(runs, Prior()), settings.confidence)
     side = make_side(timed or measurements, timing, mean_of(timed), sketches=False)
-    notes = tuple(_cautions(first.device, side)) if timed else (why_untimed(first),)
+    notes = tuple(_cautions(first.device, side)) if timed else (why_untimed(summaries[0]),)
     return Reading(file, first.state, first.device, timing.time, side, notes)
 
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 
-from robustcmp.compare.request import Request
 from robustcmp.compat.nvbench_rule.partners import shortfall
 from robustcmp.compat.nvbench_rule.ranges import Range, disagreement, gap, range_of
 from robustcmp.compat.nvbench_rule.sides import View, samples_of, views
@@ -17,8 +16,8 @@ Runs = tuple[Measurement, Measurement]
 Ranges = tuple[Range, Range]
 
 
-def judge(pair: MeasuredPair, request: Request) -> Verdict:
-    ref, cmp, limits = pair.ref[0], pair.cmp[0], request.settings.thresholds or Thresholds()
+def judge(pair: MeasuredPair) -> Verdict:
+    ref, cmp, limits = pair.ref[0], pair.cmp[0], pair.settings.thresholds or Thresholds()
     one, other = views(ref, cmp)
     verdict = _unknown((ref, cmp), one, other) or _decide((ref, cmp), one, other, limits)
     verdict = replace(verdict, ref=_timing(one), cmp=_timing(other))

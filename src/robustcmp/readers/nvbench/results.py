@@ -47,13 +47,11 @@ def read(path: Path, document: Any) -> Result:
             parts.current = f"benchmark {as_text(benchmark['name'])!r}"
             states += read_states(path, benchmark, options[index])
     _require_sound(path, states, devices)
-    overheads = sorted(filter(None, (state.overhead for state in states)))
     return Result(
         path=path,
         tool="NVBench",
         devices=devices,
         states=tuple(states),
-        usual_overhead=overheads[len(overheads) // 2] if overheads else None,
         tool_revision=revision or None,
         sampling_hint="record with --jsonbin",
         warnings=warnings,

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from robustcmp.judge.evidence import inferred_noise
-from robustcmp.judge.runs import FEWEST_SAMPLES, Basis, Run, basis_of
+from robustcmp.judge.runs import FEWEST_SAMPLES, Run, has_samples
 from robustcmp.model.measurements import Floats, Measurement, Summary
 from robustcmp.stats.repeats import Noise
 
@@ -41,7 +41,7 @@ def suits_duet(ref: Measurement, cmp: Measurement) -> bool:
     """Judged by a round in turn. Two GPU states would share the card, so they never suit."""
     stalling = []
     for run in ref, cmp:
-        if run.state.device is not None or run.times is None or basis_of(run) is not Basis.SAMPLES:
+        if run.state.device is not None or run.times is None or not has_samples(run):
             return False
         if np.median(run.times) > LONGEST_SAMPLE:
             return False
@@ -51,7 +51,7 @@ def suits_duet(ref: Measurement, cmp: Measurement) -> bool:
 
 def without_preempted(shared: Measurement, alone: Measurement) -> Measurement | None:
     """A duet's run without its preempted samples, or None if sharing the core distorted it."""
-    if shared.times is None or alone.times is None or basis_of(shared) is not Basis.SAMPLES:
+    if shared.times is None or alone.times is None or not has_samples(shared):
         return None
     kept = _unpreempted(shared.times)
     if len(kept) < max(FEWEST_SAMPLES, (1 - _MOST_PREEMPTED) * len(shared.times)):

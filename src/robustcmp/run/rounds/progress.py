@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from robustcmp.judge.runs import basis_of
+from robustcmp.judge.runs import basis_of, summarize
 from robustcmp.judge.verdict import Verdict, timer_verdict
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.reasons import Reason
@@ -157,7 +157,7 @@ class RowProgress:
             return
         series.add_untimed(number, ref, cmp)
         # Throttling may pass, but a skip, an absent timing or a change of timer will not.
-        untimed = [run for run in (ref, cmp) if basis_of(run) is None]
+        untimed = [run for run in (ref, cmp) if basis_of(summarize(run)) is None]
         self.is_settled = not untimed or not all(map(_is_throttled, untimed))
 
 
@@ -165,7 +165,8 @@ def _quality(ref: Measurement, cmp: Measurement) -> int:
     """0 if the sides have no times that can be compared, 1 if one has no spread, else 2."""
     if timer_verdict([ref], [cmp]):
         return 0
-    return min(0 if basis is None else 1 + bool(basis) for basis in map(basis_of, (ref, cmp)))
+    bases = (basis_of(summarize(run)) for run in (ref, cmp))
+    return min(0 if basis is None else 1 + bool(basis) for basis in bases)
 
 
 def _is_throttled(run: Measurement) -> bool:

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Self
 
 from robustcmp.judge.advice import Levels
 from robustcmp.judge.decide import decide, unknown
 from robustcmp.judge.evidence import Evidence, Prior, weigh_paired
-from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run
+from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run, summarize
 from robustcmp.judge.verdict import Verdict, timer_verdict
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.settings import Settings
+from robustcmp.model.summaries import RunSummary
 from robustcmp.run.rounds import duet
 from robustcmp.run.rounds.schedule import Schedule
 from robustcmp.stats.estimate import Spread
@@ -28,6 +30,7 @@ class Series:
     cmp: list[Measurement] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)  # one after each round
     evidence: Evidence | None = None
+    _summaries: tuple[list[RunSummary], list[RunSummary]] = field(default_factory=lambda: ([], []))
 
     @property
     def odd_rounds(self) -> list[int]:
@@ -56,22 +59,18 @@ class Series:
     def add_untimed(self, number: int, ref: Measurement, cmp: Measurement) -> None:
         """Take a round that gave no two times that can be compared."""
         self._append(number, ref, cmp)
-        self.verdicts.append(timer_verdict([ref], [cmp]) or unknown(self.ref, self.cmp))
+        self.verdicts.append(timer_verdict([ref], [cmp]) or unknown(*self._summaries))
 
     def _append(self, number: int, ref: Measurement, cmp: Measurement) -> None:
         self.numbers.append(number)
         self.ref.append(ref)
         self.cmp.append(cmp)
+        for side, run in zip(self._summaries, (ref, cmp), strict=True):
+            side.append(summarize(run, self.settings.seed))
 
     def _reduced(self) -> tuple[list[Run], list[Run], Basis]:
-        basis, earlier = common_basis([*self.ref, *self.cmp]), self.evidence
-        kept = (
-            (earlier.ref.runs, earlier.cmp.runs) if earlier and earlier.basis is basis else ((), ())
-        )
-        ref, cmp = (
-            [*done, *(reduce_run(run, basis, self.settings.seed) for run in side[len(done) :])]
-            for done, side in zip(kept, (self.ref, self.cmp), strict=True)
-        )
+        basis = common_basis(chain(*self._summaries))
+        ref, cmp = ([reduce_run(run, basis) for run in side] for side in self._summaries)
         return ref, cmp, basis
 
     def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
