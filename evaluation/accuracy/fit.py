@@ -85,7 +85,7 @@ def unchanged_pairs(roots: dict[str, Path]) -> Pairs:
         pairs = list(itertools.combinations(runs, 2))
         wanted = PAIRS_OF_BASE if work == "base" else PAIRS_OF_OTHERS
         for ref, cmp in rng.sample(pairs, min(wanted, len(pairs))):
-            squares = DEFAULT_MODEL.pair_squares(ref.hints, cmp.hints)
+            squares = DEFAULT_MODEL.pair_squares(ref.features, cmp.features)
             least = CENSORED_BELOW * max(MARGIN, MARGIN_TIME / ref.centre)
             change = math.log(cmp.centre / ref.centre)
             records.append((squares, change, least, host, key[0], kind_of(key, ref)))
@@ -93,12 +93,12 @@ def unchanged_pairs(roots: dict[str, Path]) -> Pairs:
 
 
 def log_likelihoods(model: NoiseModel, pairs: Pairs) -> np.ndarray:
-    scale, freedom = model.noise(pairs.squares)
+    scale, dof = model.noise(pairs.squares)
     is_small = abs(pairs.change) < pairs.censored_below
     small, large, values = np.flatnonzero(is_small), np.flatnonzero(~is_small), np.empty(len(scale))
     least = pairs.censored_below[small]
-    values[small] = np.log((special.stdtr(freedom[small], least / scale[small]) - 0.5) / least)
-    values[large] = stats.t.logpdf(pairs.change[large], freedom[large], scale=scale[large])
+    values[small] = np.log((special.stdtr(dof[small], least / scale[small]) - 0.5) / least)
+    values[large] = stats.t.logpdf(pairs.change[large], dof[large], scale=scale[large])
     return values
 
 
@@ -191,8 +191,8 @@ def report_calibration(pairs: Pairs, models: dict[str, NoiseModel]) -> None:
     p_values = np.empty(len(pairs.change))
     for host, model in models.items():
         own = pairs.host == host
-        scale, freedom = model.noise(pairs.squares[:, own])
-        p_values[own] = 2 * stats.t.sf(abs(pairs.change[own]) / scale, freedom)
+        scale, dof = model.noise(pairs.squares[:, own])
+        p_values[own] = 2 * stats.t.sf(abs(pairs.change[own]) / scale, dof)
     print("\nIntervals that hold the truth, each host left out")
     print(f"{'':12}{'pairs':>7}", *(f"{level:7.1%}" for level in LEVELS))
     for kind in KINDS:
@@ -224,11 +224,11 @@ def report_weights(model: NoiseModel, others: Iterable[NoiseModel]) -> bool:
 def report_tails(pairs: Pairs, cases: dict[str, list[score.Case]]) -> None:
     """The degrees of freedom are chosen by these figures, since the likelihood ignores power."""
     for factor in (0.5, 0.75, 1, 1.5, 3, 100):
-        freedoms = Sources(*(factor * freedom for freedom in DEFAULT_MODEL.freedoms))
-        models = left_out_models(pairs, "host", DEFAULT_MODEL._replace(freedoms=freedoms))
+        dofs = Sources(*(factor * dof for dof in DEFAULT_MODEL.dofs))
+        models = left_out_models(pairs, "host", DEFAULT_MODEL._replace(dofs=dofs))
         tally = by_host(cases, models)
         gates = list(itertools.chain(*tally.gates.values()))
-        title = f"{factor:g} times the freedom"
+        title = f"{factor:g} times the dof"
         print(tally.line(title, list(models)), f"; gate {sum(gates)} of {len(gates)}", sep="")
 
 

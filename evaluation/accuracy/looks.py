@@ -84,7 +84,7 @@ def error_rates(wrong, change, settings, draw, rows, deviation=DEVIATION):
 
 
 def uncorrected():
-    return mock.patch.object(series, "chance_at_look", lambda overall, look: overall)
+    return mock.patch.object(series, "alpha_at_analysis", lambda overall, look: overall)
 
 
 def main(rows):

@@ -16,7 +16,7 @@ from nights import flat, make_store, write_night
 from repositories import commit, git
 
 from robustcmp import RobustcmpError, history, record
-from robustcmp.judge.noise import DEFAULT_MODEL, Hints
+from robustcmp.judge.noise import DEFAULT_MODEL, Features
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "history-v1"
 
@@ -126,8 +126,8 @@ def test_duckdb_and_pandas_read_a_store_as_it_is(tmp_path):
 
 def test_a_recording_keeps_all_that_the_noise_model_reads(tmp_path, result):
     (row, *_) = pyarrow.parquet.read_table(record(result, tmp_path / "store").location).to_pylist()
-    assert row["hints"].keys() == set(Hints._fields) - {"centre", "uses_gpu"}
-    hints = Hints(centre=row["value"], uses_gpu=row["device"] is not None, **row["hints"])
+    assert row["hints"].keys() == set(Features._fields) - {"centre", "uses_gpu"}
+    hints = Features(centre=row["value"], uses_gpu=row["device"] is not None, **row["hints"])
     assert DEFAULT_MODEL.noise(DEFAULT_MODEL.run_squares(hints)).scale == row["noise"]
 
 

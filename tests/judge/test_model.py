@@ -4,7 +4,7 @@ from builders import State, samples, write_result
 
 from robustcmp.compare.comparison import run_request
 from robustcmp.compare.request import Request
-from robustcmp.judge.noise import DEFAULT_MODEL, Hints, Sources
+from robustcmp.judge.noise import DEFAULT_MODEL, Features, Sources
 
 US = 1e-6
 
@@ -12,7 +12,7 @@ US = 1e-6
 def hints(centre, fastest, slowest, spread, asymmetry, drift, overhead, jitter_share):
     """The times are microseconds, and are those of real runs."""
     times = centre, fastest, slowest, spread / 25, spread, asymmetry, drift, overhead
-    return Hints(*(time * US for time in times), uses_gpu=True, jitter_share=jitter_share)
+    return Features(*(time * US for time in times), uses_gpu=True, jitter_share=jitter_share)
 
 
 KERNEL = hints(18.3, 18, 18.7, 0.22, 0.01, 0, 29, 0.1)
@@ -35,8 +35,8 @@ def test_the_noise_is_about_what_repeated_runs_measure(run, measured):
 
 
 def test_tails_are_heavier_where_the_host_takes_part():
-    cpu = Hints(100 * US, 98 * US, 110 * US, cpu_share=1)
-    assert noise(cpu).freedom < noise(FILTER).freedom < 4 < 7 < noise(KERNEL).freedom
+    cpu = Features(100 * US, 98 * US, 110 * US, cpu_share=1)
+    assert noise(cpu).dof < noise(FILTER).dof < 4 < 7 < noise(KERNEL).dof
 
 
 @pytest.mark.parametrize("run", [KERNEL, SORT, FILTER, TRANSFER])
@@ -65,7 +65,7 @@ def test_a_slower_host_widens_an_operation_but_not_a_kernel():
 def test_samples_that_change_modes_are_noise_and_a_shift_of_all_is_not():
     def moved(change):
         times = TRANSFER.centre, TRANSFER.fastest, TRANSFER.slowest
-        return Hints(*map(change, times), *TRANSFER[3:])
+        return Features(*map(change, times), *TRANSFER[3:])
 
     assert sizes(TRANSFER, TRANSFER._replace(centre=8 * US)).mode_shift > 0.2
     assert sizes(TRANSFER, moved(lambda time: 1.5 * time)).mode_shift == pytest.approx(0)

@@ -16,7 +16,7 @@ from robustcmp.model.measurements import Summary
 from robustcmp.model.settings import Settings
 from robustcmp.run.rounds.progress import RowProgress
 from robustcmp.stats.estimate import Spread
-from robustcmp.stats.sequential import MOST_LOOKS, chance_at_look, overall_chance
+from robustcmp.stats.sequential import MAX_ANALYSES, alpha_at_analysis, overall_p_value
 
 
 def timed(microseconds):
@@ -34,18 +34,18 @@ def after(*rounds):
 
 @pytest.mark.parametrize("overall", [0.005, 0.05, 0.15, 0.25])
 def test_all_looks_together_err_as_often_as_was_asked(overall):
-    count = np.arange(1, MOST_LOOKS + 1)
-    scores = np.random.default_rng(0).normal(size=(60_000, MOST_LOOKS)).cumsum(1) / np.sqrt(count)
-    bounds = norm.isf([chance_at_look(overall, look) for look in count])
+    count = np.arange(1, MAX_ANALYSES + 1)
+    scores = np.random.default_rng(0).normal(size=(60_000, MAX_ANALYSES)).cumsum(1) / np.sqrt(count)
+    bounds = norm.isf([alpha_at_analysis(overall, look) for look in count])
     error = np.sqrt(overall / len(scores))
     assert (scores > bounds).any(axis=1).mean() == pytest.approx(overall, abs=3 * error)
 
 
-@given(st.floats(1e-9, 0.5), st.integers(1, MOST_LOOKS))
+@given(st.floats(1e-9, 0.5), st.integers(1, MAX_ANALYSES))
 def test_the_corrected_p_value_is_the_level_at_which_the_look_would_tell(overall, look):
-    at_look = chance_at_look(overall, look)
+    at_look = alpha_at_analysis(overall, look)
     assert at_look < overall
-    assert overall_chance(at_look, look) == pytest.approx(overall)
+    assert overall_p_value(at_look, look) == pytest.approx(overall)
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_a_quiet_host_call_is_not_given_up_for_the_noise_that_hosts_usually_have
         run = timed(time)
         return replace(run, timing="cpu", state=replace(run.state, device=None))
 
-    progress = RowProgress(Settings(), Spread(), MOST_LOOKS)
-    for number in range(MOST_LOOKS):
+    progress = RowProgress(Settings(), Spread(), MAX_ANALYSES)
+    for number in range(MAX_ANALYSES):
         progress.add(number + 1, host(100), host(100 + 0.1 * (-1) ** number))
         assert progress.obstacle is None
     assert progress.verdict().status == "SAME"

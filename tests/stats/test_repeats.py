@@ -8,8 +8,8 @@ HOST = Noise(0.03, 2.5)
 KERNEL = Noise(0.002, 10)
 
 
-def scatter(deviation, freedom):
-    return Spread(deviation**2 * freedom, freedom)
+def scatter(deviation, dof):
+    return Spread(deviation**2 * dof, dof)
 
 
 def test_either_kind_of_knowledge_stands_alone():
@@ -26,11 +26,11 @@ def test_one_more_run_never_makes_a_kernel_less_certain():
     assert blend(KERNEL, scatter(0.002, 1)) == pytest.approx(KERNEL)
 
 
-@pytest.mark.parametrize("freedom", [2, 8, 40])
-def test_runs_overrule_an_inference_that_is_too_low(freedom):
-    noise = blend(KERNEL, scatter(0.1, freedom))
-    assert noise.scale**2 > 0.1**2 * freedom / stats.chi2.ppf(0.99, freedom)
-    assert noise.freedom == pytest.approx(freedom, abs=0.05)
+@pytest.mark.parametrize("dof", [2, 8, 40])
+def test_runs_overrule_an_inference_that_is_too_low(dof):
+    noise = blend(KERNEL, scatter(0.1, dof))
+    assert noise.scale**2 > 0.1**2 * dof / stats.chi2.ppf(0.99, dof)
+    assert noise.dof == pytest.approx(dof, abs=0.05)
 
 
 def test_many_runs_that_agree_overrule_an_inference_that_is_too_high():
@@ -46,22 +46,22 @@ def test_runs_that_agree_exactly_leave_some_doubt():
 
 
 @pytest.mark.parametrize(
-    ("values", "odd"),
+    ("values", "outliers"),
     [
         ([0.1, -0.27, 0.1], (1,)),
         ([0.1, 0.101, 0.099, 0.5, 0.1], (3,)),
         ([0.5, 0.1, 0.101, 0.099, 0.1, -0.4, 0.1, 0.1], (0, 5)),
     ],
 )
-def test_odd_values_are_named_and_decide_nothing(values, odd):
+def test_odd_values_are_named_and_decide_nothing(values, outliers):
     found = robust_mean(values, KERNEL)
-    assert (found.odd, found.estimate.value) == (odd, pytest.approx(0.1))
+    assert (found.outliers, found.estimate.value) == (outliers, pytest.approx(0.1))
     assert found.estimate.half_width(0.99) < 0.03
 
 
 def test_an_odd_value_does_not_bring_back_an_inference_that_the_others_overruled():
     found = robust_mean([0.055, 0.047, 0.049, 0.44, 0.049, 0.049, 0.049], HOST)
-    assert found.odd == (3,)
+    assert found.outliers == (3,)
     assert found.estimate.half_width(0.999) < found.estimate.value
 
 
@@ -72,15 +72,15 @@ def test_an_odd_value_does_not_bring_back_an_inference_that_the_others_overruled
 )
 def test_noise_is_not_odd(values):
     found = robust_mean(values, KERNEL)
-    assert (found.odd, found.estimate.value) == ((), pytest.approx(sum(values) / len(values)))
+    assert (found.outliers, found.estimate.value) == ((), pytest.approx(sum(values) / len(values)))
 
 
 def test_noise_that_a_profile_knows_is_not_odd():
-    assert robust_mean([0, 0, 0.1], KERNEL, scatter(0.05, 9)).odd == ()
+    assert robust_mean([0, 0, 0.1], KERNEL, scatter(0.05, 9)).outliers == ()
 
 
 @pytest.mark.parametrize(
-    ("values", "place"),
+    ("values", "index"),
     [
         ([0, 0.001, 0.1, 0.102], 2),
         ([0, 0, 0.4, 0.001, 0, -0.1, -0.1, -0.101], 5),
@@ -91,5 +91,5 @@ def test_noise_that_a_profile_knows_is_not_odd():
     ],
     ids=["step", "step and odd run", "odd run", "last run", "two modes", "small"],
 )
-def test_a_step_is_told_from_noise_and_from_an_odd_run(values, place):
-    assert find_step(values, KERNEL.scale) == place
+def test_a_step_is_told_from_noise_and_from_an_odd_run(values, index):
+    assert find_step(values, KERNEL.scale) == index

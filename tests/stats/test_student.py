@@ -9,18 +9,18 @@ from robustcmp.stats.estimate import Estimate, median
 FREEDOMS = [1, 2, 2.5, 4, 9.3, 40, 1000]
 
 
-@pytest.mark.parametrize("freedom", FREEDOMS)
-def test_tails_agree_with_scipy(freedom):
+@pytest.mark.parametrize("dof", FREEDOMS)
+def test_tails_agree_with_scipy(dof):
     for score in (0, 1e-6, 0.3, 1, 1.7, 1.8, 3, 10, 30, 1e4):
-        expected = stats.t.sf(score, freedom)
-        assert student.upper_tail(score, freedom) == pytest.approx(expected, rel=1e-7, abs=1e-300)
+        expected = stats.t.sf(score, dof)
+        assert student.upper_tail(score, dof) == pytest.approx(expected, rel=1e-7, abs=1e-300)
 
 
-@pytest.mark.parametrize("freedom", FREEDOMS)
-def test_quantiles_agree_with_scipy(freedom):
+@pytest.mark.parametrize("dof", FREEDOMS)
+def test_quantiles_agree_with_scipy(dof):
     for probability in (0.5, 0.5001, 0.6, 0.85, 0.995, 1 - 1e-6, 1 - 1e-12):
-        expected = stats.t.isf(1 - probability, freedom)
-        assert student.quantile(probability, freedom) == pytest.approx(expected, rel=1e-6, abs=1e-9)
+        expected = stats.t.isf(1 - probability, dof)
+        assert student.quantile(probability, dof) == pytest.approx(expected, rel=1e-6, abs=1e-9)
 
 
 def test_unlimited_freedom_is_normal():
@@ -28,17 +28,17 @@ def test_unlimited_freedom_is_normal():
     assert student.upper_tail(3, math.inf) == pytest.approx(stats.norm.sf(3), rel=1e-4)
 
 
-@pytest.mark.parametrize("freedom", [1, 12, 1e9])
-def test_extremes_stay_finite(freedom):
-    assert 0 <= student.upper_tail(1e300, freedom) < 1e-90
-    assert 8 < Estimate(0, 1, freedom).half_width(math.nextafter(1, 0)) < math.inf
+@pytest.mark.parametrize("dof", [1, 12, 1e9])
+def test_extremes_stay_finite(dof):
+    assert 0 <= student.upper_tail(1e300, dof) < 1e-90
+    assert 8 < Estimate(0, 1, dof).half_width(math.nextafter(1, 0)) < math.inf
 
 
-@pytest.mark.parametrize("freedom", [2.47, 7.4, 300])
-def test_the_interval_ends_where_the_p_value_says(freedom):
-    end = Estimate(0, 0.01, freedom).half_width(0.99)
-    assert Estimate(end, 0.01, freedom).p_value() == pytest.approx(0.01)
-    assert end == pytest.approx(0.01 * stats.t.ppf(0.995, freedom), rel=0.025)
+@pytest.mark.parametrize("dof", [2.47, 7.4, 300])
+def test_the_interval_ends_where_the_p_value_says(dof):
+    end = Estimate(0, 0.01, dof).half_width(0.99)
+    assert Estimate(end, 0.01, dof).p_value() == pytest.approx(0.01)
+    assert end == pytest.approx(0.01 * stats.t.ppf(0.995, dof), rel=0.025)
 
 
 def test_the_median():

@@ -133,9 +133,9 @@ def _time(measurement: Measurement) -> dict[str, Any] | None:
     run = reduce_run(summarized, basis)
     row = {name: getattr(summary, name) for name in ("mean", "stdev", "q1", "median", "q3")}
     row |= {"value": run.centre, "basis": basis.name.lower(), "samples": summary.size}
-    if run.hints:
-        row["hints"] = run.hints._asdict()
-        row["noise"] = DEFAULT_MODEL.noise(DEFAULT_MODEL.run_squares(run.hints)).scale
+    if run.features:
+        row["hints"] = run.features._asdict()
+        row["noise"] = DEFAULT_MODEL.noise(DEFAULT_MODEL.run_squares(run.features)).scale
     if (ordered := run.ordered) is not None:
         row["deciles"] = [ordered.item(tenth * (len(ordered) - 1) // 10) for tenth in range(11)]
     return row

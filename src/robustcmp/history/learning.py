@@ -69,4 +69,4 @@ def _learnt(fitted: Fitted) -> Iterator[StateNoise | None]:
         scale = robust_scale(list(groups.values()), expected.item(row))
         spread = reduce(Spread.plus, (centre_group(own, scale).spread for own in groups.values()))
         time = math.exp(fitted.bases[row] + levels[row, columns[-1]])
-        yield StateNoise.of(time, spread) if spread.freedom else None
+        yield StateNoise.of(time, spread) if spread.dof else None

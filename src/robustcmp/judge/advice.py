@@ -15,7 +15,7 @@ LEAST_SHRINKING = 2.0
 
 
 class Levels(NamedTuple):
-    """The confidences at which one look at the evidence is judged."""
+    """The confidences at which one analysis of the evidence is judged."""
 
     confidence: float
     same_confidence: float
@@ -32,7 +32,7 @@ def runs_to_settle(evidence: Evidence, ratio: Estimate, limit: float, levels: Le
     needed = math.inf
     for more in (1, 2, 4, 8, 16, 64):
         gained = 0 if lasting else 2 * more  # No run measures how two machines differ.
-        future = ratio._replace(freedom=math.floor(ratio.freedom) + gained)
+        future = ratio._replace(dof=math.floor(ratio.dof) + gained)
         room = _widest_error(future, limit, levels) ** 2 - lasting**2
         needed = min(needed, max(variance / room if room > 0 else math.inf, so_far + more))
         if needed <= so_far + 2 * more:

@@ -7,8 +7,22 @@ from typing import NamedTuple
 
 from robustcmp.judge.advice import Levels, remedy_for_noise
 from robustcmp.judge.doubts import Shape, clock_doubt, is_timer_step, mean_change, shape_doubt
-from robustcmp.judge.evidence import WIDEST_NOISE, Evidence, NoiseSource, Prior, SideEvidence, weigh
-from robustcmp.judge.runs import FEWEST_SAMPLES, Basis, summarize, timed_runs
+from robustcmp.judge.evidence import (
+    WIDEST_NOISE,
+    Evidence,
+    NoiseSource,
+    Prior,
+    SideEvidence,
+    estimate_change,
+)
+from robustcmp.judge.runs import (
+    FEWEST_SAMPLES,
+    Basis,
+    common_basis,
+    reduce_run,
+    summarize,
+    timed_runs,
+)
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
@@ -57,7 +71,9 @@ def judge(
     ref_timed, cmp_timed = timed_runs(ref), timed_runs(cmp)
     if not ref_timed or not cmp_timed:
         return unknown(ref, cmp)
-    verdict = decide(weigh(ref_timed, cmp_timed, prior), settings)
+    basis = common_basis([*ref_timed, *cmp_timed])
+    before, after = ([reduce_run(run, basis) for run in side] for side in (ref_timed, cmp_timed))
+    verdict = decide(estimate_change(before, after, basis, prior), settings)
     left_out = []
     if untimed := len(ref) + len(cmp) - len(ref_timed) - len(cmp_timed):
         left_out.append(f"{units.count(untimed, 'run')} with too little timing of this state")
@@ -69,7 +85,7 @@ def judge(
 
 
 def _odd_runs(name: str, side: Timing) -> list[str]:
-    changes = (side.run_times[place] / (side.time or 1) - 1 for place in side.odd_runs)
+    changes = (side.run_times[index] / (side.time or 1) - 1 for index in side.odd_runs)
     return [f"an odd {name} run, at {units.percent(one, '+.0f')}" for one in sorted(changes)]
 
 
@@ -97,7 +113,7 @@ def why_untimed(run: RunSummary) -> str:
 
 
 def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None) -> Verdict:
-    """One of several looks passes stricter `levels`, so that all together keep the settings'."""
+    """An interim analysis passes stricter `levels`, so that all together keep the settings'."""
     levels = levels or Levels(settings.confidence, settings.same_confidence)
     ref, cmp = (timing_of(side, levels.confidence) for side in (evidence.ref, evidence.cmp))
     first, ratio = evidence.cmp.runs[0].summary, evidence.ratio
@@ -218,8 +234,8 @@ def timing_of(side: SideEvidence, confidence: float) -> Timing:
     """A side's time, with the interval that its own noise implies."""
     time, run_times = side.time, tuple([run.centre for run in side.runs])
     if side.noise is None:
-        return Timing(time, run_times=run_times, odd_runs=side.odd)
+        return Timing(time, run_times=run_times, odd_runs=side.outliers)
     scale = min(side.noise.scale, WIDEST_NOISE)
-    error = Estimate(0, scale / math.sqrt(len(run_times) - len(side.odd)), side.noise.freedom)
+    error = Estimate(0, scale / math.sqrt(len(run_times) - len(side.outliers)), side.noise.dof)
     factor = math.exp(min(error.half_width(confidence), _WIDEST_HALF_WIDTH))
-    return Timing(time, time / factor, time * factor, scale, run_times, side.odd)
+    return Timing(time, time / factor, time * factor, scale, run_times, side.outliers)

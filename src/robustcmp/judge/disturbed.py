@@ -9,13 +9,13 @@ from robustcmp.judge.noise import NoiseModel
 from robustcmp.judge.runs import common_basis, reduce_run, timed_runs
 from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import median
-from robustcmp.stats.repeats import odd_places, robust_scale
+from robustcmp.stats.repeats import outlier_indices, robust_scale
 from robustcmp.support import units
 
 # A run is disturbed if it is odd, in one direction, in this share of its states. That must be this
 # many states too, unless it has fewer.
 DISTURBED_SHARE = 1 / 3
-FEWEST_ODD_STATES = 3
+FEWEST_OUTLIER_STATES = 3
 
 
 class Disturbance(NamedTuple):
@@ -52,14 +52,14 @@ def _outlier_offsets(timed: Sequence[RunSummary], model: NoiseModel) -> Iterator
     runs = [reduce_run(run, basis) for run in timed]
     logs = [math.log(run.centre) for run in runs]
     scale = robust_scale([logs], usual_scale(runs, Prior(model=model)))
-    outliers, middle = odd_places(logs, scale), median(logs)
+    outliers, middle = outlier_indices(logs, scale), median(logs)
     for index, run in enumerate(timed):
         yield run.source, logs[index] - middle if index in outliers else 0.0
 
 
 def _disturbance(source: str, offsets: Sequence[float]) -> Disturbance | None:
     far = max([one for one in offsets if one > 0], [one for one in offsets if one < 0], key=len)
-    needed = max(DISTURBED_SHARE * len(offsets), min(FEWEST_ODD_STATES, len(offsets)))
+    needed = max(DISTURBED_SHARE * len(offsets), min(FEWEST_OUTLIER_STATES, len(offsets)))
     if not far or len(far) < needed:
         return None
     return Disturbance(source, len(offsets), len(far), math.expm1(median(far)))

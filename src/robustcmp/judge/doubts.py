@@ -7,7 +7,7 @@ from typing import NamedTuple
 from robustcmp.judge.evidence import Evidence
 from robustcmp.judge.runs import Basis, Run
 from robustcmp.stats.estimate import mean, median
-from robustcmp.stats.shape import STRAY_SHARE, Samples, Tail, find_tail, mean_without_strays
+from robustcmp.stats.shape import OUTLIER_SHARE, Samples, Tail, find_tail, winsorized_mean
 from robustcmp.support import units
 
 COARSEST_TICK = 1.05e-6  # Some GPUs time in steps of 1.024 µs.
@@ -65,7 +65,7 @@ def is_timer_step(evidence: Evidence, limit: float) -> bool:
     sides = _samples(evidence.ref.kept), _samples(evidence.cmp.kept)
     if not all(sides):
         return False
-    ref, cmp = (mean([math.log(mean_without_strays(run.ordered)) for run in s]) for s in sides)
+    ref, cmp = (mean([math.log(winsorized_mean(run.ordered)) for run in s]) for s in sides)
     return abs(cmp - ref) <= min(limit, MEAN_BETWEEN_TICKS * abs(evidence.ratio.value))
 
 
@@ -77,7 +77,9 @@ def shape_doubt(evidence: Evidence, margin: float) -> Shape | None:
     if not ref or not cmp:
         return _mean_doubt(evidence, margin, has_samples=False)
     if tail := find_tail(cmp, ref, TAIL_MARGINS * max(margin, _lesser_noise(evidence))):
-        return _shape(_tail_words(tail, evidence), evidence, is_new=tail.other_share <= STRAY_SHARE)
+        return _shape(
+            _tail_words(tail, evidence), evidence, is_new=tail.other_share <= OUTLIER_SHARE
+        )
     return _mean_doubt(evidence, margin, has_samples=True)
 
 
@@ -107,7 +109,7 @@ def _tail_words(tail: Tail, evidence: Evidence) -> str:
         units.prefixed(tail.ratio * side.time, "s"),
     )
     size = f"with {tail.share:.0%} of its samples around {offset} ({time})"
-    if tail.other_share <= STRAY_SHARE:
+    if tail.other_share <= OUTLIER_SHARE:
         return f"only the {name} side has a {kind}, {size}"
     return f"the {name} side has a larger {kind}, {size} against {tail.other_share:.0%}"
 
@@ -121,8 +123,8 @@ def _mean_doubt(evidence: Evidence, margin: float, *, has_samples: bool) -> Shap
     deviation, error = max(side[0] for side in sides), math.hypot(sides[0][1], sides[1][1])
     by_chance = min(STALL_ERRORS * error, CERTAIN_STALL_EFFECT)
     # A share p of far samples moves the mean by the root of p times the deviation that it adds.
-    by_strays = math.sqrt(STRAY_SHARE) * deviation
-    if not has_samples and abs(apart) > max(by_strays, TAIL_EFFECT_ERRORS * error):
+    by_outliers = math.sqrt(OUTLIER_SHARE) * deviation
+    if not has_samples and abs(apart) > max(by_outliers, TAIL_EFFECT_ERRORS * error):
         return _shape("a tail has changed", evidence)
     if math.expm1(abs(apart)) <= max(margin, LEAST_STALL_EFFECT, by_chance):
         return None

@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from robustcmp.judge.noise import DEFAULT_MODEL, Hints, NoiseModel, Sources
-from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run
-from robustcmp.model.summaries import RunSummary
+from robustcmp.judge.noise import DEFAULT_MODEL, Features, NoiseModel, Sources
+from robustcmp.judge.runs import Basis, Run
 from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean, median
 from robustcmp.stats.repeats import (
     Centred,
@@ -41,16 +40,18 @@ class Prior(NamedTuple):
 
 class SideEvidence(NamedTuple):
     runs: Sequence[Run]
-    odd: tuple[int, ...]  # These are the places of the runs that do not count.
+    outliers: tuple[int, ...]  # These are the indices of the runs that do not count.
     time: float
     noise: Noise | None  # It comes from this side's runs alone, and from the profile.
-    squares: Sequence[float]  # These are the model's sizes for a typical run, if there are hints.
+    squares: Sequence[
+        float
+    ]  # These are the model's sizes for a typical run, if there are features.
 
     @property
     def kept(self) -> Sequence[Run]:
-        if not self.odd:
+        if not self.outliers:
             return self.runs
-        return [run for place, run in enumerate(self.runs) if place not in self.odd]
+        return [run for index, run in enumerate(self.runs) if index not in self.outliers]
 
 
 class Evidence(NamedTuple):
@@ -63,39 +64,32 @@ class Evidence(NamedTuple):
     between_machines: float = 0.0  # No number of runs lessens this part of the error.
 
 
-def weigh(ref: Sequence[RunSummary], cmp: Sequence[RunSummary], prior: Prior) -> Evidence:
-    """Every run must have a time."""
-    basis = common_basis([*ref, *cmp])
-    before, after = ([reduce_run(run, basis) for run in side] for side in (ref, cmp))
-    return weigh_runs(before, after, basis, prior)
-
-
-def weigh_runs(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prior) -> Evidence:
+def estimate_change(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prior) -> Evidence:
     groups = centre_sides([ref, cmp], prior)
     before, after = _side(ref, groups[0], prior), _side(cmp, groups[1], prior)
     measured = groups[0].spread.plus(groups[1].spread)
     ref, cmp = before.kept, after.kept
-    inferred = _inferred(_hints(ref), _hints(cmp), before.squares, after.squares, prior.model)
+    inferred = _inferred(_features(ref), _features(cmp), before.squares, after.squares, prior.model)
     noise = blend(inferred, measured.plus(prior.known))
     if noise is None:
         return Evidence(before, after, basis)
     error = noise.scale * math.sqrt(1 / len(ref) + 1 / len(cmp))
     if noise is not inferred:
         error = max(error, least_error(ref, cmp, prior.model))
-    ratio = Estimate(groups[1].centre - groups[0].centre, error, noise.freedom)
+    ratio = Estimate(groups[1].centre - groups[0].centre, error, noise.dof)
     ratio, lasting = _across_machines(ratio, inferred or noise, ref[0], prior)
     source = source_of(measured, prior.known)
     return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
 
 
-def weigh_paired(
+def estimate_paired(
     ref: Sequence[Run],
     cmp: Sequence[Run],
     basis: Basis,
     prior: Prior,
     inferred: Noise | None = None,
 ) -> Evidence:
-    """Weigh runs that came in pairs, so that what a round did to both sides cancels.
+    """Estimate from runs that came in pairs, so that what a round did to both sides cancels.
 
     `inferred` replaces the noise of one run that the runs hint at.
     """
@@ -108,9 +102,9 @@ def weigh_paired(
     # A change holds the noise of two runs.
     of_change = inferred and inferred._replace(scale=inferred.scale * math.sqrt(2))
     found = robust_mean(changes, of_change, prior.known._replace(squares=2 * prior.known.squares))
-    odd = found.odd if found else ()
+    outliers = found.outliers if found else ()
     before, after = (
-        _side(runs, centre_group([math.log(run.centre) for run in runs], math.inf, odd), prior)
+        _side(runs, centre_group([math.log(run.centre) for run in runs], math.inf, outliers), prior)
         for runs in (ref, cmp)
     )
     if found is None:
@@ -127,39 +121,39 @@ def _across_machines(
     ratio: Estimate, noise: Noise, run: Run, prior: Prior
 ) -> tuple[Estimate, float]:
     """The final estimate, and the part of its error that comes from two machines."""
-    value, error, freedom = ratio
+    value, error, dof = ratio
     lasting = 0.0
     if prior.different_machines:
         machines = prior.model.between_machines(noise, run.summary.uses_gpu)
         lasting, total = machines.scale, math.hypot(error, machines.scale)
-        error, freedom = total, total**2 / (error**2 / freedom + lasting**2 / machines.freedom)
-    return Estimate(value, min(error, WIDEST_NOISE), freedom), lasting
+        error, dof = total, total**2 / (error**2 / dof + lasting**2 / machines.dof)
+    return Estimate(value, min(error, WIDEST_NOISE), dof), lasting
 
 
-def weigh_side(runs: Sequence[Run], prior: Prior) -> SideEvidence:
+def estimate_side(runs: Sequence[Run], prior: Prior) -> SideEvidence:
     """One side by itself."""
     return _side(runs, centre_sides([runs], prior)[0], prior)
 
 
 def source_of(measured: Spread, known: Spread) -> NoiseSource:
-    if known.freedom > measured.freedom:
+    if known.dof > measured.dof:
         return NoiseSource.LEARNT
-    return NoiseSource.MEASURED if measured.freedom else NoiseSource.INFERRED
+    return NoiseSource.MEASURED if measured.dof else NoiseSource.INFERRED
 
 
 def inferred_noise(
     ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL
 ) -> Noise | None:
-    """The noise of one run that accounts for all that the two sides hint at, if they give hints."""
-    one, other = _hints(ref), _hints(cmp)
+    """The noise of one run that accounts for all that the two sides hint at, if anything."""
+    one, other = _features(ref), _features(cmp)
     if not one or not other:
         return None
     return _inferred(one, other, model.side_squares(one), model.side_squares(other), model)
 
 
 def _inferred(
-    ref: Sequence[Hints],
-    cmp: Sequence[Hints],
+    ref: Sequence[Features],
+    cmp: Sequence[Features],
     ref_squares: Sequence[float],
     cmp_squares: Sequence[float],
     model: NoiseModel,
@@ -178,7 +172,7 @@ def _inferred(
 
 def least_error(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL) -> float:
     """Runs that agree cannot rule out the error of sampling, or a host seen to have shifted."""
-    one, other = _hints(ref), _hints(cmp)
+    one, other = _features(ref), _features(cmp)
     if not one or not other:
         return 0.0
     sampling = sum(mean([(h.error / h.centre) ** 2 for h in s]) / len(s) for s in (one, other))
@@ -195,29 +189,33 @@ def centre_sides(sides: Sequence[Sequence[Run]], prior: Prior) -> list[Centred]:
         return [centre_group(values, math.inf) for values in logs]
     scale = robust_scale(logs, usual_scale([run for side in sides for run in side], prior))
     return [
-        centre_group(values, scale, _disturbed_places(side, prior.disturbed))
+        centre_group(values, scale, _disturbed_indices(side, prior.disturbed))
         for values, side in zip(logs, sides, strict=True)
     ]
 
 
 def usual_scale(runs: Sequence[Run], prior: Prior) -> float:
     """The noise to expect of these runs. A median keeps a disturbed one from excusing itself."""
-    scales = [prior.model.noise(prior.model.run_squares(one)).scale for one in _hints(runs)]
+    scales = [prior.model.noise(prior.model.run_squares(one)).scale for one in _features(runs)]
     return expected_scale(median(scales) if scales else None, prior.known)
 
 
-def _disturbed_places(runs: Sequence[Run], disturbed: Collection[str]) -> list[int]:
-    places = [place for place, run in enumerate(runs) if run.summary.source in disturbed]
-    return places if 2 * len(places) < len(runs) else []
+def _disturbed_indices(runs: Sequence[Run], disturbed: Collection[str]) -> list[int]:
+    indices = [index for index, run in enumerate(runs) if run.summary.source in disturbed]
+    return indices if 2 * len(indices) < len(runs) else []
 
 
 def _side(runs: Sequence[Run], group: Centred, prior: Prior) -> SideEvidence:
     time = runs[0].centre if len(runs) == 1 else math.exp(group.centre)
-    hints = [run.hints for place, run in enumerate(runs) if run.hints and place not in group.odd]
-    squares = prior.model.side_squares(hints) if hints else ()
-    noise = blend(prior.model.noise(squares) if hints else None, group.spread.plus(prior.known))
-    return SideEvidence(runs, group.odd, time, noise, squares)
+    features = [
+        run.features
+        for index, run in enumerate(runs)
+        if run.features and index not in group.outliers
+    ]
+    squares = prior.model.side_squares(features) if features else ()
+    noise = blend(prior.model.noise(squares) if features else None, group.spread.plus(prior.known))
+    return SideEvidence(runs, group.outliers, time, noise, squares)
 
 
-def _hints(runs: Sequence[Run]) -> list[Hints]:
-    return [run.hints for run in runs if run.hints]
+def _features(runs: Sequence[Run]) -> list[Features]:
+    return [run.features for run in runs if run.features]

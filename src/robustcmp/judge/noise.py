@@ -19,7 +19,7 @@ _MICROSECOND = 1e-6
 _STEEPNESS = 8  # A soft step does most of its rise within a third of its threshold.
 
 
-class Hints(NamedTuple):
+class Features(NamedTuple):
     """All that the model reads from one run of one state. Times are seconds."""
 
     centre: float
@@ -68,7 +68,7 @@ _WEIGHTS = Sources(
     mode_shift=0.97,
     host_shift=65.0,
 )
-_FREEDOMS = Sources(
+_DOFS = Sources(
     sampling=_LIGHT,
     launch=_LIGHT,
     further_launches=_LIGHT,
@@ -86,7 +86,7 @@ class NoiseModel(NamedTuple):
     """Every constant of the model. An evaluation passes another one in `Request.noise_model`."""
 
     weights: Sources = _WEIGHTS
-    freedoms: Sources = _FREEDOMS
+    dofs: Sources = _DOFS
 
     # One launch costs the host about this many seconds. A benchmark that synchronises shows less,
     # because its launches lie within the GPU time.
@@ -125,9 +125,9 @@ class NoiseModel(NamedTuple):
         """
         parts = [weight * weight * one for weight, one in zip(self.weights, squares, strict=True)]
         variance = sum(parts)
-        return Noise(variance**0.5, variance / sum(map(truediv, parts, self.freedoms)))
+        return Noise(variance**0.5, variance / sum(map(truediv, parts, self.dofs)))
 
-    def run_squares(self, run: Hints) -> tuple[float, ...]:
+    def run_squares(self, run: Features) -> tuple[float, ...]:
         """The squared size of each source in one run, in the order of Sources."""
         time, on_gpu = run.centre, float(run.uses_gpu)
         trust = self._trust(run.overhead)
@@ -145,18 +145,20 @@ class NoiseModel(NamedTuple):
             0.0,
         )
 
-    def side_squares(self, runs: Sequence[Hints]) -> Sequence[float]:
+    def side_squares(self, runs: Sequence[Features]) -> Sequence[float]:
         """The same for a typical one of a side's runs."""
         if len(runs) == 1:
             return self.run_squares(runs[0])
         return list(map(mean, zip(*map(self.run_squares, runs), strict=True)))
 
-    def shift_squares(self, ref: Sequence[Hints], cmp: Sequence[Hints]) -> tuple[float, float]:
+    def shift_squares(
+        self, ref: Sequence[Features], cmp: Sequence[Features]
+    ) -> tuple[float, float]:
         """The squared sizes of the mode shift and the host shift between two sides."""
         one, other = _typical(ref), _typical(cmp)
         return self._mode_shift(one, other) ** 2, self._host_shift(one, other) ** 2
 
-    def pair_squares(self, ref: Hints, cmp: Hints) -> list[float]:
+    def pair_squares(self, ref: Features, cmp: Features) -> list[float]:
         """The squared size of each source in the log ratio of two runs."""
         both = list(map(add, self.run_squares(ref), self.run_squares(cmp)))
         return [*both[:-2], *self.shift_squares([ref], [cmp])]
@@ -164,12 +166,12 @@ class NoiseModel(NamedTuple):
     def between_machines(self, run: Noise, uses_gpu: bool) -> Noise:
         """What two machines add to the log ratio, given the inferred noise of one run."""
         scale = math.hypot(self.card_difference * uses_gpu, self.machine_factor * run.scale)
-        return Noise(scale, self.freedoms.clock)
+        return Noise(scale, self.dofs.clock)
 
     def _trust(self, overhead: float | None) -> float:
         return 0.0 if overhead is None else _soft_step(overhead / self.least_true_overhead)
 
-    def _further_launches(self, run: Hints, trust: float) -> float:
+    def _further_launches(self, run: Features, trust: float) -> float:
         """The seconds of overhead that launches beyond the first account for."""
         if run.overhead is None:
             hinted = self.further_launch_overhead
@@ -180,11 +182,11 @@ class NoiseModel(NamedTuple):
         borne_out = min(1.0, run.interquartile_range / self.launch_gap_spread)
         return min(hinted * borne_out, self.most_launches_per_time * run.centre)
 
-    def _asymmetry(self, run: Hints) -> float:
+    def _asymmetry(self, run: Features) -> float:
         """A kernel's samples lie evenly around their centre. The host and the bus skew them."""
         return min(run.asymmetry, self.most_asymmetry * run.interquartile_range) / run.centre
 
-    def _mode_shift(self, one: Hints, other: Hints) -> float:
+    def _mode_shift(self, one: Features, other: Features) -> float:
         """How far the centre moved apart from the fastest samples, as when they change modes."""
         gap, other_gap = one.centre - one.fastest, other.centre - other.fastest
         time = math.sqrt(one.centre * other.centre)
@@ -198,7 +200,7 @@ class NoiseModel(NamedTuple):
         spread = max(one.interquartile_range, other.interquartile_range) / time
         return min(if_multiplied, if_added, common_range, self.most_mode_shift * spread)
 
-    def _host_shift(self, one: Hints, other: Hints) -> float:
+    def _host_shift(self, one: Features, other: Features) -> float:
         """Where a benchmark synchronises, its overhead is fixed work that times the host itself.
 
         How much of the time follows the host's speed shows in the asymmetry.
@@ -216,12 +218,12 @@ class NoiseModel(NamedTuple):
 DEFAULT_MODEL = NoiseModel()
 
 
-def _typical(runs: Sequence[Hints]) -> Hints:
+def _typical(runs: Sequence[Features]) -> Features:
     """A run with the mean of each hint."""
     if len(runs) == 1:
         return runs[0]
     columns = zip(*runs, strict=True)
-    return Hints._make(None if None in column else mean(column) for column in columns)
+    return Features._make(None if None in column else mean(column) for column in columns)
 
 
 def _soft_step(ratio: float) -> float:

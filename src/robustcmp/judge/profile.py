@@ -30,7 +30,7 @@ class StateNoise(NamedTuple):
 
     @classmethod
     def of(cls, time: float, spread: Spread) -> Self:
-        return cls(time, math.sqrt(spread.squares / spread.freedom), spread.freedom + 1)
+        return cls(time, math.sqrt(spread.squares / spread.dof), spread.dof + 1)
 
     @property
     def spread(self) -> Spread:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustcmp.judge.noise import Hints, averaged_scale
+from robustcmp.judge.noise import Features, averaged_scale
 from robustcmp.model.measurements import Floats, Measurement, SampleStatistics, Summary, is_time
 from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.samples import drift, interquartile_mean, standard_error
@@ -38,7 +38,7 @@ class Run(NamedTuple):
 
     summary: RunSummary
     centre: float
-    hints: Hints | None = None  # A bare mean gives none.
+    features: Features | None = None  # A bare mean gives none.
     ordered: Floats | None = None  # The sorted samples.
 
 
@@ -107,17 +107,17 @@ def common_basis(summaries: Iterable[RunSummary]) -> Basis:
 def reduce_run(run: RunSummary, basis: Basis) -> Run:
     stated, sampled = run.stated, run.sampled
     assert stated is not None and stated.mean is not None
-    hints, ordered = None, None
+    features, ordered = None, None
     if basis is Basis.SAMPLES and sampled:
         centre, error, fastest, slowest, spread, moved, ordered = sampled
         own = centre, fastest, slowest, error, spread, abs(stated.mean - centre), moved
-        hints = Hints(*own, *_host_hints(run, centre))
+        features = Features(*own, *_host_features(run, centre))
     elif basis is not Basis.BARE_MEAN:
-        hints = _hints_from_summary(run, stated, basis)
-    centre = hints.centre if hints else stated.mean
+        features = _features_from_summary(run, stated, basis)
+    centre = features.centre if features else stated.mean
     if run.is_averaged:
-        hints = Hints(centre, centre, centre, averaged=averaged_scale(run, centre))
-    return Run(run, centre, hints, ordered)
+        features = Features(centre, centre, centre, averaged=averaged_scale(run, centre))
+    return Run(run, centre, features, ordered)
 
 
 def _sample_statistics(measurement: Measurement, seed: int) -> SampleStatistics | None:
@@ -155,7 +155,7 @@ def _may_throttle(measurement: Measurement) -> bool:
     return not (full and clock) or abs(clock / full - 1) > NEGLIGIBLE_DRIFT
 
 
-def _hints_from_summary(run: RunSummary, summary: Summary, basis: Basis) -> Hints:
+def _features_from_summary(run: RunSummary, summary: Summary, basis: Basis) -> Features:
     assert summary.mean is not None
     size = max(summary.size or 0, FEWEST_SAMPLES)
     if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
@@ -173,10 +173,10 @@ def _hints_from_summary(run: RunSummary, summary: Summary, basis: Basis) -> Hint
     # are skewed.
     unseen_drift = min(asymmetry, spread / 2, centre)
     own = centre, fastest, slowest, min(error, centre), spread, asymmetry, unseen_drift
-    return Hints(*own, *_host_hints(run, centre))
+    return Features(*own, *_host_features(run, centre))
 
 
-def _host_hints(run: RunSummary, centre: float) -> tuple[float | None, bool, float, float]:
+def _host_features(run: RunSummary, centre: float) -> tuple[float | None, bool, float, float]:
     """The overhead, whether a GPU takes part, the CPU's share, and the share of the jitter."""
     if not run.uses_gpu:
         return None, False, 1.0, 0.0

@@ -16,7 +16,7 @@ from robustcmp.model.settings import Settings
 from robustcmp.run.recognition import MANIFEST
 from robustcmp.run.records import Commands, PairedRun, Program, Recipe, SideName
 from robustcmp.run.stored_request import StoredChoices, choices_of, inherit_choices, with_choices
-from robustcmp.stats.sequential import MOST_LOOKS
+from robustcmp.stats.sequential import MAX_ANALYSES
 from robustcmp.support.files import load_document, write_whole
 from robustcmp.support.formats import convert
 
@@ -103,7 +103,7 @@ class _Document(Struct):
     settings: StoredSettings
     filters: StoredChoices
     devices: DevicePlan
-    max_rounds: Annotated[int, Meta(gt=0, le=MOST_LOOKS)]
+    max_rounds: Annotated[int, Meta(gt=0, le=MAX_ANALYSES)]
     duet: bool
     warnings: list[str]
     is_out_of_time: bool
@@ -120,7 +120,7 @@ class _Version1(Struct):
 
     recipe: Recipe
     file: str
-    rounds: Annotated[list[_RoundOfVersion1], Meta(max_length=MOST_LOOKS)]
+    rounds: Annotated[list[_RoundOfVersion1], Meta(max_length=MAX_ANALYSES)]
 
 
 def _from_version_1(old: _Version1) -> dict[str, object]:

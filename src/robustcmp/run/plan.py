@@ -15,7 +15,7 @@ from robustcmp.readers.drivers import driver_of
 from robustcmp.run import worktrees
 from robustcmp.run.records import SIDES, Recipe, Suite
 from robustcmp.run.suite import pair_programs
-from robustcmp.stats.sequential import MOST_LOOKS
+from robustcmp.stats.sequential import MAX_ANALYSES
 from robustcmp.support.paths import PathLike
 
 Command: TypeAlias = PathLike | Sequence[PathLike]
@@ -48,8 +48,8 @@ class Plan:
     def __post_init__(self) -> None:
         if os.name != "posix":
             raise RobustcmpError("running programs needs Linux; on Windows, use WSL")
-        if self.max_rounds not in (None, *range(1, MOST_LOOKS + 1)):
-            raise RobustcmpError(f"max rounds must be 1 to {MOST_LOOKS}, not {self.max_rounds!r}")
+        if self.max_rounds not in (None, *range(1, MAX_ANALYSES + 1)):
+            raise RobustcmpError(f"max rounds must be 1 to {MAX_ANALYSES}, not {self.max_rounds!r}")
         _require_seconds("the time after which a program hangs", self.hang_after)
         if self.budget is not None:
             _require_seconds("the budget", self.budget)

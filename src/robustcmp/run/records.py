@@ -9,7 +9,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from robustcmp.run.rounds.schedule import Schedule
-from robustcmp.stats.sequential import MOST_LOOKS
+from robustcmp.stats.sequential import MAX_ANALYSES
 
 SIDES = ("ref", "cmp")
 
@@ -59,7 +59,7 @@ class Failure:
 class PairedRun:
     """One process a side. A round of a program has at most one such pair for each schedule."""
 
-    round: Annotated[int, Meta(gt=0, le=MOST_LOOKS)]
+    round: Annotated[int, Meta(gt=0, le=MAX_ANALYSES)]
     commands: Commands  # in the order in which the sides start
     schedule: Schedule = Schedule.IN_TURN
     states: list[str] = field(default_factory=list)  # the titles of the rows that it was run for

@@ -1,4 +1,7 @@
-"""An estimate whose error follows Student's t distribution, and the scatter behind it."""
+"""An estimate whose error follows Student's t distribution, and that distribution itself.
+
+Importing scipy for it would take longer than a whole comparison. `dof` is degrees of freedom.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,11 +12,11 @@ from typing import NamedTuple
 class Estimate(NamedTuple):
     value: float
     error: float  # The scale of the distribution, which is less than its standard deviation.
-    freedom: float  # The fewer the degrees of freedom, the heavier the tails.
+    dof: float  # The fewer the degrees of freedom, the heavier the tails.
 
     def one_sided_width(self, confidence: float) -> float:
         """How far the truth stays from the value, in one direction, at this confidence."""
-        return self.error * quantile(confidence, _tabulated(self.freedom))
+        return self.error * quantile(confidence, _tabulated(self.dof))
 
     def half_width(self, confidence: float) -> float:
         """Half the width of the two-sided confidence interval."""
@@ -21,19 +24,19 @@ class Estimate(NamedTuple):
 
     def p_value(self) -> float:
         """The two-sided p-value against a true value of zero."""
-        return 2 * upper_tail(abs(self.value) / self.error, _tabulated(self.freedom))
+        return 2 * upper_tail(abs(self.value) / self.error, _tabulated(self.dof))
 
 
 class Spread(NamedTuple):
     """Measured scatter among runs: a sum of squared deviations, with its degrees of freedom."""
 
     squares: float = 0.0
-    freedom: int = 0
+    dof: int = 0
 
     def plus(self, other: "Spread") -> "Spread":
-        if not other.freedom:
+        if not other.dof:
             return self
-        return Spread(self.squares + other.squares, self.freedom + other.freedom)
+        return Spread(self.squares + other.squares, self.dof + other.dof)
 
 
 NO_SPREAD = Spread()
@@ -50,56 +53,56 @@ def median(values: Sequence[float]) -> float:
     return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
 
 
-def _tabulated(freedom: float) -> float:
+def _tabulated(dof: float) -> float:
     """Rounding lets the rows of a suite share the quantiles, which are slow to compute."""
-    return round(freedom, 1 if freedom < 6 else 0)
+    return round(dof, 1 if dof < 6 else 0)
 
 
-_MOST_FREEDOM = 1e6  # With this many degrees of freedom the distribution is as good as normal.
+_MOST_DOF = 1e6  # With this many degrees of freedom the distribution is as good as normal.
 _TOLERANCE = 1e-9
 _MOST_STEPS = 2000
 _LARGEST_SCORE = 1e100  # The square of a score must stay finite.
 
 
-def upper_tail(score: float, freedom: float) -> float:
+def upper_tail(score: float, dof: float) -> float:
     """The probability of a value above `score`, which is not negative."""
-    return math.exp(_log_tail(min(score, _LARGEST_SCORE), min(freedom, _MOST_FREEDOM)))
+    return math.exp(_log_tail(min(score, _LARGEST_SCORE), min(dof, _MOST_DOF)))
 
 
 @lru_cache(maxsize=2048)
-def quantile(probability: float, freedom: float) -> float:
+def quantile(probability: float, dof: float) -> float:
     """The value that is not exceeded with this probability, which is at least a half."""
-    freedom = min(freedom, _MOST_FREEDOM)
+    dof = min(dof, _MOST_DOF)
     # Tukey's lambda distribution approximates the normal one, and a first correction follows.
     score: float = 4.91 * (probability**0.14 - (1 - probability) ** 0.14)
     if score < _TOLERANCE:
         return score
-    score += (score**3 + score) / (4 * freedom)
+    score += (score**3 + score) / (4 * dof)
     wanted = math.log1p(-probability)
     # On logarithmic axes the tail is concave and nearly straight, which suits Newton's method.
     for _ in range(_MOST_STEPS):
-        tail = _log_tail(score, freedom)
-        step = (tail - wanted) * math.exp(tail - _log_density(score, freedom)) / score
+        tail = _log_tail(score, dof)
+        step = (tail - wanted) * math.exp(tail - _log_density(score, dof)) / score
         score *= math.exp(step)
         if step * step < _TOLERANCE:
             break
     return score
 
 
-def _log_density(score: float, freedom: float) -> float:
-    height = math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)
-    fall = (freedom + 1) / 2 * math.log1p(score * score / freedom)
-    return height - math.log(freedom * math.pi) / 2 - fall
+def _log_density(score: float, dof: float) -> float:
+    height = math.lgamma((dof + 1) / 2) - math.lgamma(dof / 2)
+    fall = (dof + 1) / 2 * math.log1p(score * score / dof)
+    return height - math.log(dof * math.pi) / 2 - fall
 
 
-def _log_tail(score: float, freedom: float) -> float:
+def _log_tail(score: float, dof: float) -> float:
     """The tail is half an incomplete beta function, whose leading factor is score times density."""
-    square, density = score * score, _log_density(score, freedom)
-    if square * (freedom + 2) < 3 * freedom:
-        inner = _beta_fraction(0.5, freedom / 2, square / (freedom + square))
+    square, density = score * score, _log_density(score, dof)
+    if square * (dof + 2) < 3 * dof:
+        inner = _beta_fraction(0.5, dof / 2, square / (dof + square))
         return math.log(0.5 - score * math.exp(density) * inner)
-    outer = _beta_fraction(freedom / 2, 0.5, freedom / (freedom + square))
-    return density + math.log(score * outer / freedom)
+    outer = _beta_fraction(dof / 2, 0.5, dof / (dof + square))
+    return density + math.log(score * outer / dof)
 
 
 def _beta_fraction(a: float, b: float, x: float) -> float:

@@ -1,4 +1,4 @@
-"""The interquartile mean, and its bootstrap."""
+"""Statistics of one run's samples: the interquartile mean, its bootstrap, and their drift."""
 
 import math
 from functools import lru_cache

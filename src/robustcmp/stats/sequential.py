@@ -1,8 +1,8 @@
-"""Levels for judging one estimate again and again while its data grow.
+"""Significance levels for interim analyses of one estimate while its data grow.
 
-A running mean, looked at after every round, strays past a fixed bound far more often than at any
-one look. So each look gets a wider bound, chosen such that all of them together are crossed with
-the chance that was asked for. No bound depends on how many looks are taken in the end.
+A running mean that is tested after every round crosses a fixed bound far more often than in any
+one test. So each analysis gets a wider bound, such that the chance of crossing any of them is the
+overall level. No bound depends on how many analyses there are in the end.
 """
 
 import math
@@ -13,30 +13,30 @@ import numpy as np
 
 from robustcmp.model.measurements import Floats
 
-MOST_LOOKS = 50
-_WIDENING = 0.25  # standard errors for each e-fold of looks: most rows get only the first few
+MAX_ANALYSES = 50
+_WIDENING = 0.25  # Standard errors for each e-fold of analyses; most rows get only a few.
 _FIRST_BOUNDS = np.arange(-1, 8.01, 0.25)  # in standard errors
 _STEP = 0.2  # of the grid on which the running sum is followed
 _NORMAL = NormalDist()
 _TINY = 1e-300
 
 
-def chance_at_look(overall: float, look: int) -> float:
-    """The one-sided chance of error to allow at one look, for `overall` at all looks together."""
+def alpha_at_analysis(overall: float, analysis: int) -> float:
+    """The one-sided level of one analysis, counted from 1, that keeps the `overall` level."""
     first = np.interp(_score(overall), _overall_scores(), _FIRST_BOUNDS)
-    return _tail(float(first) + _widening(look))
+    return _tail(float(first) + _widening(analysis))
 
 
-def overall_chance(at_look: float, look: int) -> float:
-    """The inverse of `chance_at_look`: one look's one-sided p-value, corrected for all looks."""
-    first = _score(at_look) - _widening(look)
+def overall_p_value(p_value: float, analysis: int) -> float:
+    """The inverse of `alpha_at_analysis`: a one-sided p-value, corrected for all analyses."""
+    first = _score(p_value) - _widening(analysis)
     if first > _FIRST_BOUNDS[-1]:
         return _any_crossing_at_most(first)
     return _tail(float(np.interp(first, _FIRST_BOUNDS, _overall_scores())))
 
 
-def _widening(look: int) -> float:
-    return _WIDENING * math.log(look)
+def _widening(analysis: int) -> float:
+    return _WIDENING * math.log(analysis)
 
 
 def _tail(score: float) -> float:
@@ -48,7 +48,7 @@ def _score(tail: float) -> float:
 
 
 def _any_crossing_at_most(first: float) -> float:
-    return sum(_tail(first + _widening(look)) for look in range(1, MOST_LOOKS + 1))
+    return sum(_tail(first + _widening(analysis)) for analysis in range(1, MAX_ANALYSES + 1))
 
 
 @cache
@@ -58,15 +58,15 @@ def _overall_scores() -> Floats:
 
 def _any_crossing(first: float) -> float:
     """The chance that a sum of standard normal steps ever passes its bound."""
-    reach = 5 * math.sqrt(MOST_LOOKS)
+    reach = 5 * math.sqrt(MAX_ANALYSES)
     sums = np.arange(-reach, 2.5 * reach, _STEP)
     step = np.exp(-((np.arange(-50, 51) * _STEP) ** 2) / 2)
     step /= step.sum()
     mass = np.exp(-(sums**2) / 2)
     mass /= mass.sum()
     crossed = 0.0
-    for look in range(1, MOST_LOOKS + 1):
-        bound = (first + _widening(look)) * math.sqrt(look)
+    for analysis in range(1, MAX_ANALYSES + 1):
+        bound = (first + _widening(analysis)) * math.sqrt(analysis)
         beyond = mass * ((sums - bound) / _STEP + 0.5).clip(0, 1)
         crossed += float(beyond.sum())
         mass = np.convolve(mass - beyond, step, "same")

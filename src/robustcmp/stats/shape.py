@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.estimate import median
 
-STRAY_SHARE = 0.025  # An excess of up to this share of the samples is stray outliers, not a tail.
+OUTLIER_SHARE = 0.025  # An excess of up to this share of the samples is stray outliers, not a tail.
 FEWEST_IN_TAIL = 4
 STANDARD_ERRORS = 2.4  # Two shares of samples differ clearly if they lie this far apart.
 
 # Any tail is wider than the gaps between these, so it shows at one of them.
-_QUANTILES = np.arange(STRAY_SHARE / 2, 1 - STRAY_SHARE / 4, STRAY_SHARE / 2)
+_QUANTILES = np.arange(OUTLIER_SHARE / 2, 1 - OUTLIER_SHARE / 4, OUTLIER_SHARE / 2)
 
 
 class Samples(NamedTuple):
@@ -36,9 +36,9 @@ class Tail(NamedTuple):
     other_share: float  # This share of the other side's samples lies as far out.
 
 
-def mean_without_strays(ordered: Floats) -> float:
-    strays = int(STRAY_SHARE * len(ordered))
-    return float(ordered.clip(ordered.item(strays), ordered.item(~strays)).mean())
+def winsorized_mean(ordered: Floats) -> float:
+    outliers = int(OUTLIER_SHARE * len(ordered))
+    return float(ordered.clip(ordered.item(outliers), ordered.item(~outliers)).mean())
 
 
 def find_tail(first: Sequence[Samples], second: Sequence[Samples], distance: float) -> Tail | None:
@@ -83,7 +83,7 @@ def _pooled(runs: Sequence[Samples]) -> Samples:
 
 
 def _tail_size(ordered: Floats) -> int:
-    return max(FEWEST_IN_TAIL, math.ceil(STRAY_SHARE * len(ordered)))
+    return max(FEWEST_IN_TAIL, math.ceil(OUTLIER_SHARE * len(ordered)))
 
 
 def _width(ordered: Floats) -> float:
@@ -120,7 +120,7 @@ def _edge_of_excess(own: _Aligned, other: _Aligned, sign: int, distance: float) 
     excess = counts / size - other_counts / other_size
     pooled = (counts + other_counts) / (size + other_size)
     errors = np.sqrt(pooled * (1 - pooled) * (1 / size + 1 / other_size))
-    is_clear = excess > np.maximum(STRAY_SHARE, STANDARD_ERRORS * errors)
+    is_clear = excess > np.maximum(OUTLIER_SHARE, STANDARD_ERRORS * errors)
     return 1 + sign * far.item((excess * is_clear).argmax()) if is_clear.any() else None
 
 
@@ -142,4 +142,4 @@ def _is_in_most_runs(tail: Tail, runs: Sequence[Samples], edge: float) -> bool:
     """One disturbed run must not give its whole side a tail. `edge` is a multiple of a centre."""
     sign = 1 if tail.is_slow else -1
     shares = [_count_beyond(times, edge * centre, sign) / len(times) for times, centre in runs]
-    return median(shares) - tail.other_share > STRAY_SHARE
+    return median(shares) - tail.other_share > OUTLIER_SHARE

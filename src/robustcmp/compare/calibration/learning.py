@@ -29,7 +29,7 @@ class _Fit(NamedTuple):
 
     noise: StateNoise
     step: str | None  # The first run after a step.
-    odd: list[str]
+    outliers: list[str]
 
 
 def learn_profile(groups: list[FileGroup]) -> tuple[Profile, tuple[str, ...]]:
@@ -73,11 +73,11 @@ def _learn_states(
                 yield name, fit.noise, measured[0].device
         warnings += sampler.warnings()
     steps = Counter(fit.step for fit in fits.values() if fit.step)
-    odd = Counter(path for fit in fits.values() for path in fit.odd)
-    warnings += [one.warning() for one in disturbed if odd.pop(one.source, 0)]
+    outliers = Counter(path for fit in fits.values() for path in fit.outliers)
+    warnings += [one.warning() for one in disturbed if outliers.pop(one.source, 0)]
     warnings += [
         f"{path}: is odd in {units.count(size, 'state')}, and is left out there"
-        for path, size in odd.items()
+        for path, size in outliers.items()
     ]
     warnings += [
         f"{path}: the times take a step from this run on, in {units.count(size, 'state')}; "
@@ -99,9 +99,9 @@ def _fit(timed: Sequence[RunSummary], prior: Prior) -> _Fit:
     runs = [reduce_run(run, basis) for run in timed]
     step = find_step([math.log(run.centre) for run in runs], usual_scale(runs, prior))
     levels = [runs] if step is None else [runs[:step], runs[step:]]
-    groups, spread, odd = centre_sides(levels, prior), NO_SPREAD, []
+    groups, spread, outliers = centre_sides(levels, prior), NO_SPREAD, []
     for level, group in zip(levels, groups, strict=True):
         spread = spread.plus(group.spread)
-        odd += [level[place].summary.source for place in group.odd]
+        outliers += [level[index].summary.source for index in group.outliers]
     noise = StateNoise.of(math.exp(groups[-1].centre), spread)
-    return _Fit(noise, None if step is None else timed[step].source, odd)
+    return _Fit(noise, None if step is None else timed[step].source, outliers)

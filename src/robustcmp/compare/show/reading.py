@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from robustcmp.compare.rows import make_side
 from robustcmp.compat.legacy_rule import mean_of
 from robustcmp.judge.decide import timing_of, why_untimed
-from robustcmp.judge.evidence import Prior, weigh_side
+from robustcmp.judge.evidence import Prior, estimate_side
 from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
 from robustcmp.judge.verdict import Timing
 from robustcmp.model.measurements import Device, Measurement, State
@@ -38,7 +38,7 @@ def read_state(file: str, measurements: Sequence[Measurement], settings: Setting
     if timed:
         basis = common_basis(usable)
         runs = [reduce_run(run, basis) for run in usable]
-        timing = timing_of(weigh_side(runs, Prior()), settings.confidence)
+        timing = timing_of(estimate_side(runs, Prior()), settings.confidence)
     side = make_side(timed or measurements, timing, mean_of(timed), sketches=False)
     notes = tuple(_cautions(first.device, side)) if timed else (why_untimed(summaries[0]),)
     return Reading(file, first.state, first.device, timing.time, side, notes)

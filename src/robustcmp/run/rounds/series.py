@@ -8,7 +8,7 @@ from typing import Self
 
 from robustcmp.judge.advice import Levels
 from robustcmp.judge.decide import decide, unknown
-from robustcmp.judge.evidence import Evidence, Prior, weigh_paired
+from robustcmp.judge.evidence import Evidence, Prior, estimate_paired
 from robustcmp.judge.runs import Basis, Run, common_basis, reduce_run, summarize
 from robustcmp.judge.verdict import Verdict, timer_verdict
 from robustcmp.model.measurements import Measurement
@@ -17,7 +17,7 @@ from robustcmp.model.summaries import RunSummary
 from robustcmp.run.rounds import duet
 from robustcmp.run.rounds.schedule import Schedule
 from robustcmp.stats.estimate import Spread
-from robustcmp.stats.sequential import chance_at_look, overall_chance
+from robustcmp.stats.sequential import alpha_at_analysis, overall_p_value
 
 
 @dataclass(slots=True)
@@ -35,7 +35,9 @@ class Series:
     @property
     def odd_rounds(self) -> list[int]:
         """Those that lie so far from the others that the estimate leaves them out."""
-        return [self.numbers[place] for place in self.evidence.ref.odd] if self.evidence else []
+        return (
+            [self.numbers[place] for place in self.evidence.ref.outliers] if self.evidence else []
+        )
 
     @property
     def changes(self) -> list[float]:
@@ -52,7 +54,7 @@ class Series:
         looks = len(self.numbers)
         verdict = decide(self.evidence, self.settings, levels_at_look(self.settings, looks))
         if verdict.p_value is not None:
-            overall = 2 * overall_chance(verdict.p_value / 2, looks)
+            overall = 2 * overall_p_value(verdict.p_value / 2, looks)
             verdict = replace(verdict, p_value=min(1.0, overall))
         self.verdicts.append(verdict)
 
@@ -76,13 +78,13 @@ class Series:
     def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
         inferred = duet.expected_noise(ref, cmp) if self.schedule is Schedule.DUET else None
         prior = Prior(self.known, different_machines=self.settings.different_machines)
-        return weigh_paired(ref, cmp, basis, prior, inferred)
+        return estimate_paired(ref, cmp, basis, prior, inferred)
 
 
 def levels_at_look(settings: Settings, look: int) -> Levels:
     """The confidences for one look, such that all looks together keep those of `settings`."""
-    alarm = 2 * chance_at_look((1 - settings.confidence) / 2, look)
-    wrong_same = chance_at_look(1 - settings.same_confidence, look)
+    alarm = 2 * alpha_at_analysis((1 - settings.confidence) / 2, look)
+    wrong_same = alpha_at_analysis(1 - settings.same_confidence, look)
     confidence, same = (min(1 - chance, math.nextafter(1, 0)) for chance in (alarm, wrong_same))
     return Levels(confidence, same)
 
