@@ -8,7 +8,7 @@ from builders import State, samples, write_result
 from reports import row, saved, untimed_row
 
 from robustcmp import Report, Status, compare
-from robustcmp.findings.gates import GATES, tripped
+from robustcmp.findings.rows import COMPARISON_GATES
 from robustcmp.findings.typical import typical_change
 from robustcmp.model.reasons import Fault, Reason
 from robustcmp.model.rows import Metric, Unmatched
@@ -127,7 +127,7 @@ def test_the_typical_interval_does_not_narrow_with_more_rows_of_one_run():
     ],
 )
 def test_each_cause_trips_its_own_gates(cause, gates):
-    assert tripped(report_of(cause), GATES) == dict.fromkeys(gates, 1)
+    assert report_of(cause).tripped(COMPARISON_GATES) == dict.fromkeys(gates, 1)
 
 
 def test_an_accepted_slowdown_is_still_told_with_its_reason():

@@ -49,7 +49,7 @@ class Culprit(Commit):
     """A commit that changed a time, as measured against its first parent."""
 
     parent: str
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding[Row], ...]
     rows: tuple[Row, ...]  # those that it changed
     folder: str  # the run folder of that measurement
 

@@ -14,7 +14,7 @@ from robustcmp.compare.options import (
 from robustcmp.compare.pictures import wants_sketches
 from robustcmp.compare.requests import make_config
 from robustcmp.compare.rules import require_statistical
-from robustcmp.findings.gates import NEED_CONFIRMATION
+from robustcmp.findings.rows import NEED_CONFIRMATION
 from robustcmp.output.console import new_parser, progress_bar, write_out
 from robustcmp.run.recognition import is_run_folder
 from robustcmp.support.files import write_whole

@@ -14,10 +14,10 @@ from robustcmp.compare.displays.view import View
 from robustcmp.compare.options import add_output_path
 from robustcmp.compare.pictures import add_picture_options, check_pictures, draw_pictures
 from robustcmp.compare.pictures import wants_sketches as wants_sketches
-from robustcmp.compare.report import Report, tally_of
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.errors import RobustcmpError
-from robustcmp.findings.gates import GATES, tripped
+from robustcmp.findings.rows import COMPARISON_GATES, judged_among
 from robustcmp.model.rows import Status
 from robustcmp.output import actions
 from robustcmp.output.console import BAD_INPUT, GATE_TRIPPED, notice, wants_color, write_out
@@ -83,7 +83,7 @@ def add_output_options(parser: ArgumentParser) -> None:
         "--fail-on",
         action="append",
         default=[],
-        choices=GATES,
+        choices=COMPARISON_GATES,
         help="exit with status 3 if there are such rows; repeatable. Start with regression",
     )
     add_picture_options(parser)
@@ -135,7 +135,7 @@ def deliver(report: Report, args: Namespace) -> int:
     _distinct_outputs(args)  # once more, as `run` has made its results since
     if args.label:
         report = replace(report, label=args.label)
-    failures = tripped(report, args.fail_on)
+    failures = report.tripped(args.fail_on)
     view = _view(args)
     require_metrics(report.rows, view.metrics)
     steps = [lambda: _tell_problems(report), lambda: _write_report(report, args)]
@@ -160,7 +160,7 @@ def deliver(report: Report, args: Namespace) -> int:
     if failures:
         return GATE_TRIPPED
     # NVBench's tool exits with 0 here, and its rule is chosen to get its behaviour.
-    if not tally_of(report).judged and rule_of(report.settings).is_statistical:
+    if not judged_among(report.rows, report.tally) and rule_of(report.settings).is_statistical:
         notice("error", "nothing could be judged: no state has comparable times on both sides")
         return BAD_INPUT
     return 0

@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from robustcmp.compare.rules import rule_of
+from robustcmp.errors import RobustcmpError
 from robustcmp.findings.confirmation import confirm
-from robustcmp.findings.finding import Finding, find
-from robustcmp.findings.headline import headline
-from robustcmp.findings.tally import Tally
+from robustcmp.findings.finding import Finding, Kind, Tally
+from robustcmp.findings.headline import comparison_headline
+from robustcmp.findings.names import Names
+from robustcmp.findings.rows import NEED_CONFIRMATION, tally_rows
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import Settings
 from robustcmp.support.frozen import FrozenDict
@@ -61,22 +63,46 @@ class Report:
     @property
     def confirmed_slow(self) -> tuple[Row, ...]:
         """The SLOW rows that are confirmed, and that no policy accepts."""
-        return tuple(row for row in self._tally.slower if row.confirmed and not row.accepted)
+        slower = set(map(id, self.tally.members(Kind.SLOWER)))
+        return tuple(row for row in self.rows if row.confirmed and id(row) in slower)
 
     @property
     def answer(self) -> str:
         """The headline's first words, such as "Slower" or "No change found"."""
-        return self._tally.answer.value
+        return self.tally.answer.value
 
     @cached_property
     def headline(self) -> str:
         """One sentence that a reviewer can act on."""
-        return headline(self._tally, self.ignored, self.geometric_mean_change)
+        return comparison_headline(
+            self.tally, self.rows, self.names, self.ignored, self.geometric_mean_change
+        )
+
+    @property
+    def findings(self) -> tuple[Finding[Any], ...]:
+        """What changed, grouped by program, benchmark and axes; the worst first."""
+        return self.tally.listed
 
     @cached_property
-    def findings(self) -> tuple[Finding, ...]:
-        """What changed, grouped by program, benchmark and axes; the worst first."""
-        return find(self._tally)
+    def tally(self) -> Tally[Any]:
+        """Every finding, also those that are only counted."""
+        can_confirm = rule_of(self.settings).is_statistical
+        return tally_rows(
+            self.rows, self.unmatched, self.errors, self.names, can_confirm=can_confirm
+        )
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(
+            [(one.file, one.benchmark) for own in (self.rows, self.unmatched) for one in own]
+        )
+
+    def tripped(self, gates: Collection[str]) -> dict[str, int]:
+        """Each of these gates that trips, with the number of rows behind it."""
+        for gate in NEED_CONFIRMATION:
+            if gate in gates and not rule_of(self.settings).is_statistical:
+                raise RobustcmpError(f"--fail-on {gate} needs a report of the bootstrap rule")
+        return self.tally.tripped(gates)
 
     # Displays and stored forms read a report, so these methods import them only when called.
 
@@ -117,13 +143,3 @@ class Report:
 
     def __repr__(self) -> str:
         return f"<Report: {self.headline}>"
-
-    @cached_property
-    def _tally(self) -> Tally:
-        can_confirm = rule_of(self.settings).is_statistical
-        return Tally(self.rows, self.unmatched, self.errors, can_confirm=can_confirm)
-
-
-def tally_of(outcome: Report) -> Tally:
-    """A function, as every attribute of an outcome is part of the public interface."""
-    return outcome._tally

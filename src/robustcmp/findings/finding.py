@@ -1,64 +1,191 @@
-"""What changed, in a few lines, worst first."""
+"""Findings, and what follows from a list of them: the first words, the counts and the gates.
 
-from collections.abc import Callable, Iterator, Sequence
+A comparison sorts its rows into findings, and a history its series. Whatever a user is then told
+comes from that one list, so no two outputs can disagree.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from enum import StrEnum
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from robustcmp.findings.names import Names
-from robustcmp.findings.patterns import Item, Pattern, Role, find_patterns
-from robustcmp.findings.tally import Tally
+from robustcmp.findings.names import Place
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.rows import Row, Status
-from robustcmp.support import units
-from robustcmp.support.escaping import shorten
 from robustcmp.support.frozen import FrozenDict
 
-_LONGEST_CAUSE = 120
+Member = TypeVar("Member", covariant=True)
+
+
+class Answer(StrEnum):
+    """The first words of every output: the first of these that some finding gives."""
+
+    BROKEN = "Broken"
+    SLOWER_AND_FASTER = "Slower and faster"
+    SLOWER = "Slower"
+    MORE_MEMORY = "More memory"
+    INCOMPLETE = "Incomplete"
+    FASTER = "Faster"
+    UNDECIDED = "Undecided"
+    NO_CHANGE = "No change found"
+
+
+class Kind(StrEnum):
+    """What became of a finding's members. Each kind equals its code, and the worst comes first."""
+
+    tone: Status  # This status lends the kind its colour and symbol.
+    answer: Answer
+
+    def __new__(cls, code: str, tone: Status, answer: Answer = Answer.NO_CHANGE) -> Self:
+        kind = str.__new__(cls, code)
+        kind._value_, kind.tone, kind.answer = code, tone, answer
+        return kind
+
+    BROKEN = "broken", Status.SLOW, Answer.BROKEN
+    SLOWER = "slower", Status.SLOW, Answer.SLOWER
+    MEMORY = "memory", Status.SLOW, Answer.MORE_MEMORY
+    # A file could not be read or compared. The members are the error messages.
+    UNREAD = "unread", Status.UNKNOWN, Answer.INCOMPLETE
+    # It had a time, and is now absent.
+    MISSING = "missing", Status.UNKNOWN, Answer.INCOMPLETE
+    # It had a time, and is still there, but with no time that can be compared.
+    UNTIMED = "untimed", Status.UNKNOWN, Answer.INCOMPLETE
+    FASTER = "faster", Status.FAST, Answer.FASTER
+    # It is slower, and a policy accepts that.
+    ACCEPTED = "accepted", Status.UNKNOWN, Answer.SLOWER
+    # It shows something that needs another look. The members are also in one of the kinds below.
+    UNDECIDED = "undecided", Status.AMBG, Answer.UNDECIDED
+    # Too little could have been seen to say that nothing changed.
+    BLIND = "blind", Status.AMBG, Answer.UNDECIDED
+
+    # The remaining kinds are only counted.
+    UNCONFIRMED_SLOWER = "unconfirmed_slower", Status.AMBG
+    UNCONFIRMED_FASTER = "unconfirmed_faster", Status.AMBG
+    AMBIGUOUS = "ambiguous", Status.AMBG
+    SAME = "same", Status.SAME
+    # It may be slower, but by no more than a policy accepts.
+    ACCEPTED_UNCONFIRMED = "accepted_unconfirmed", Status.UNKNOWN
+    ACCEPTED_MEMORY = "accepted_memory", Status.UNKNOWN
+    AMBIGUOUS_MEMORY = "ambiguous_memory", Status.AMBG
+    LESS_MEMORY = "less_memory", Status.FAST
+    # It has no time, but its memory was judged.
+    MEMORY_ONLY = "memory_only", Status.UNKNOWN
+    # It had no time before, so nothing was lost, whether it is still there or was dropped.
+    NEVER_TIMED = "never_timed", Status.UNKNOWN
+    DROPPED = "dropped", Status.UNKNOWN
+    ADDED = "added", Status.UNKNOWN
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Finding:
-    """Rows that changed in one way, and the simplest condition that describes them."""
+class Finding(Generic[Member]):
+    """Rows or series that changed in one way, and the simplest condition that describes them."""
 
-    kind: str  # broken, slower, memory, untimed, faster or accepted
-    text: str  # all of it as one line
-    benchmarks: tuple[tuple[str | None, str], ...]  # each as its file and its name
-    condition: FrozenDict[str, tuple[Scalar, ...]]  # the values that each named axis may have
-    min_change: float | None
-    max_change: float | None
-    total: int  # the rows that meet the condition, whether they changed or not
-    exceptions: int  # those of them that did not change in this way
-    metric: str | None = None  # what grew, in a finding about memory
-    rows: tuple[Row, ...] = field(repr=False)
+    kind: Kind
+    members: tuple[Member, ...] = field(repr=False)
+    text: str = ""  # The whole finding as one line. One without a text is counted, but not listed.
+    benchmarks: tuple[Place, ...] = ()
+    # The condition gives the values that each named axis may have.
+    condition: FrozenDict[str, tuple[Scalar, ...]] = field(default_factory=FrozenDict)
+    min_change: float | None = None
+    max_change: float | None = None
+    total: int = 0  # This many meet the condition, whether they changed or not.
+    exceptions: int = 0  # This many of those did not change in this way.
+    metric: str | None = None  # A finding about memory names what grew.
+    is_new: bool = False  # In a history, it arose or grew with the newest point.
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        """The members that are rows of a comparison."""
+        return tuple(member for member in self.members if isinstance(member, Row))
 
     def __str__(self) -> str:
         return self.text
 
 
-def find(tally: Tally) -> tuple[Finding, ...]:
-    rows, names = tally.rows, tally.names
-    accepted = [row for row in tally.slower if row.accepted]
-    slower = [row for row in tally.slower if not row.accepted]
-    findings = [
-        *_faults("broken", tally.broken, rows, names),
-        *_changes("slower", slower, rows, names),
-        *_memory(tally),
-        *_faults("untimed", tally.lost, rows, names),
-        *_changes("faster", tally.faster, rows, names),
-    ]
-    for reason in dict.fromkeys(row.policy_reason for row in accepted):
-        members = [row for row in accepted if row.policy_reason == reason]
-        note = f", accepted: {shorten(reason, _LONGEST_CAUSE)}" if reason else ", accepted"
-        findings += _changes("accepted", members, rows, names, note)
-    return tuple(findings)
+class Gate(NamedTuple):
+    """What `--fail-on` can name. It trips on any member of a finding of these kinds."""
+
+    kinds: tuple[Kind, ...]
+    only_new: bool = False
 
 
-def as_documents(findings: Sequence[Finding], rows: Sequence[Row]) -> list[dict[str, Any]]:
-    """The findings as plain values, in which a row is its place among the report's rows."""
-    places = {id(row): place for place, row in enumerate(rows)}
+_REGRESSIONS = Kind.BROKEN, Kind.SLOWER
+GATES = {
+    "regression": Gate(_REGRESSIONS),
+    "new": Gate((*_REGRESSIONS, Kind.MISSING, Kind.UNTIMED), only_new=True),
+    "broken": Gate((Kind.BROKEN,)),
+    "memory": Gate((Kind.MEMORY,)),
+    "slow": Gate((Kind.SLOWER, Kind.UNCONFIRMED_SLOWER)),
+    "confirmed-slow": Gate((Kind.SLOWER,)),
+    "fast": Gate((Kind.FASTER, Kind.UNCONFIRMED_FASTER)),
+    "ambiguous": Gate((Kind.AMBIGUOUS,)),
+    "unknown": Gate((Kind.BROKEN, Kind.UNTIMED, Kind.MEMORY_ONLY, Kind.NEVER_TIMED)),
+    "missing": Gate((Kind.MISSING, Kind.DROPPED, Kind.ADDED)),
+}
+
+
+class Tally(Generic[Member]):
+    """All the findings of a comparison or a history, the worst kind first."""
+
+    def __init__(self, findings: Iterable[Finding[Member]]) -> None:
+        kinds = list(Kind)
+        self.findings = tuple(sorted(findings, key=lambda finding: kinds.index(finding.kind)))
+
+    @property
+    def listed(self) -> tuple[Finding[Member], ...]:
+        """The findings that are shown under the first line."""
+        return tuple(finding for finding in self.findings if finding.text)
+
+    @property
+    def answer(self) -> Answer:
+        given = {finding.kind.answer for finding in self.findings}
+        if {Answer.SLOWER, Answer.FASTER} <= given:
+            given.add(Answer.SLOWER_AND_FASTER)
+        return next((answer for answer in Answer if answer in given), Answer.NO_CHANGE)
+
+    @property
+    def tone(self) -> Status:
+        """The status whose colour stands for the whole. An accepted slowdown is not red."""
+        if self.answer is Answer.NO_CHANGE:
+            return Status.SAME
+        worst = self.findings[0].kind
+        is_accepted = worst.tone is not Status.SLOW and self.of(Kind.ACCEPTED)
+        return Kind.ACCEPTED.tone if is_accepted else worst.tone
+
+    def of(self, *kinds: Kind) -> list[Finding[Member]]:
+        return [finding for finding in self.findings if finding.kind in kinds]
+
+    def members(self, *kinds: Kind) -> list[Member]:
+        """Each one once, though it may be in several findings."""
+        return _members_of(self.of(*kinds))
+
+    def count(self, *kinds: Kind) -> int:
+        return len(self.members(*kinds))
+
+    def behind(self, gate: str) -> list[Finding[Member]]:
+        """The findings that trip a gate."""
+        kinds, only_new = GATES[gate]
+        return [finding for finding in self.of(*kinds) if finding.is_new or not only_new]
+
+    def gate_counts(self, gates: Iterable[str]) -> dict[str, int]:
+        """The number of members behind each of these gates."""
+        return {gate: len(_members_of(self.behind(gate))) for gate in gates}
+
+    def tripped(self, gates: Iterable[str]) -> dict[str, int]:
+        """The same, for those of the gates that trip."""
+        return {gate: size for gate, size in self.gate_counts(gates).items() if size}
+
+
+def _members_of(findings: Iterable[Finding[Member]]) -> list[Member]:
+    return list({id(one): one for finding in findings for one in finding.members}.values())
+
+
+def as_documents(findings: Sequence[Finding[Any]], rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """The findings as plain values, in which a row is its index among the given rows."""
+    indices = {id(row): index for index, row in enumerate(rows)}
     return [
         {
-            "kind": finding.kind,
+            "kind": finding.kind.value,
             "text": finding.text,
             "benchmarks": [{"file": file, "benchmark": name} for file, name in finding.benchmarks],
             "condition": {axis: list(values) for axis, values in finding.condition.items()},
@@ -67,109 +194,7 @@ def as_documents(findings: Sequence[Finding], rows: Sequence[Row]) -> list[dict[
             "total": finding.total,
             "exceptions": finding.exceptions,
             "metric": finding.metric,
-            "rows": [places[id(row)] for row in finding.rows],
+            "rows": [indices[id(row)] for row in finding.rows],
         }
         for finding in findings
     ]
-
-
-def _changes(
-    kind: str, members: Sequence[Row], rows: Sequence[Row], names: Names, note: str = ""
-) -> Iterator[Finding]:
-    status, sign = (Status.FAST, -1) if kind == "faster" else (Status.SLOW, 1)
-    undecided, is_accepted = Status.AMBG, kind == "accepted"
-    doubtful, unchanged = Role.DOUBTFUL, Role.UNCHANGED  # looking up a member is slow
-
-    def role(row: Row) -> Role:
-        if row.change is None:
-            return Role.UNKNOWN
-        leans = row.status is undecided and sign * row.change > (row.margin or 0)
-        is_alike = row.status is status and row.accepted == is_accepted
-        return doubtful if leans or is_alike else unchanged
-
-    for pattern, found in _patterns(members, rows, role, lambda row: row.change):
-        what = units.change_range(pattern.changes[0], pattern.changes[-1]) + note
-        yield _finding(kind, pattern, found, pattern.text(names, what))
-
-
-def _faults(
-    kind: str, members: Sequence[Row], rows: Sequence[Row], names: Names
-) -> Iterator[Finding]:
-    def role(row: Row) -> Role:
-        return Role.UNKNOWN if row.ref.fault else Role.UNCHANGED
-
-    for pattern, found in _patterns(members, rows, role, lambda _: None):
-        causes = dict.fromkeys(map(_cause, found))
-        cause = shorten(next(iter(causes)), _LONGEST_CAUSE)
-        if len(causes) > 1:
-            cause += f", and {units.count(len(causes) - 1, 'other message')}"
-        what = f"{'throws' if kind == 'broken' else 'not compared'}: {cause}"
-        yield _finding(kind, pattern, found, pattern.text(names, what))
-
-
-def _cause(row: Row) -> str:
-    cause = row.message.removeprefix("On the compare side, ")
-    return cause.removeprefix("the state was skipped: ").rstrip(".")
-
-
-def _memory(tally: Tally) -> Iterator[Finding]:
-    for name in dict.fromkeys(change.name for change in tally.grown):
-        members = [change.row for change in tally.grown if change.name == name]
-
-        def role(row: Row, name: str = name) -> Role:
-            status = row.metrics[name].status if name in row.metrics else None
-            if status is None:
-                return Role.UNKNOWN
-            return Role.DOUBTFUL if status in ("more", "undecided") else Role.UNCHANGED
-
-        def change(row: Row, name: str = name) -> float | None:
-            return row.metrics[name].change
-
-        for pattern, found in _patterns(members, tally.rows, role, change):
-            growth = "up from nothing"
-            if changes := pattern.changes:
-                growth = units.percent_range(changes[0], changes[-1])
-            text = pattern.text(tally.names, f"{name} {growth}")
-            yield _finding("memory", pattern, found, text, name)
-
-
-def _patterns(
-    members: Sequence[Row],
-    rows: Sequence[Row],
-    role_of_other: Callable[[Row], Role],
-    change_of: Callable[[Row], float | None],
-) -> Iterator[tuple[Pattern, tuple[Row, ...]]]:
-    if not members:
-        return
-    chosen = set(map(id, members))
-    places = {(row.file, row.benchmark) for row in members}
-    peers = [row for row in rows if (row.file, row.benchmark) in places]
-    has_devices = len({row.cmp_device for row in peers} - {None}) > 1
-    population = []
-    for row in peers:
-        axes, labels = row.axes, row.axis_labels
-        if has_devices:
-            device = {"Device": str(row.cmp_device)}
-            axes, labels = FrozenDict({**device, **axes}), FrozenDict({**device, **labels})
-        is_member = id(row) in chosen
-        role, change = (Role.CHANGED, change_of(row)) if is_member else (role_of_other(row), None)
-        population.append(Item(row.file, row.benchmark, axes, labels, role, change))
-    for pattern in find_patterns(population):
-        yield pattern, tuple([peers[member] for member in pattern.members])
-
-
-def _finding(
-    kind: str, pattern: Pattern, rows: tuple[Row, ...], text: str, metric: str | None = None
-) -> Finding:
-    return Finding(
-        kind=kind,
-        text=text,
-        benchmarks=pattern.places,
-        condition=pattern.condition,
-        min_change=pattern.changes[0] if pattern.changes else None,
-        max_change=pattern.changes[-1] if pattern.changes else None,
-        total=pattern.total,
-        exceptions=len(pattern.exceptions),
-        metric=metric,
-        rows=rows,
-    )

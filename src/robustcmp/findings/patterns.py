@@ -4,9 +4,10 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum, auto
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from robustcmp.findings.conditions import Axis, Search, Term, axes_of, is_range, is_scattered
+from robustcmp.findings.finding import Finding, Kind, Member
 from robustcmp.findings.names import Names, Place
 from robustcmp.model.measurements import Scalar
 from robustcmp.support import units
@@ -74,6 +75,23 @@ class Pattern(NamedTuple):
             notes.append(f"{self.doubtful:,} more in doubt")
         what = what or units.change_range(self.changes[0], self.changes[-1])
         return f"{subject}: {what} ({'; '.join(notes)})".removeprefix(": ")
+
+    def finding(
+        self, kind: Kind, members: Iterable[Member], text: str, **fields: Any
+    ) -> Finding[Member]:
+        """`members` are the rows or series that this pattern's own members stand for."""
+        return Finding(
+            kind=kind,
+            members=tuple(members),
+            text=text,
+            benchmarks=self.places,
+            condition=self.condition,
+            min_change=min(self.changes, default=None),
+            max_change=max(self.changes, default=None),
+            total=self.total,
+            exceptions=len(self.exceptions),
+            **fields,
+        )
 
 
 class Grid(NamedTuple):

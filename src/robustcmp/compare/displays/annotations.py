@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from robustcmp.compare.displays.cells import change_with_interval
-from robustcmp.compare.report import Report, tally_of
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
-from robustcmp.findings.gates import GATES, NEED_CONFIRMATION
-from robustcmp.findings.urgency import urgency
+from robustcmp.findings.finding import GATES, Kind
+from robustcmp.findings.rows import COMPARISON_GATES, NEED_CONFIRMATION, urgency
 from robustcmp.model.naming import axes_caption, devices_of
 from robustcmp.model.rows import Row, Status
 from robustcmp.support import units
@@ -20,16 +20,15 @@ def annotations(report: Report, failed: Collection[str]) -> str:
 
     No name enters a property, which has further escapes.
     """
-    tally = tally_of(report)
-    doubtful = [row for row in tally.unconfirmed if row.status is Status.SLOW]
+    tally = report.tally
     lines = []
-    for title, rows, gates in (
-        ("Broken", tally.broken, {"broken", "regression", "unknown"}),
-        ("Regression", tally.slower, {"slow", "confirmed-slow", "regression"}),
-        ("Unconfirmed slowdown", doubtful, {"slow"}),
+    for title, kind in (
+        ("Broken", Kind.BROKEN),
+        ("Regression", Kind.SLOWER),
+        ("Unconfirmed slowdown", Kind.UNCONFIRMED_SLOWER),
     ):
-        level = "warning" if gates.isdisjoint(failed) else "error"
-        worst = sorted((row for row in rows if not row.accepted), key=urgency)
+        level = "error" if any(kind in GATES[gate].kinds for gate in failed) else "warning"
+        worst = sorted(tally.members(kind), key=urgency)
         lines += [
             f"::{level} title={title} {place} of {len(worst)}::{_message(row)}\n"
             for place, row in enumerate(worst[:_ANNOTATIONS], 1)
@@ -39,7 +38,7 @@ def annotations(report: Report, failed: Collection[str]) -> str:
 
 def step_outputs(report: Report) -> str:
     """Numbers only: workflows paste outputs into scripts, where a name could be a command."""
-    counts = {gate: count(report) for gate, count in GATES.items()}
+    counts = report.tally.gate_counts(COMPARISON_GATES)
     if not rule_of(report.settings).is_statistical:
         counts = {gate: count for gate, count in counts.items() if gate not in NEED_CONFIRMATION}
     counts |= {"same": report.counts[Status.SAME], "errors": len(report.errors)}

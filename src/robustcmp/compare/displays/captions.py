@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from robustcmp.compare.report import Report, tally_of
 from robustcmp.compare.rules import rule_of
-from robustcmp.findings.tally import Answer
+from robustcmp.findings.finding import Answer
 from robustcmp.model.naming import devices_of
 from robustcmp.model.rows import Row, Status
 from robustcmp.model.settings import Settings
@@ -19,14 +18,6 @@ SYMBOLS = {
     Status.UNKNOWN: "○",
     Status.SAME: "●",
 }
-FINDING_STATUS = {  # whose colour and symbol each kind of finding takes
-    "broken": Status.SLOW,
-    "slower": Status.SLOW,
-    "memory": Status.SLOW,
-    "untimed": Status.UNKNOWN,
-    "faster": Status.FAST,
-    "accepted": Status.UNKNOWN,
-}
 ANSWER_STATUS = {
     Answer.BROKEN: Status.SLOW,
     Answer.SLOWER_AND_FASTER: Status.SLOW,
@@ -37,14 +28,6 @@ ANSWER_STATUS = {
     Answer.UNDECIDED: Status.AMBG,
     Answer.NO_CHANGE: Status.SAME,
 }
-
-
-def leading_status(report: Report) -> Status:
-    """The status whose colour stands for the whole report."""
-    tally = tally_of(report)
-    is_accepted = all(row.accepted for row in tally.slower) and not (tally.broken or tally.grown)
-    tone = ANSWER_STATUS[tally.answer]
-    return Status.UNKNOWN if tone is Status.SLOW and is_accepted else tone
 
 
 def only_gpu(rows: Iterable[Row]) -> str | None:

@@ -10,7 +10,6 @@ from robustcmp._version import __version__
 from robustcmp.compare.displays.captions import (
     interval_caption,
     joined,
-    leading_status,
     margin_caption,
 )
 from robustcmp.compare.displays.cells import EMOJI
@@ -27,10 +26,10 @@ from robustcmp.compare.displays.github_tables import (
 from robustcmp.compare.displays.layout import has_several_files
 from robustcmp.compare.displays.registry import DEFAULT_DISPLAY, DISPLAYS
 from robustcmp.compare.displays.view import View
-from robustcmp.compare.report import Report, tally_of
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
-from robustcmp.findings.memory import MemoryChange, memory_changes
-from robustcmp.findings.urgency import urgency
+from robustcmp.findings.finding import Kind
+from robustcmp.findings.rows import MemoryChange, memory_of, urgency
 from robustcmp.model.naming import devices_of
 from robustcmp.model.rows import Row
 from robustcmp.output.fitting import COMMENT_LIMIT, Section, fit, size_of
@@ -66,7 +65,7 @@ def summary(report: Report, view: View, limit: int) -> str:
     if view.display.has_legacy_verdicts:  # sections go by status, which those would contradict
         view = view._replace(display=DEFAULT_DISPLAY)
     title = f"## {prose(report.label)}\n\n" if report.label else ""
-    answer = f"{title}{EMOJI[leading_status(report)]} **{prose(report.headline, 1000)}**\n\n"
+    answer = f"{title}{EMOJI[report.tally.tone]} **{prose(report.headline, 1000)}**\n\n"
     footer = f"{note}\n\n" if (note := view.hidden_note(report.rows)) else ""
     if text := fit(answer, list(_sections(report, view)), footer + _footer(report), limit):
         return text
@@ -88,7 +87,7 @@ def _footer(report: Report) -> str:
 
 def _sections(report: Report, view: View) -> Iterator[Section]:
     """In the order shown."""
-    tally, names, rule = tally_of(report), name_columns(report), rule_of(report.settings)
+    tally, names, rule = report.tally, name_columns(report), rule_of(report.settings)
 
     def rows(title: str, noun: str, chosen: Iterable[Row], columns: View = view) -> Section:
         shown = sorted(filter(view.shows, chosen), key=urgency)
@@ -103,28 +102,35 @@ def _sections(report: Report, view: View) -> Iterator[Section]:
     warnings = _list("Warnings", "warning", report.warnings)
     yield from _split(warnings, _OPEN_WARNINGS, _Rank.WARNINGS, _Rank.MORE_WARNINGS)
     for harm in (
-        rows("Broken", "broken row", tally.broken),
-        rows("Regressions", "regression", (row for row in tally.slower if not row.accepted)),
-        memory("Memory growth", "memory increase", tally.grown),
-        rows("No longer timed", "untimed row", tally.lost),
+        rows("Broken", "broken row", tally.members(Kind.BROKEN)),
+        rows("Regressions", "regression", tally.members(Kind.SLOWER)),
+        memory("Memory growth", "memory increase", memory_of(tally, Kind.MEMORY)),
+        rows("No longer timed", "untimed row", tally.members(Kind.UNTIMED)),
     ):
         yield from _split(harm, _OPEN_ROWS, _Rank.HARM, _Rank.MORE_HARM)
     errors = _list("Not compared", "error", report.errors)
     yield from _split(errors, _OPEN_ROWS, _Rank.ERRORS, _Rank.MORE_HARM)
-    gains = rows("Improvements", "improvement", tally.faster)
+    gains = rows("Improvements", "improvement", tally.members(Kind.FASTER))
     yield from _split(gains, _OPEN_ROWS, _Rank.IMPROVEMENTS, _Rank.REST)
 
-    yield rows("Unconfirmed", "unconfirmed row", tally.unconfirmed)
-    accepted = (row for row in (*tally.slower, *tally.excused) if row.accepted)
+    yield rows(
+        "Unconfirmed",
+        "unconfirmed row",
+        tally.members(Kind.UNCONFIRMED_SLOWER, Kind.UNCONFIRMED_FASTER),
+    )
+    accepted = tally.members(Kind.ACCEPTED, Kind.ACCEPTED_UNCONFIRMED)
     yield rows("Accepted", "accepted row", accepted)
-    yield rows("Undecided", "undecided row", tally.undecided)
+    yield rows("Undecided", "undecided row", tally.members(Kind.AMBIGUOUS))
     one_sided = one_sided_table(report.unmatched, has_several_files(report))
     yield _section("On one side only", "one-sided state", len(report.unmatched), one_sided)
-    excused = [each for each in memory_changes(report.rows, "more") if each.metric.accepted]
-    others = [*excused, *tally.undecided_memory, *tally.shrunk]
+    others = memory_of(tally, Kind.ACCEPTED_MEMORY, Kind.AMBIGUOUS_MEMORY, Kind.LESS_MEMORY)
     yield memory("Other changes in memory", "memory change", others)
-    yield rows("Not timed", "untimed row", [*tally.untimed, *tally.memory_only])
-    yield rows("Unchanged", "unchanged row", tally.same)
+    yield rows(
+        "Not timed",
+        "untimed row",
+        [*tally.members(Kind.NEVER_TIMED), *tally.members(Kind.MEMORY_ONLY)],
+    )
+    yield rows("Unchanged", "unchanged row", tally.members(Kind.SAME))
     for other in (other for other in DISPLAYS.values() if other is not view.display):
         how = (
             "as the legacy rule judges them"

@@ -9,7 +9,7 @@ from robustcmp.compare.displays.metrics import amount, metric_change
 from robustcmp.compare.displays.view import View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import Rule
-from robustcmp.findings.memory import MemoryChange
+from robustcmp.findings.rows import MemoryChange
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.support.escaping import code_cell, markdown, shorten, unlinked

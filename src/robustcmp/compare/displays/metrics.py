@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from robustcmp.compare.pairing.patterns import suggest
 from robustcmp.errors import RobustcmpError
-from robustcmp.findings.memory import MemoryChange, memory_changes
+from robustcmp.findings.rows import MemoryChange, memory_changes
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Metric, Row

@@ -8,7 +8,7 @@ from robustcmp.compare.displays.layout import answer_blocks, closing_blocks, ope
 from robustcmp.compare.displays.metrics import memory_section
 from robustcmp.compare.displays.terminal_tables import fitted_rows, fitted_table
 from robustcmp.compare.displays.view import View
-from robustcmp.compare.report import Report, tally_of
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.model.naming import devices_of
 from robustcmp.output.wrapping import wrapped
@@ -30,7 +30,7 @@ def render_fitted(report: Report, view: View, width: int, height: int | None) ->
 
 def _blocks(report: Report, view: View, width: int) -> Iterator[str]:
     wrap = partial(wrapped, width=width)
-    rule, names = rule_of(report.settings), tally_of(report).names
+    rule, names = rule_of(report.settings), report.names
     yield from map(wrap, opening_blocks(report, view))
     for file, benchmark, tables in view.arrange(report.rows):
         for table in tables:

@@ -4,19 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from robustcmp.compare.displays.captions import FINDING_STATUS, interval_caption, leading_status
+from robustcmp.compare.displays.captions import interval_caption
 from robustcmp.compare.page import memory, table
 from robustcmp.compare.page.axes import Axes
 from robustcmp.compare.page.compared import what_was_compared
 from robustcmp.compare.page.details import ROWS_PER_BLOCK, detail_blocks
-from robustcmp.compare.report import Report, tally_of
-from robustcmp.findings.finding import Finding
-from robustcmp.findings.tally import Answer
+from robustcmp.compare.report import Report
+from robustcmp.findings.finding import Answer, Finding, Kind
 from robustcmp.model.naming import SIDE_NAMES
 from robustcmp.model.rows import Status
 from robustcmp.output.page import markup
 from robustcmp.output.page.document import document
-from robustcmp.output.page.markup import Kind
 from robustcmp.output.page.packing import columns, link_keys
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
@@ -24,9 +22,7 @@ from robustcmp.support.escaping import plain
 _SCRIPTS = ("charts.js", "details.js", "grids.js", "main.js")
 _MOST_OPEN_FINDINGS = 6
 _OWN_SYMBOLS = {"broken": "✕", "accepted": "▲"}
-_FINDING_KINDS = {
-    kind: Kind("", status, kind, _OWN_SYMBOLS.get(kind)) for kind, status in FINDING_STATUS.items()
-}
+_FINDING_KINDS = {kind: markup.Kind("", kind.tone, kind, _OWN_SYMBOLS.get(kind)) for kind in Kind}
 
 
 def page(report: Report, *, dark: bool = False) -> str:
@@ -43,7 +39,7 @@ def page(report: Report, *, dark: bool = False) -> str:
         "axes": axes.for_script(),
         "rows": columns(records),
         "memory": columns(memory.memory_records(measurements)),
-        "opensWithMemory": tally_of(report).answer is Answer.MORE_MEMORY,
+        "opensWithMemory": report.tally.answer is Answer.MORE_MEMORY,
         "rowsPerBlock": ROWS_PER_BLOCK,
         "blocks": detail_blocks(report, rows),
     }
@@ -71,7 +67,7 @@ def page(report: Report, *, dark: bool = False) -> str:
         __name__,
         _SCRIPTS,
         headline=report.headline,
-        tone=leading_status(report),
+        tone=report.tally.tone,
         parts=parts,
         data=data,
         dark=dark,
@@ -79,7 +75,9 @@ def page(report: Report, *, dark: bool = False) -> str:
 
 
 def _findings(
-    findings: Sequence[Finding], places: dict[int, int], measurements: Sequence[memory.Measurement]
+    findings: Sequence[Finding[object]],
+    places: dict[int, int],
+    measurements: Sequence[memory.Measurement],
 ) -> list[dict[str, Any]]:
     """`places` gives each row's place in the table, by the row's identity."""
     memory_places = {(one.place, one.name): n for n, one in enumerate(measurements)}
@@ -107,7 +105,7 @@ def _notices(report: Report) -> Iterator[str]:
 
 
 def _one_sided(report: Report) -> Iterator[str]:
-    names = tally_of(report).names
+    names = report.names
     for entry in report.unmatched:
         state = f"{names.whole((entry.file, entry.benchmark))} {entry.state}".rstrip()
         yield f"Only on the {SIDE_NAMES[entry.side]} side: {state} ({entry.message})"

@@ -7,9 +7,9 @@ from typing import Any
 
 from robustcmp.compare.displays.captions import joined, only_gpu
 from robustcmp.compare.page.axes import Axes
-from robustcmp.compare.report import Report, tally_of
-from robustcmp.findings.tally import has_new_shape
-from robustcmp.findings.urgency import urgency
+from robustcmp.compare.report import Report
+from robustcmp.findings import finding
+from robustcmp.findings.rows import has_new_shape, urgency
 from robustcmp.model.naming import axes_caption, devices_of
 from robustcmp.model.rows import Row, Status
 from robustcmp.output.page.markup import Kind, Mark
@@ -42,13 +42,18 @@ _LEAST_RATIO = 1e-15
 
 def most_urgent_first(report: Report) -> list[Row]:
     """Rows that broke lead, as they do in the answer."""
-    broken = set(map(id, tally_of(report).broken))
+    broken = set(map(id, report.tally.members(finding.Kind.BROKEN)))
     return sorted(report.rows, key=lambda row: (id(row) not in broken, urgency(row)))
 
 
 def row_records(report: Report, rows: Sequence[Row], axes: Axes) -> list[dict[str, Any]]:
-    tally, gpu = tally_of(report), only_gpu(rows)
-    broken, unconfirmed = set(map(id, tally.broken)), set(map(id, tally.unconfirmed))
+    tally, gpu = report.tally, only_gpu(rows)
+    broken, unconfirmed = (
+        set(map(id, tally.members(finding.Kind.BROKEN))),
+        set(
+            map(id, tally.members(finding.Kind.UNCONFIRMED_SLOWER, finding.Kind.UNCONFIRMED_FASTER))
+        ),
+    )
     has_labels = len({row.label for row in rows}) > 1
     tidy = cache(plain)  # Most texts repeat from row to row.
     grids: dict[object, int] = {}
@@ -64,7 +69,7 @@ def row_records(report: Report, rows: Sequence[Row], axes: Axes) -> list[dict[st
         return {
             "key": key,
             "status": row.status.name,
-            "benchmark": tidy(tally.names.whole((row.file, row.benchmark))),
+            "benchmark": tidy(report.names.whole((row.file, row.benchmark))),
             "axes": axes_caption(row),
             "place": tidy(joined(place)),
             "grid": grids.setdefault((row.file, row.benchmark, devices, row.label), len(grids)),

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from robustcmp.compare.displays.captions import joined
 from robustcmp.compare.plots.style import MARKERS, Changes, Theme, scale_changes, set_heading
 from robustcmp.errors import RobustcmpError
-from robustcmp.findings.urgency import urgency
+from robustcmp.findings.rows import urgency
 from robustcmp.model.naming import axes_caption, devices_of
 from robustcmp.model.rows import Row
 from robustcmp.support import units

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from robustcmp.compare.displays.captions import SYMBOLS, joined, only_gpu, place_captions
 from robustcmp.compare.plots.style import MARKERS, Changes, Theme, scale_changes, set_heading
-from robustcmp.findings.urgency import urgency
+from robustcmp.findings.rows import urgency
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row, Status
 from robustcmp.support import units

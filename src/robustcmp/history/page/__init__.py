@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from robustcmp.compare.displays.captions import ANSWER_STATUS, joined, margin_caption
+from robustcmp.findings.finding import Answer
 from robustcmp.findings.names import Names
-from robustcmp.findings.tally import Answer
 from robustcmp.history import wording
 from robustcmp.history.answer import answer, series_name
 from robustcmp.history.page import table
