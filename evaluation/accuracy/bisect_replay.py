@@ -22,11 +22,11 @@ from robustcmp.bisect.search import Purpose, search
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.sampling import measure
 from robustcmp.findings.confirmation import confirm
+from robustcmp.judge.evidence import Prior
 from robustcmp.model.settings import Settings
 from robustcmp.readers.registry import read_result
 from robustcmp.run.plan import MAX_ROUNDS
 from robustcmp.run.rounds.progress import RowProgress
-from robustcmp.stats.estimate import Spread
 
 ARCHIVES = ("recordings", "operations")
 COMMITS = 64
@@ -79,7 +79,7 @@ class Replay:
         self.held = {step.ref, step.cmp}
         runs_all = step.purpose in (Purpose.ENDS, Purpose.CONFIRM)
         chosen = [at for at in range(len(self.suite)) if runs_all or self.keys[at] in step.rows]
-        still_open = {at: RowProgress(SETTINGS, Spread(), MAX_ROUNDS) for at in chosen}
+        still_open = {at: RowProgress(SETTINGS, Prior(), MAX_ROUNDS) for at in chosen}
         rows = {}
         for number in range(1, MAX_ROUNDS + 1):
             recordings = self.rng.choice(len(self.suite[0]), 2, replace=False)

@@ -12,11 +12,11 @@ from unittest import mock
 
 import numpy as np
 
+from robustcmp.judge.evidence import Prior
 from robustcmp.model.measurements import Measurement, State, Summary
 from robustcmp.model.settings import Settings
 from robustcmp.run.rounds import series
 from robustcmp.run.rounds.progress import RowProgress
-from robustcmp.stats.estimate import Spread
 
 ROUNDS = 20
 TIME = 30e-6
@@ -34,7 +34,7 @@ def measurement(time, deviation):
 
 def inferred_noise():
     """The scale of the change within one round."""
-    progress = RowProgress(Settings(), Spread(), ROUNDS)
+    progress = RowProgress(Settings(), Prior(), ROUNDS)
     progress.add(1, measurement(TIME, DEVIATION), measurement(TIME, DEVIATION))
     return progress.series.evidence.ratio.error
 
@@ -72,7 +72,7 @@ def error_rates(wrong, change, settings, draw, rows, deviation=DEVIATION):
     after = before * (1 + change) * np.exp(inferred_noise() * draw(rng, rows))
     at_end = ever = 0
     for row in np.stack([before, after], axis=2).tolist():
-        progress, errors = RowProgress(settings, Spread(), ROUNDS), []
+        progress, errors = RowProgress(settings, Prior(), ROUNDS), []
         for number, times in enumerate(row, 1):
             progress.add(number, *(measurement(time, deviation) for time in times))
             errors.append(progress.series.verdicts[-1].status in wrong)

@@ -2,6 +2,10 @@ import pytest
 from builders import State, samples, write_result
 
 from robustcmp import calibrate, compare, compare_samples
+from robustcmp.compare.calibration.learning import learn_profile
+from robustcmp.compare.pairing.inputs import group_files
+from robustcmp.history.digesting import digest
+from robustcmp.judge.noise import DEFAULT_MODEL
 
 TIMES = (20e-6, 100e-6, 500e-6, 2e-3)
 
@@ -56,3 +60,11 @@ def test_calibrating_takes_neither_an_odd_run_nor_a_step_for_noise(tmp_path, fac
     sides = write_runs(tmp_path, "ref", [1]), write_runs(tmp_path, "cmp", [1.05], seed=9)
     rows = compare(*sides, noise=tmp_path / "noise.json").rows[:4]
     assert {(row.status, row.noise_source) for row in rows} == {("SLOW", "learnt")}
+
+
+def test_calibrating_and_recording_use_the_noise_model_that_they_are_given(tmp_path):
+    runs = write_runs(tmp_path, "ref", [1, 1, 1.3, 1, 1])
+    wide = DEFAULT_MODEL._replace(weights=DEFAULT_MODEL.weights._replace(clock=0.2))
+    assert "seems disturbed" in learn_profile(group_files(runs, ()))[1][0]
+    assert learn_profile(group_files(runs, ()), wide)[1] == ()
+    assert digest(runs[:1], model=wide).rows[0]["noise"] == pytest.approx(0.2, rel=0.01)

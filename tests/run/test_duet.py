@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from robustcmp.judge.evidence import Prior
 from robustcmp.model.measurements import Measurement, State, Summary
 from robustcmp.model.settings import Settings
 from robustcmp.run.rounds.progress import RowProgress
 from robustcmp.run.rounds.schedule import Schedule
-from robustcmp.stats.estimate import Spread
 
 TIME_SLICE = 4e-3
 
@@ -23,7 +23,7 @@ def host_run(microseconds, interrupted=0.0):
 
 
 def after(first, *duets):
-    progress = RowProgress(Settings(), Spread(), 20)
+    progress = RowProgress(Settings(), Prior(), 20)
     progress.add(1, *first)
     for number, sides in enumerate(duets, 2):
         progress.add(number, *sides, Schedule.DUET)

@@ -11,11 +11,11 @@ from scipy.stats import norm
 from evaluation.accuracy import looks
 from robustcmp.judge.decide import judge_pair
 from robustcmp.judge.evidence import Prior
+from robustcmp.judge.noise import DEFAULT_MODEL
 from robustcmp.judge.verdict import MeasuredPair
 from robustcmp.model.measurements import Summary
 from robustcmp.model.settings import Settings
 from robustcmp.run.rounds.progress import RowProgress
-from robustcmp.stats.estimate import Spread
 from robustcmp.stats.sequential import MAX_ANALYSES, alpha_at_analysis, overall_p_value
 
 
@@ -24,7 +24,7 @@ def timed(microseconds):
 
 
 def after(*rounds):
-    progress = RowProgress(Settings(), Spread(), 20)
+    progress = RowProgress(Settings(), Prior(), 20)
     for number, sides in enumerate(rounds, 1):
         progress.add(
             number, *(timed(side) if isinstance(side, int | float) else side for side in sides)
@@ -136,7 +136,7 @@ def test_a_quiet_host_call_is_not_given_up_for_the_noise_that_hosts_usually_have
         run = timed(time)
         return replace(run, timing="cpu", state=replace(run.state, device=None))
 
-    progress = RowProgress(Settings(), Spread(), MAX_ANALYSES)
+    progress = RowProgress(Settings(), Prior(), MAX_ANALYSES)
     for number in range(MAX_ANALYSES):
         progress.add(number + 1, host(100), host(100 + 0.1 * (-1) ** number))
         assert progress.obstacle is None
@@ -167,3 +167,13 @@ def test_a_throttled_round_is_left_out_and_tried_again():
         assert verdict.message.endswith("Left out: 1 round with too little timing.")
     assert after((100, starved)).obstacle is None
     assert "too little timing" in after(*[(100, starved)] * 3).obstacle
+
+
+def test_rounds_are_judged_by_the_noise_model_of_the_prior():
+    wide = DEFAULT_MODEL._replace(weights=DEFAULT_MODEL.weights._replace(clock=0.2))
+    statuses = []
+    for model in DEFAULT_MODEL, wide:
+        progress = RowProgress(Settings(), Prior(model=model), 20)
+        progress.add(1, timed(100), timed(110))
+        statuses.append(progress.verdict().status)
+    assert statuses == ["SLOW", "AMBG"]

@@ -32,7 +32,7 @@ from robustcmp.support.paths import PathLike
 @collector_paused()
 def analyse(locations: Sequence[PathLike], request: Request, recent: int | None) -> Timeline:
     settings = request.settings
-    found = gather(locations, settings.timing)
+    found = gather(locations, settings.timing, request.noise_model)
     roster = make_roster(found, request)
     points = tuple(reading.point for reading in found.readings)
     tracks = list(make_tracks(found, roster))

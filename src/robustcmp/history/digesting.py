@@ -13,7 +13,7 @@ from robustcmp.compare.pairing.states import Recorded
 from robustcmp.compare.sampling import Sampler
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.history.recording import identifier
-from robustcmp.judge.noise import DEFAULT_MODEL
+from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.judge.runs import basis_of, reduce_run, summarize
 from robustcmp.model.measurements import BYTES, MODEL_PROPERTIES, Measurement, Result, State
 from robustcmp.model.settings import TIMINGS
@@ -37,7 +37,9 @@ class Digest:
     errors: list[str] = field(default_factory=list)
 
 
-def digest(paths: Sequence[Path], timings: Iterable[str] = TIMINGS) -> Digest:
+def digest(
+    paths: Sequence[Path], timings: Iterable[str] = TIMINGS, model: NoiseModel = DEFAULT_MODEL
+) -> Digest:
     """Files and folders, be they shards or repeated runs. A bad file stops no other."""
     found = Digest()
     samplers = {timing: Sampler(timing) for timing in timings}
@@ -52,7 +54,7 @@ def digest(paths: Sequence[Path], timings: Iterable[str] = TIMINGS) -> Digest:
             continue
         found.warnings += result.warnings
         found.results.append(replace(result, states=()))
-        rows = list(_rows(result, samplers, group.name, group.in_folder))
+        rows = list(_rows(result, samplers, group.name, group.in_folder, model))
         run = identifier([(row["series_id"], row.get("value"), row.get("mean")) for row in rows])
         if run in found.runs:
             found.warnings.append(f"{result.path}: is the same run as another; it counts once")
@@ -65,7 +67,7 @@ def digest(paths: Sequence[Path], timings: Iterable[str] = TIMINGS) -> Digest:
 
 
 def _rows(
-    result: Result, samplers: dict[str, Sampler], file: str, in_folder: bool
+    result: Result, samplers: dict[str, Sampler], file: str, in_folder: bool, model: NoiseModel
 ) -> Iterator[dict[str, Any]]:
     seen: Counter[object] = Counter()
     for state in result.states:
@@ -75,7 +77,7 @@ def _rows(
         # A single file may bear a new name each night, so its program stands for it.
         names = "in_folder", "device", "device_properties", "benchmark", "axes", "occurrence"
         key = [file if in_folder else result.program, *(row[name] for name in names)]
-        for part in list(_quantities(Recorded(result, state), samplers)) or [{}]:
+        for part in list(_quantities(Recorded(result, state), samplers, model)) or [{}]:
             kind = part.get("quantity"), part.get("unit"), state.error is not None
             yield row | part | {"series_id": identifier(*key, *kind)}
 
@@ -107,7 +109,9 @@ def _described(result: Result, state: State) -> dict[str, Any]:
     }
 
 
-def _quantities(recorded: Recorded, samplers: dict[str, Sampler]) -> Iterator[dict[str, Any]]:
+def _quantities(
+    recorded: Recorded, samplers: dict[str, Sampler], model: NoiseModel
+) -> Iterator[dict[str, Any]]:
     state = recorded.state
     if state.skip_reason is not None:
         return
@@ -116,7 +120,7 @@ def _quantities(recorded: Recorded, samplers: dict[str, Sampler]) -> Iterator[di
         is_processor = timing == "cpu" and state.processor is not None
         on_host = timing == "gpu" and state.device is None
         quantity = PROCESSOR if is_processor else "cpu" if on_host else timing
-        if quantity not in done and (time := _time(*sampler.measure([recorded]))):
+        if quantity not in done and (time := _time(sampler.measure([recorded])[0], model)):
             done.add(quantity)
             yield time | {"quantity": quantity, "unit": SECONDS}
     for metric in state.metrics:
@@ -125,7 +129,7 @@ def _quantities(recorded: Recorded, samplers: dict[str, Sampler]) -> Iterator[di
             yield {"quantity": metric.name, "unit": BYTES, "value": value, "mean": value}
 
 
-def _time(measurement: Measurement) -> dict[str, Any] | None:
+def _time(measurement: Measurement, model: NoiseModel) -> dict[str, Any] | None:
     summarized = summarize(measurement)
     basis, summary = basis_of(summarized), summarized.stated
     if basis is None or summary is None:
@@ -135,7 +139,7 @@ def _time(measurement: Measurement) -> dict[str, Any] | None:
     row |= {"value": run.centre, "basis": basis.name.lower(), "samples": summary.size}
     if run.features:
         row["hints"] = run.features._asdict()
-        row["noise"] = DEFAULT_MODEL.noise(DEFAULT_MODEL.run_squares(run.features)).scale
+        row["noise"] = model.noise(model.run_squares(run.features)).scale
     if (ordered := run.ordered) is not None:
         row["deciles"] = [ordered.item(tenth * (len(ordered) - 1) // 10) for tenth in range(11)]
     return row

@@ -17,8 +17,10 @@ from robustcmp.history.location import is_store
 from robustcmp.history.recording import Name, Values
 from robustcmp.history.series.segments import Indices
 from robustcmp.history.store import Source, Store
+from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.model.measurements import Floats
 from robustcmp.model.points import Point
+from robustcmp.model.settings import TIMINGS
 from robustcmp.support.paths import PathLike, as_path
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -40,7 +42,9 @@ class Gathered:
     errors: list[str] = field(default_factory=list)
 
 
-def gather(locations: Sequence[PathLike], timing: str | None = None) -> Gathered:
+def gather(
+    locations: Sequence[PathLike], timing: str | None = None, model: NoiseModel = DEFAULT_MODEL
+) -> Gathered:
     """The points of the stores by date, then a point for each result in the order given.
 
     With a `timing`, no other is taken from plain results.
@@ -49,7 +53,9 @@ def gather(locations: Sequence[PathLike], timing: str | None = None) -> Gathered
     stores = [location for location in locations if is_store(location)]
     paths = [as_path(location) for location in locations if location not in stores]
     labels = _labels(paths)
-    plain = [reader.result(*each, timing) for each in zip(paths[::-1], labels[::-1], strict=True)]
+    plain = [
+        reader.result(*each, timing, model) for each in zip(paths[::-1], labels[::-1], strict=True)
+    ]
     recordings: dict[tuple[str, str | None], list[tuple[Values, Indices]]] = {}
     for store in map(Store, stores):
         if not (sources := store.sources()):
@@ -108,9 +114,9 @@ class _Reader:
             return values._replace(series_ids=self._last[0]), self._last[1]
         return None
 
-    def result(self, path: Path, label: str, timing: str | None) -> Reading:
+    def result(self, path: Path, label: str, timing: str | None, model: NoiseModel) -> Reading:
         """An unreadable result still has its point, so that the others keep their places."""
-        results = digest([path]) if timing is None else digest([path], [timing])
+        results = digest([path], TIMINGS if timing is None else [timing], model)
         self.found.warnings += results.warnings
         self.found.errors += results.errors
         point = default_point(results, label)

@@ -141,9 +141,7 @@ def source_of(measured: Spread, known: Spread) -> NoiseSource:
     return NoiseSource.MEASURED if measured.dof else NoiseSource.INFERRED
 
 
-def inferred_noise(
-    ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL
-) -> Noise | None:
+def inferred_noise(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel) -> Noise | None:
     """The noise of one run that accounts for all that the two sides hint at, if anything."""
     one, other = _features(ref), _features(cmp)
     if not one or not other:
@@ -170,7 +168,7 @@ def _inferred(
     return model.noise(squares)
 
 
-def least_error(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel = DEFAULT_MODEL) -> float:
+def least_error(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel) -> float:
     """Runs that agree cannot rule out the error of sampling, or a host seen to have shifted."""
     one, other = _features(ref), _features(cmp)
     if not one or not other:

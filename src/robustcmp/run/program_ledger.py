@@ -157,8 +157,8 @@ class ProgramLedger:
         for pair in pairs:
             recordings = [*pair.ref, *pair.cmp]
             one, other = sampler.measure(recordings)
-            known = request.prior(self.program.file, pair.occurrence, one, other).known
-            progress = RowProgress(request.under(pair.terms).settings, known, self._max_rounds)
+            prior = request.prior(self.program.file, pair.occurrence, one, other)
+            progress = RowProgress(request.under(pair.terms).settings, prior, self._max_rounds)
             progress.add(run.round, one, other)
             own = [addresses[id(recorded.state)] for recorded in recordings]
             row = self._row(pair, progress)

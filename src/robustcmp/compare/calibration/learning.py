@@ -13,7 +13,7 @@ from robustcmp.compare.pairing.states import Pair, index_states
 from robustcmp.compare.sampling import Sampler, disturbed_runs
 from robustcmp.errors import RobustcmpError
 from robustcmp.judge.evidence import Prior, centre_sides, usual_scale
-from robustcmp.judge.noise import DEFAULT_MODEL
+from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.judge.profile import Profile, ProfileKey, StateNoise
 from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
 from robustcmp.model.measurements import MODEL_PROPERTIES, Device, Result
@@ -32,35 +32,37 @@ class _Fit(NamedTuple):
     outliers: list[str]
 
 
-def learn_profile(groups: list[FileGroup]) -> tuple[Profile, tuple[str, ...]]:
+def learn_profile(
+    groups: list[FileGroup], model: NoiseModel = DEFAULT_MODEL
+) -> tuple[Profile, tuple[str, ...]]:
     warnings: list[str] = []
     devices: dict[str, Device] = {}
     learnt: dict[ProfileKey, StateNoise] = {}
     for group in groups:
         results, _ = read_sides(group, warnings)
         file = group.name if group.in_folder else None
-        for key, noise, device in _learn_states(results, file, warnings):
+        for key, noise, device in _learn_states(results, file, model, warnings):
             # Several cards of one model share an entry, and the noisiest counts.
             learnt[key] = max(noise, learnt.get(key, noise), key=lambda one: one.noise)
             if device:
-                model = {p: v for p, v in device.properties.items() if p in MODEL_PROPERTIES}
-                devices[device.name] = Device(0, device.name, model)
+                hardware = {p: v for p, v in device.properties.items() if p in MODEL_PROPERTIES}
+                devices[device.name] = Device(0, device.name, hardware)
     if not learnt:
         raise RobustcmpError("calibrating needs two or more different runs of the same states")
     return Profile.of(tuple(devices.values()), learnt), tuple(dict.fromkeys(warnings))
 
 
 def _learn_states(
-    results: Sequence[Result], file: str | None, warnings: list[str]
+    results: Sequence[Result], file: str | None, model: NoiseModel, warnings: list[str]
 ) -> Iterator[tuple[ProfileKey, StateNoise, Device | None]]:
     index = index_states(results)
     warnings += device_warnings((Pair(0, runs, ()) for runs in index.values()), DevicePlan())
     meetings = [Pair(0, runs[:1], runs[1:]) for runs in index.values() if len(runs) > 1]
     warnings += like_warnings(meetings, different_machines=True)
-    disturbed = disturbed_runs(results, TIMINGS[0], DEFAULT_MODEL)
+    disturbed = disturbed_runs(results, TIMINGS[0], model)
     if _is_short_level([one.source for one in disturbed], results):
         disturbed = []
-    prior = Prior(disturbed={one.source for one in disturbed})
+    prior = Prior(model=model, disturbed={one.source for one in disturbed})
     fits: dict[object, _Fit] = {}
     for timing in TIMINGS:
         sampler = Sampler(timing)

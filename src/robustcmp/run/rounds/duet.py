@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from robustcmp.judge.evidence import inferred_noise
+from robustcmp.judge.noise import NoiseModel
 from robustcmp.judge.runs import FEWEST_SAMPLES, Run, has_samples
 from robustcmp.model.measurements import Floats, Measurement, Summary
 from robustcmp.stats.repeats import Noise
@@ -62,9 +63,9 @@ def without_preempted(shared: Measurement, alone: Measurement) -> Measurement | 
     return replace(shared, state=replace(shared.state, cpu=summary), summary=summary, times=kept)
 
 
-def expected_noise(ref: Sequence[Run], cmp: Sequence[Run]) -> Noise | None:
+def expected_noise(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel) -> Noise | None:
     """The noise of one run of a duet, before the duets themselves have shown it."""
-    alone = inferred_noise(ref, cmp)
+    alone = inferred_noise(ref, cmp, model)
     return alone and alone._replace(scale=NOISE_LEFT * alone.scale)
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from robustcmp.judge.evidence import Prior
 from robustcmp.judge.runs import basis_of, summarize
 from robustcmp.judge.verdict import Verdict, timer_verdict
 from robustcmp.model.measurements import Measurement
@@ -24,11 +25,11 @@ _FEWEST_DUETS = 2  # one duet cannot show whether sharing a core worked on this 
 class RowProgress:
     """Rounds in turn and duets have different noise, so each kind has a series of its own."""
 
-    def __init__(self, settings: Settings, known: Spread, max_rounds: int) -> None:
+    def __init__(self, settings: Settings, prior: Prior, max_rounds: int) -> None:
         self.is_settled = False  # from then on, nothing changes the row
         self._max_rounds = max_rounds
-        self._in_turn = Series(settings, known, Schedule.IN_TURN)
-        self._duets = Series(settings, Spread(), Schedule.DUET)
+        self._in_turn = Series(settings, prior, Schedule.IN_TURN)
+        self._duets = Series(settings, prior._replace(known=Spread()), Schedule.DUET)
         self._untimed_rounds = 0
         self._absent_rounds = 0
         self._distorted_duets = 0

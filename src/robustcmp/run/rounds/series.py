@@ -16,14 +16,13 @@ from robustcmp.model.settings import Settings
 from robustcmp.model.summaries import RunSummary
 from robustcmp.run.rounds import duet
 from robustcmp.run.rounds.schedule import Schedule
-from robustcmp.stats.estimate import Spread
 from robustcmp.stats.sequential import alpha_at_analysis, overall_p_value
 
 
 @dataclass(slots=True)
 class Series:
     settings: Settings
-    known: Spread
+    prior: Prior
     schedule: Schedule
     numbers: list[int] = field(default_factory=list)  # of the rounds
     ref: list[Measurement] = field(default_factory=list)
@@ -46,7 +45,7 @@ class Series:
         return _changes(self.evidence.ref.runs, self.evidence.cmp.runs)
 
     def emptied(self) -> Self:
-        return type(self)(self.settings, self.known, self.schedule)
+        return type(self)(self.settings, self.prior, self.schedule)
 
     def add(self, number: int, ref: Measurement, cmp: Measurement) -> None:
         self._append(number, ref, cmp)
@@ -76,9 +75,9 @@ class Series:
         return ref, cmp, basis
 
     def _weigh(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
-        inferred = duet.expected_noise(ref, cmp) if self.schedule is Schedule.DUET else None
-        prior = Prior(self.known, different_machines=self.settings.different_machines)
-        return estimate_paired(ref, cmp, basis, prior, inferred)
+        is_duet = self.schedule is Schedule.DUET
+        inferred = duet.expected_noise(ref, cmp, self.prior.model) if is_duet else None
+        return estimate_paired(ref, cmp, basis, self.prior, inferred)
 
 
 def levels_at_look(settings: Settings, look: int) -> Levels:
