@@ -11,25 +11,24 @@ from robustcmp.history.answer import answer
 from robustcmp.history.timeline import Change, Series, Timeline
 from robustcmp.model.measurements import Floats
 from robustcmp.support.escaping import json_text
+from robustcmp.support.formats import Format
 from robustcmp.support.plain import to_plain
 
 if TYPE_CHECKING:
     import pandas
 
-FORMAT = "robustcmp-history-report"
-VERSION = 1
+HISTORY_REPORT: Format[None] = Format("robustcmp-history-report", 1, "history report")
 
 
 def to_json(timeline: Timeline) -> str:
     parts = {part.name: getattr(timeline, part.name) for part in fields(Timeline)}
-    document: dict[str, Any] = {"format": FORMAT, "version": VERSION}
-    document |= {"robustcmp_version": __version__, "headline": answer(timeline).text}
+    document: dict[str, Any] = {"robustcmp_version": __version__, "headline": answer(timeline).text}
     document |= {name: to_plain(part) for name, part in parts.items() if name != "series"}
     for point in document["points"]:
         point["date"] = point["date"] and point["date"].isoformat()
     # Each series is turned into text by itself, as all may hold millions of values.
     series = ",\n".join(json_text(_series(one)) for one in timeline.series)
-    head = json_text(document, indent=1).removesuffix("\n}")
+    head = HISTORY_REPORT.to_json(document).removesuffix("\n}\n")
     return f'{head},\n "series": [\n{series}\n ]\n}}\n'
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow
 
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.history import recording
@@ -123,7 +122,7 @@ class _Reader:
         if results.rows:
             # Files that are given one by one are runs of one program, whatever their names.
             content = recording.to_parquet(point, [row | {"program": None} for row in results.rows])
-            if part := self.recording(Source(str(path), lambda: pyarrow.BufferReader(content))):
+            if part := self.recording(Source(str(path), lambda: content)):
                 return Reading(part[0].point, part[1], part[0].numbers)
         return Reading(point, np.zeros(0, np.intp), np.zeros((0, 4)))
 

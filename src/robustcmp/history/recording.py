@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,19 +10,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow
-import pyarrow.parquet
 from numpy.typing import NDArray
 
-from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.model.measurements import AxisValue, Device, Floats, Scalar
 from robustcmp.model.points import Point
-from robustcmp.support.formats import convert
+from robustcmp.support.formats import Format, convert
+from robustcmp.support.parquet import (
+    StoredTable,
+    fitting_a_table,
+    open_table,
+    parquet_bytes,
+    with_header,
+)
 
-FORMAT = "robustcmp-history"
-VERSION = 1
+RECORDING: Format[None] = Format("robustcmp-history", 1, "recording")
 
-_METADATA_KEY = b"robustcmp"
-_MAX_ROWS = 5_000_000  # A few kilobytes of Parquet can spell more rows than memory holds.
 _TEXT, _NUMBER, _WHOLE, _FLAG = (
     pyarrow.string(),
     pyarrow.float64(),
@@ -96,77 +98,37 @@ def identifier(*parts: object) -> int:
 
 def to_parquet(point: Point, rows: Sequence[dict[str, Any]] | pyarrow.Table) -> bytes:
     """`rows` have the columns of ROW_SCHEMA."""
-    shared = {"schema_version": VERSION} | {name: getattr(point, name) for name in _POINT}
-    try:
+    shared = {"schema_version": RECORDING.version} | {name: getattr(point, name) for name in _POINT}
+    with fitting_a_table():
         table = (
             rows if isinstance(rows, pyarrow.Table) else pyarrow.Table.from_pylist(rows, ROW_SCHEMA)
         )
-        for place, (name, value) in enumerate(shared.items()):
+        for index, (name, value) in enumerate(shared.items()):
             field = SCHEMA.field(name)
             column = pyarrow.repeat(pyarrow.scalar(value, field.type), len(table))
-            table = table.add_column(place, field, column)
-    except (OverflowError, UnicodeError) as error:
-        raise RobustcmpError(f"a name or a value does not fit a table: {error}") from None
-    metadata = json.dumps({"format": FORMAT, "version": VERSION, "row_count": len(table)})
-    sink = pyarrow.BufferOutputStream()
-    pyarrow.parquet.write_table(
-        table.replace_schema_metadata({_METADATA_KEY: metadata}),
-        sink,
+            table = table.add_column(index, field, column)
+    return parquet_bytes(
+        with_header(table, RECORDING.stamp({})),
         compression="zstd",
         use_dictionary=[
             field.name for field in SCHEMA if field.type in (_TEXT, _WHOLE, _POINT["date"])
         ],
         write_statistics=list(_POINT),
-        write_page_checksum=True,
     )
-    return bytes(sink.getvalue())
 
 
 @contextmanager
-def opened(title: str, source: Any) -> Iterator[pyarrow.parquet.ParquetFile]:
-    """A checked recording. `source()` opens its bytes. Any fault in using it names the file."""
-    try:
-        with source() as stream:
-            file = pyarrow.parquet.ParquetFile(
-                stream, read_dictionary=_REPEATED, page_checksum_verification=True, pre_buffer=True
-            )
-            _check(title, file)
-            yield file
-    except KeyError as error:
-        raise RobustcmpError(f"{title}: is a damaged recording: it has no column {error}") from None
-    except MemoryError:
-        raise RobustcmpError(f"{title}: does not fit in memory") from None
-    except (pyarrow.ArrowException, OSError, ValueError, OverflowError, RecursionError) as error:
-        raise RobustcmpError(f"{title}: is a damaged recording: {str(error).strip()}") from None
+def opened(title: str, read: Callable[[], bytes]) -> Iterator[StoredTable]:
+    """A checked recording. A fault that is met while using it names the file."""
+    with open_table(RECORDING, title, read(), _REPEATED) as file:
+        if not file.header["row_count"]:
+            raise ValueError("it holds no rows")
+        file.require(SCHEMA)
+        yield file
 
 
-def _check(title: str, file: pyarrow.parquet.ParquetFile) -> None:
-    about = json.loads((file.metadata.metadata or {}).get(_METADATA_KEY, "null"))
-    if not isinstance(about, dict) or about.get("format") != FORMAT:
-        raise NotAResultError(f"{title}: is not a recording, or was rewritten by another tool")
-    if about.get("version") != VERSION:
-        raise RobustcmpError(
-            f"{title}: is a recording of version {about.get('version')}, "
-            f"but this robustcmp reads up to version {VERSION}; upgrade it"
-        )
-    if not 0 < file.metadata.num_rows <= _MAX_ROWS or file.metadata.num_rows != about.get(
-        "row_count"
-    ):
-        raise ValueError(f"it holds {file.metadata.num_rows:,} rows")
-    found = {field.name: field.type for field in file.schema_arrow}
-    for field in SCHEMA:
-        coded = pyarrow.dictionary(pyarrow.int32(), field.type) if field.name in _REPEATED else None
-        if found.get(field.name) != (coded or field.type):
-            raise ValueError(f"it has no column {field.name} of type {field.type}")
-
-
-def _read(file: pyarrow.parquet.ParquetFile, columns: Sequence[str]) -> pyarrow.Table:
-    # With pyarrow 15, a reader thread that outlives the interpreter aborts the process.
-    return file.read(columns, use_threads=False)
-
-
-def read_values(file: pyarrow.parquet.ParquetFile) -> Values:
-    table = _read(file, [*_POINT, *_VALUES, *_SETUP])
+def read_values(file: StoredTable) -> Values:
+    table = file.read([*_POINT, *_VALUES, *_SETUP])
     label, commit, machine = (table[name][0].as_py() for name in ("label", "commit", "machine"))
     if label is None or table["series_id"].null_count or table["run_id"].null_count:
         raise ValueError("a label or an id is missing")
@@ -199,8 +161,8 @@ def read_values(file: pyarrow.parquet.ParquetFile) -> Values:
     return Values(point, table["series_id"].to_numpy(), table["run_id"].to_numpy(), numbers)
 
 
-def read_names(file: pyarrow.parquet.ParquetFile, rows: Sequence[int]) -> list[Name]:
-    return list(map(_name, _read(file, list(_NAMES)).take(rows).to_pylist()))
+def read_names(file: StoredTable, rows: Sequence[int]) -> list[Name]:
+    return list(map(_name, file.read(list(_NAMES)).take(rows).to_pylist()))
 
 
 def _name(row: dict[str, Any]) -> Name:

@@ -23,7 +23,7 @@ class Source(NamedTuple):
     """A recording that has not been read yet."""
 
     title: str
-    open: Callable[[], pyarrow.NativeFile]
+    read: Callable[[], bytes]
 
 
 class Store:
@@ -52,7 +52,7 @@ class Store:
         """Every Parquet file, the newest first. Hidden ones are drafts, or another tool's."""
         with self._faults("cannot be listed"):
             if self._system.get_file_info(self._root).is_file:
-                return [Source(self.title, partial(self._system.open_input_file, self._root))]
+                return [Source(self.title, partial(self._read, self._root))]
             selector = pyarrow.fs.FileSelector(self._root, allow_not_found=True, recursive=True)
             found = [info.path for info in self._system.get_file_info(selector) if info.is_file]
         names = (PurePosixPath(path[len(self._root) + 1 :]) for path in found)
@@ -69,7 +69,7 @@ class Store:
             if name and name[1] == _hexadecimal(identity):
                 try:
                     with recording.opened(*source) as file:
-                        file.read(use_threads=False)
+                        file.read()
                 except RobustcmpError:
                     continue
                 return source
@@ -93,8 +93,11 @@ class Store:
         return self._source(name)
 
     def _source(self, name: object) -> Source:
-        opener = partial(self._system.open_input_file, self._path(name))
-        return Source(f"{self.title}/{name}", opener)
+        return Source(f"{self.title}/{name}", partial(self._read, self._path(name)))
+
+    def _read(self, path: str) -> bytes:
+        with self._faults("cannot be read"), self._system.open_input_file(path) as file:
+            return bytes(file.read())
 
     def _path(self, name: object) -> str:
         return f"{self._root}/{name}"

@@ -1,15 +1,24 @@
-"""The one way in which stored documents are checked and converted. They may come from anyone."""
+"""The one way in which stored documents are versioned, written and checked.
+
+A stored document may come from anyone, so nothing in it is trusted before `convert` has seen it.
+"""
 
 import re
-from collections.abc import Mapping
-from dataclasses import MISSING, fields, is_dataclass
+import reprlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import reduce
 from operator import or_
+from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
 import msgspec
 
+from robustcmp.errors import RobustcmpError
+from robustcmp.support.escaping import json_text
+from robustcmp.support.files import load_json
 from robustcmp.support.frozen import FrozenDict
 
 _Kind = TypeVar("_Kind")
@@ -21,6 +30,62 @@ Number = Annotated[float, msgspec.Meta(ge=-HUGE, le=HUGE)]
 _FAULT = re.compile(r"(?P<cause>.*?)(?: - at (?:`key` in )?`\$\.?(?P<place>[^`]*)`)?", re.DOTALL)
 _FIELD = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)
 _LONGEST_CAUSE = 200  # a cause may quote a stored value of any length
+
+
+@dataclass(frozen=True, slots=True)
+class Format(Generic[_Kind]):
+    """Something that users store, and that every later release must open."""
+
+    name: str  # The value of the key "format".
+    version: int  # The version that is written.
+    title: str  # What messages call it, as in "is a damaged report".
+    schema: type[_Kind] | None = None  # None for a format that only other programs read.
+    # The first turns a document of version 1 into one of version 2, and so on.
+    migrations: Sequence[Callable[[dict[str, Any]], dict[str, Any]]] = ()
+
+    def stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        return {"format": self.name, "version": self.version, **content}
+
+    def to_json(self, content: Mapping[str, Any]) -> str:
+        return json_text(self.stamp(content), indent=1) + "\n"
+
+    def matches(self, document: object) -> bool:
+        return isinstance(document, dict) and document.get("format") == self.name
+
+    def checked_version(self, source: object, version: object) -> int:
+        for known in range(1, self.version + 1):
+            if version in (known, str(known)):
+                return known
+        if version is None:
+            raise RobustcmpError(f"{source}: is a {self.title} without a version")
+        raise RobustcmpError(
+            f"{source}: is a {self.title} of version {reprlib.repr(version)}, "
+            f"but this robustcmp reads up to version {self.version}; upgrade it"
+        )
+
+    def read(self, path: Path, *, strict: bool = True) -> _Kind:
+        """A JSON file of any known version, in the newest version's schema."""
+        return self.parse(path, load_json(path), strict=strict)
+
+    def parse(self, source: object, document: Any, *, strict: bool = True) -> _Kind:
+        """Like `read`, for a document that is already loaded from `source`."""
+        assert self.schema is not None
+        if not self.matches(document):
+            raise RobustcmpError(f"{source}: is not a robustcmp {self.title}")
+        version = self.checked_version(source, document.get("version"))
+        with self.reading(source):
+            for migrate in self.migrations[version - 1 :]:
+                document = migrate(document)
+            return convert(document, self.schema, strict=strict)
+
+    @contextmanager
+    def reading(self, source: object) -> Iterator[None]:
+        """Reports a ValueError from the block, such as a failed check, as damage to `source`."""
+        try:
+            yield
+        except ValueError as error:
+            cause = str(error).strip()
+            raise RobustcmpError(f"{source}: is a damaged {self.title}: {cause}") from None
 
 
 class SchemaError(ValueError):

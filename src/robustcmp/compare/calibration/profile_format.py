@@ -1,20 +1,14 @@
 """A noise profile as JSON."""
 
 import hashlib
-import json
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from robustcmp.errors import RobustcmpError
 from robustcmp.judge.profile import Profile, ProfileKey, StateNoise, number_or_text
 from robustcmp.model.measurements import Device, Scalar
-from robustcmp.support.files import load_document
-from robustcmp.support.formats import convert
-
-FORMAT = "robustcmp-noise-profile"
-VERSION = 1
+from robustcmp.support.formats import Format
 
 
 class _Device(Struct):
@@ -38,11 +32,11 @@ class _Document(Struct):
     states: list[_State]
 
 
+PROFILE = Format("robustcmp-noise-profile", 1, "noise profile", _Document)
+
+
 def read_profile(path: Path) -> Profile:
-    try:
-        stored = convert(load_document(path, FORMAT, VERSION), _Document, strict=False)
-    except ValueError as error:
-        raise RobustcmpError(f"{path}: is a damaged noise profile ({error})") from None
+    stored = PROFILE.read(path, strict=False)
     devices = (
         Device(0, one.name.strip(), {k: number_or_text(v) for k, v in one.properties.items()})
         for one in stored.devices
@@ -64,8 +58,7 @@ def profile_json(profile: Profile) -> str:
         for file, learnt in files.items()
     ]
     devices = [{"name": one.name, "properties": dict(one.properties)} for one in profile.devices]
-    document = {"format": FORMAT, "version": VERSION, "devices": devices, "states": states}
-    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+    return PROFILE.to_json({"devices": devices, "states": states})
 
 
 def profile_digest(profile: Profile) -> str:
