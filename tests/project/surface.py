@@ -1,6 +1,6 @@
 """What robustcmp offers to programs and scripts, one fact a line.
 
-On a release, add to the record: python tests/project/surface.py > tests/project/released/COMMIT.txt
+On a release, add to the record: python tests/project/surface.py > tests/project/released/VERSION.txt
 """
 
 import argparse
@@ -8,6 +8,7 @@ import dataclasses
 import enum
 import inspect
 import json
+import re
 import tomllib
 import typing
 from contextlib import redirect_stdout, suppress
@@ -23,10 +24,9 @@ ROOT = Path(__file__).parents[2]
 
 def facts():
     report = robustcmp.compare(ROOT / "examples/ref", ROOT / "examples/cmp")
-    seen = set()
     for name in robustcmp.__all__:
         yield f"name {name}"
-        yield from _python_facts(name, getattr(robustcmp, name), seen)
+        yield from _python_facts(name, getattr(robustcmp, name))
     for command in _parser(cli.main, [])._actions[-1].choices:
         yield from _command_facts(f"robustcmp {command}", _parser(cli.main, [command]))
     yield from _command_facts("nvbench-compare-robust", _parser(cli.compare_robust, []))
@@ -39,36 +39,41 @@ def facts():
     yield from _key_facts("config", tomllib.loads(config.getvalue()))
 
 
-def _python_facts(name, thing, seen):
+def _python_facts(name, thing):
     if inspect.isfunction(thing):
         yield from _parameter_facts(name, thing)
-    elif inspect.isclass(thing) and thing not in seen:
-        seen.add(thing)
-        yield from _class_facts(name, thing, seen)
+    elif isinstance(thing, enum.EnumType):
+        yield from (f"member {name}.{member.name} = {member.value}" for member in thing)
+    elif dataclasses.is_dataclass(thing):
+        yield from _attribute_facts(name, thing)
 
 
-def _class_facts(name, kind, seen):
-    if issubclass(kind, enum.Enum):
-        yield from (f"member {name}.{member.name} = {member.value}" for member in kind)
-    if not dataclasses.is_dataclass(kind):
-        return
-    yield from _parameter_facts(name, kind)
-    for attribute in sorted({*dir(kind), *(field.name for field in dataclasses.fields(kind))}):
-        method = getattr(kind, attribute, None)
-        # The classes that a report merely holds are data: only their attributes are public.
-        if not attribute.startswith("_") and (name in robustcmp.__all__ or not callable(method)):
-            yield f"attribute {name}.{attribute}"
-            if inspect.isfunction(method):
-                yield from _parameter_facts(f"{name}.{attribute}", method)
-    for field in dataclasses.fields(kind):
-        for inner in (field.type, *typing.get_args(field.type)):
-            if dataclasses.is_dataclass(inner) and not field.name.startswith("_"):
-                yield from _python_facts(inner.__name__, inner, seen)
+def _attribute_facts(path, kind):
+    """The class of an attribute is private, so its own attributes go by their path."""
+    types = {field.name: field.type for field in dataclasses.fields(kind)}
+    for name in sorted({*dir(kind), *types}):
+        if name.startswith("_"):
+            continue
+        yield f"attribute {path}.{name}"
+        member = getattr(kind, name, None)
+        if inspect.isfunction(member):
+            yield from _parameter_facts(f"{path}.{name}", member)
+        elif getter := getattr(member, "fget", None) or getattr(member, "func", None):
+            types[name] = getter.__annotations__.get("return")
+        for inner in _records_in(types.get(name)):
+            if inner.__name__ not in robustcmp.__all__ or f"{path}.{name}" == "History.findings":
+                yield from _attribute_facts(f"{path}.{name}", inner)
+
+
+def _records_in(annotation):
+    if dataclasses.is_dataclass(kind := typing.get_origin(annotation) or annotation):
+        return [kind]
+    return [kind for inner in typing.get_args(annotation) for kind in _records_in(inner)]
 
 
 def _parameter_facts(name, function):
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.name == "self" or parameter.name.startswith("_"):
+        if parameter.name == "self":
             continue
         yield f"parameter {name}({parameter.name})"
         if parameter.kind is not parameter.KEYWORD_ONLY:
@@ -103,5 +108,21 @@ def _key_facts(place, value):
             yield from _key_facts(f"{place}.{key}", inner)
 
 
+def manual_code():
+    """All that the manual sets as code."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    return "\n".join(re.findall(r"```.*?```|`[^`]*`", text, re.DOTALL))
+
+
+def documented():
+    """The facts that users may rely on. `--help` shows every flag, but not every attribute."""
+    shown = set(re.findall(r"\w+", manual_code()))
+    for fact in dict.fromkeys(facts()):
+        kind, _, path = fact.partition(" ")
+        if kind != "attribute" or shown.issuperset(path.split(".")):
+            yield fact
+
+
 if __name__ == "__main__":
-    print(*facts(), sep="\n")
+    print(*documented(), sep="\n")
