@@ -64,9 +64,10 @@ def recordings(tmp_path_factory):
 @pytest.fixture(scope="session")
 def public():
     """Results that other people recorded, which are not part of this project."""
-    if not (folder := os.environ.get("ROBUSTCMP_PUBLIC_DATA")):
-        pytest.skip("ROBUSTCMP_PUBLIC_DATA is not set")
-    return Path(folder)
+    folder = Path(os.environ.get("ROBUSTCMP_PUBLIC_DATA") or ROOT.parent / "shared/public")
+    if "ROBUSTCMP_PUBLIC_DATA" not in os.environ and not folder.is_dir():
+        pytest.skip("there is no public data; tests/public-data.md lists it")
+    return folder
 
 
 @pytest.fixture
