@@ -31,15 +31,17 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path, examples, monkeypa
 
     def transcript(block):
         text = ""
-        for line in re.findall(r"^\$ (.*)$", block[0], re.MULTILINE):
+        for line in re.findall(r"^\$ (?!echo )(.*)$", block[0], re.MULTILINE):
             command, _, shown_lines = line.partition(" | head -n ")
             program, *arguments = shlex.split(command)
             status = COMMANDS[program](arguments)
+            assert status == 0 or not shown_lines, "a pipe would hide the status"
             out, err = capsys.readouterr()
-            assert status == 0 or "--fail-on" in arguments or "legacy" in program, err
             if shown_lines:
                 out = "".join(out.splitlines(keepends=True)[: int(shown_lines)])
             text += f"$ {line}\n{err}{out}"
+            if status:  # The manual shows every status but 0, so none can change unseen.
+                text += f"$ echo $?\n{status}\n"
         return text
 
     shown = page.read_text(encoding="utf-8")
