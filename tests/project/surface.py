@@ -1,6 +1,6 @@
 """What robustcmp offers to programs and scripts, one fact a line.
 
-On a release, add to the record: python tests/project/surface.py > tests/project/released/VERSION.txt
+On a release, record it: python tests/project/surface.py > tests/project/released/VERSION.txt
 """
 
 import argparse
