@@ -1,6 +1,6 @@
 """Score robustcmp.history on nightly series that are made of real runs, with planted changes.
 
-    python -m evaluation.accuracy.history [ARCHIVE...]    (evaluation/README.md explains the classes)
+    python -m evaluation.accuracy.history [ARCHIVE...]    (../README.md explains the classes)
 
 Prints one line per target and exits 1 if any is missed.
 """

@@ -1,6 +1,6 @@
 """Score robustcmp's default verdicts on GPU recordings whose truth is known.
 
-    python -m evaluation.accuracy.score [ARCHIVE...]    (evaluation/README.md explains the classes)
+    python -m evaluation.accuracy.score [ARCHIVE...]    (../README.md explains the classes)
 
 Prints one line per target and exits 1 if any is missed.
 """
