@@ -7,7 +7,7 @@ import pytest
 from builders import State, samples, write_result
 
 import robustcmp
-from robustcmp.compare.stored.settings import StoredSettings, to_settings
+from robustcmp.compare.stored.report import StoredSettings, to_settings
 from robustcmp.model.settings import Settings, Thresholds
 from robustcmp.support.formats import convert
 

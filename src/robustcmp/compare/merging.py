@@ -1,4 +1,4 @@
-"""Several outcomes as one."""
+"""Several reports as one, as when each shard of a CI job has saved its own."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -16,7 +16,7 @@ _Item = TypeVar("_Item", bound=Hashable)
 
 
 def merge(reports: Mapping[Path, Report]) -> Report:
-    """What two of them hold alike counts once."""
+    """Whatever two reports both hold counts once."""
     if len(reports) == 1:
         return next(iter(reports.values()))
     _require_same_settings(reports)

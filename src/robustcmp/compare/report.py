@@ -132,7 +132,7 @@ class Report:
 
     def to_pandas(self, *, axes: Literal["json", "columns"] = "json") -> "pandas.DataFrame":
         """The same table as `to_arrow`; with `axes="columns"`, each axis has a typed column."""
-        from robustcmp.compare.stored.frame import to_pandas
+        from robustcmp.compare.stored.parquet import to_pandas
 
         return to_pandas(self, axes)
 

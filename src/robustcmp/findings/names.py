@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from robustcmp.model.rows import Row
 from robustcmp.support.escaping import shorten
 
-Place = tuple[str | None, str]  # a file, and a benchmark in it
+Place = tuple[str | None, str]  # A place is a file, and a benchmark in it.
 
 _MOST_NAMED = 3
 _LONGEST_NAME = 80

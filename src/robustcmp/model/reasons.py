@@ -8,7 +8,7 @@ class Reason(StrEnum):
     """Each member equals its code as a string."""
 
     meaning: str
-    short: str | None  # as NVBench's tool abbreviates it, if that tool has the code
+    short: str | None  # NVBench's tool abbreviates its own codes like this.
 
     def __new__(cls, code: str, meaning: str, short: str | None = None) -> Self:
         member = str.__new__(cls, code)
@@ -155,7 +155,7 @@ class Absence(StrEnum):
 class Fault(StrEnum):
     """Why one side of a row has no time."""
 
-    THREW = "threw"  # the benchmark threw, or its program crashed
+    THREW = "threw"  # The benchmark threw, or its program crashed.
     SKIPPED = "skipped"
-    NO_SAMPLES = "no_samples"  # as when the GPU is throttled throughout
-    UNTIMED = "untimed"  # it recorded no usable time of the kind that was asked for
+    NO_SAMPLES = "no_samples"  # This happens when the GPU is throttled throughout.
+    UNTIMED = "untimed"  # It recorded no usable time of the kind that was asked for.

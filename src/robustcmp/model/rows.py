@@ -23,9 +23,9 @@ class Status(StrEnum):
 class Sketch(NamedTuple):
     """A bounded picture of one side's samples."""
 
-    quantiles: tuple[float, ...]  # at evenly spaced ranks, from the least to the greatest
-    times: tuple[float, ...]  # evenly spaced samples, in the order measured
-    clocks: tuple[float, ...]  # the frequencies of those samples; empty where unknown
+    quantiles: tuple[float, ...]  # These lie at evenly spaced ranks, from least to greatest.
+    times: tuple[float, ...]  # These are evenly spaced samples, in the order measured.
+    clocks: tuple[float, ...]  # These are their frequencies, if those are known.
 
 
 class Origin(NamedTuple):
@@ -53,16 +53,16 @@ class Side(_Record):
     device_name: str | None = None
     runs: int = 0
     samples: int | None = None
-    low: float | None = None  # the interval around this side's time
+    low: float | None = None  # This and `high` bound the interval around this side's time.
     high: float | None = None
-    noise: float | None = None  # relative to the time
-    mean: float | None = None  # with its relative deviation, what the legacy verdict reads
+    noise: float | None = None  # It is relative to the time.
+    mean: float | None = None  # The legacy verdict reads this, and its relative deviation.
     mean_noise: float | None = None
     clock: float | None = None
     bytes_per_second: float | None = None
-    run_times: tuple[float, ...] = ()  # each run's own centre, in the order given
-    odd_runs: tuple[int, ...] = ()  # the places in `run_times` of runs that were disturbed
-    fault: Fault | None = None  # why this side has no time
+    run_times: tuple[float, ...] = ()  # Each run has its own centre, in the order given.
+    odd_runs: tuple[int, ...] = ()  # These indices into `run_times` mark the outliers.
+    fault: Fault | None = None  # It says why this side has no time.
     # Only with `Request.sketches`. Neither is stored, nor part of the public interface.
     _origin: Origin | None = field(default=None, compare=False, repr=False)
     _sketch: Sketch | None = field(default=None, compare=False, repr=False)
@@ -72,12 +72,12 @@ class Side(_Record):
 class Metric(_Record):
     """A measurement other than the time, on both sides. None is unknown."""
 
-    unit: str  # "bytes" is memory, the one unit that is judged
+    unit: str  # Only "bytes", which is memory, is judged.
     ref: float | None
     cmp: float | None
     change: float | None  # cmp / ref - 1
-    status: str | None = None  # of memory: more, less, same or undecided
-    accepted: bool = False  # a policy accepts this growth, so it trips no gate
+    status: str | None = None  # Memory is more, less, same or undecided.
+    accepted: bool = False  # A policy accepts this growth, so it trips no gate.
 
 
 _NO_METRICS: FrozenDict[str, Metric] = FrozenDict()
@@ -92,7 +92,7 @@ class Row(_Record):
     state: str
     axes: FrozenDict[str, Scalar]
     axis_labels: FrozenDict[str, str]
-    occurrence: int  # counts from 0 among states that share all of the above
+    occurrence: int  # It counts from 0 among states that share all of the above.
     ref_device: int | None
     cmp_device: int | None
     timing: str
@@ -100,26 +100,26 @@ class Row(_Record):
     legacy_status: Status
     reason: str
     message: str
-    remedy: str | None  # what would settle an AMBG row
+    remedy: str | None  # It says what would settle an AMBG row.
     ref_time: float | None
     cmp_time: float | None
     difference: float | None
     change: float | None  # cmp / ref - 1
     change_low: float | None
     change_high: float | None
-    margin: float | None  # the larger of the two margins, as a share of the smaller time
-    p_value: float | None  # two-sided, against no change
+    margin: float | None  # It is the larger of the two margins, as a share of the smaller time.
+    p_value: float | None  # The test is two-sided, against no change.
     ref: Side
     cmp: Side
-    confirmed: bool = False  # a FAST or SLOW that stands after correcting for the number of rows
-    same_bound: float | None = None  # the size of change that was held against the margin for SAME
-    noise_source: str | None = None  # inferred, measured or learnt
-    shape: str | None = None  # how the distribution changed, apart from its centre
-    schedule: str | None = None  # how `run` measured the two sides: in_turn or duet
-    accepted: bool = False  # a policy accepts this slowdown, so it trips no gate
+    confirmed: bool = False  # A FAST or SLOW stands after correcting for the number of rows.
+    same_bound: float | None = None  # A row is SAME if this size of change is within the margin.
+    noise_source: str | None = None  # The noise was inferred, measured or learnt.
+    shape: str | None = None  # It says how the distribution changed, apart from its centre.
+    schedule: str | None = None  # `run` measured the two sides in_turn or as a duet.
+    accepted: bool = False  # A policy accepts this slowdown, so it trips no gate.
     policy_reason: str | None = None
     metrics: FrozenDict[str, Metric] = _NO_METRICS
-    label: str | None = None  # that of its own report, where several were merged
+    label: str | None = None  # Where reports were merged, this is the label of its own.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -132,5 +132,5 @@ class Unmatched:
     state: str
     device: int | None
     message: str
-    lacks: Absence | None = None  # what the other side lacks
-    timed: bool = True  # whether it has a time on its own side
+    lacks: Absence | None = None  # It says what the other side lacks.
+    timed: bool = True  # It has a time on its own side.

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from robustcmp.compare.calibration.profile_format import profile_digest, profile_json, read_profile
 from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.request import Request
-from robustcmp.compare.stored.settings import StoredSettings, to_settings
+from robustcmp.compare.stored.report import StoredSettings, to_settings
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.settings import Settings
 from robustcmp.run.recognition import MANIFEST

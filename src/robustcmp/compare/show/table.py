@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from robustcmp._version import __version__
 from robustcmp.compare.show.reading import Reading
-from robustcmp.compare.stored.axis_column import axis_column
+from robustcmp.compare.stored.table import axis_column
 from robustcmp.support.escaping import json_text, spreadsheet
 
 if TYPE_CHECKING:

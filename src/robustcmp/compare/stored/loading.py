@@ -1,12 +1,14 @@
-"""`robustcmp.load_report`."""
+"""Opening saved reports, be they JSON or Parquet."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 from robustcmp.compare.merging import merge
 from robustcmp.compare.report import Report
-from robustcmp.compare.stored.opening import open_report
+from robustcmp.compare.stored.report import FORMAT, VERSION, from_document
 from robustcmp.errors import RobustcmpError
+from robustcmp.support.files import load_document
 
 
 def load_report(*paths: str | os.PathLike[str]) -> Report:
@@ -19,4 +21,26 @@ def load_report(*paths: str | os.PathLike[str]) -> Report:
     """
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise RobustcmpError("give the path of each saved report as an argument of its own")
-    return merge({path: open_report(path) for path in map(Path, paths)})
+    return merge({path: _open(path) for path in map(Path, paths)})
+
+
+def _open(path: Path) -> Report:
+    try:
+        return from_document(_read(path))
+    except ValueError as error:
+        raise RobustcmpError(f"{path}: is a damaged report: {error}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on overlong names)
+        raise RobustcmpError(
+            f"{path}: is a folder; name the saved reports in it, "
+            "or judge results or a run with `robustcmp compare`"
+        )
+    if path.suffix.lower() == ".csv":
+        raise RobustcmpError(f"{path}: CSV holds only a part of a report; save JSON or Parquet")
+    if path.suffix.lower() == ".parquet":
+        from robustcmp.compare.stored.parquet import read_parquet
+
+        return read_parquet(path)
+    return load_document(path, FORMAT, VERSION)

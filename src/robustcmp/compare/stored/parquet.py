@@ -1,9 +1,9 @@
-"""The table in Arrow and Parquet. What is not a row travels in the schema's metadata."""
+"""The table in Arrow, pandas and Parquet. What is not a row travels in the schema's metadata."""
 
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow
 import pyarrow.parquet
@@ -14,15 +14,19 @@ from robustcmp.compare.stored.table import (
     COLUMNS,
     COLUMNS_OF_VERSION_1,
     SCHEMA_VERSION,
+    axis_column,
     flatten,
     unflatten,
 )
 from robustcmp.errors import RobustcmpError
 from robustcmp.support.escaping import json_text
 
+if TYPE_CHECKING:
+    import pandas
+
 _METADATA_KEY = b"robustcmp"
 _SCHEMA = pyarrow.schema([(name, pyarrow.type_for_alias(kind)) for name, kind in COLUMNS.items()])
-_MAX_ROWS = 2_000_000  # a few kilobytes of Parquet can spell more rows than memory holds
+_MAX_ROWS = 2_000_000  # A few kilobytes of Parquet can expand to more rows than memory holds.
 
 
 def to_arrow(report: Report) -> pyarrow.Table:
@@ -37,6 +41,27 @@ def to_arrow(report: Report) -> pyarrow.Table:
         return pyarrow.Table.from_pylist(flatten(document), _SCHEMA.with_metadata(metadata))
     except (OverflowError, UnicodeError) as error:
         raise RobustcmpError(f"a value of the report does not fit a table: {error}") from None
+
+
+def to_pandas(report: Report, axes: str) -> "pandas.DataFrame":
+    """With `axes="columns"`, each axis has a column, prefixed with `axis_` if its name is taken."""
+    import pandas
+
+    if axes not in ("json", "columns"):
+        raise RobustcmpError(f'axes must be "json" or "columns", not {axes!r}')
+    frame: pandas.DataFrame = to_arrow(report).to_pandas()
+    if axes == "json":
+        return frame
+    names = dict.fromkeys(name for row in report.rows for name in row.axes)
+    for name in names:
+        title = name
+        while title in frame or (title != name and title in names):
+            title = f"axis_{title}"
+        kind, values = axis_column([row.axes.get(name) for row in report.rows])
+        # Only pandas's own Int64 keeps numbers whole where a row lacks the axis.
+        column = pandas.Series(values, dtype="Int64" if kind == "int64" else kind)
+        frame.insert(list(frame.columns).index("axes"), title, column)
+    return frame.drop(columns="axes")
 
 
 def to_parquet(report: Report) -> bytes:
@@ -59,7 +84,7 @@ def read_parquet(path: Path) -> dict[str, Any]:
         if file.metadata.num_rows > _MAX_ROWS:
             raise RobustcmpError(f"{path}: is over the limit of {_MAX_ROWS:,} rows")
         # With pyarrow 15, a reader thread that outlives the interpreter aborts the process.
-        table = file.read(_columns(document), use_threads=False)
+        table = file.read(_column_names(document), use_threads=False)
         rows = [unflatten(record) for record in table.to_pylist()]
     except MemoryError:
         raise RobustcmpError(f"{path}: does not fit in memory") from None
@@ -84,11 +109,11 @@ def _metadata(path: Path, schema: pyarrow.Schema) -> dict[str, Any]:
             f"but this robustcmp reads up to version {SCHEMA_VERSION}; upgrade it"
         )
     found = {(field.name, field.type) for field in schema}
-    for field in map(_SCHEMA.field, _columns(document)):
+    for field in map(_SCHEMA.field, _column_names(document)):
         if (field.name, field.type) not in found:
             raise ValueError(f"it has no column {field.name} of type {field.type}")
     return document
 
 
-def _columns(document: dict[str, Any]) -> list[str]:
+def _column_names(document: dict[str, Any]) -> list[str]:
     return list(COLUMNS_OF_VERSION_1 if document["schema_version"] == 1 else COLUMNS)

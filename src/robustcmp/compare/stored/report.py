@@ -1,4 +1,4 @@
-"""The JSON report: an outcome as plain values, and back."""
+"""The JSON report: a report as plain values, and back."""
 
 import math
 import sys
@@ -8,13 +8,14 @@ from msgspec import Meta, Struct
 
 from robustcmp._version import __version__
 from robustcmp.compare.report import Report
-from robustcmp.compare.stored.report_v1 import upgrade_row, upgrade_unmatched
-from robustcmp.compare.stored.settings import StoredSettings, to_settings
+from robustcmp.compare.rules import RULES
+from robustcmp.compare.stored.migrations import upgrade_row, upgrade_unmatched
+from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import as_documents
 from robustcmp.findings.typical import typical_change
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.rows import Row, Status, Unmatched
-from robustcmp.model.settings import TIMINGS
+from robustcmp.model.settings import TIMINGS, Settings
 from robustcmp.support.escaping import json_text
 from robustcmp.support.formats import HUGE, convert, schema_of, to_model
 from robustcmp.support.plain import to_plain
@@ -40,6 +41,7 @@ _NARROWER: dict[str, Any] = {
     "timing": Literal[TIMINGS],
 }
 _MEMORY_STATUSES = ("more", "less", "same", "undecided")
+StoredSettings: Any = schema_of(Settings, {"rule": Literal[tuple(RULES)]})
 _StoredRow: Any = schema_of(Row, _NARROWER)
 _StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
 
@@ -59,32 +61,32 @@ class _Document(Struct):
     cmp_paths: tuple[str, ...] = ()
 
 
-def to_json(outcome: Report) -> str:
-    return json_text(to_document(outcome), indent=1) + "\n"
+def to_json(report: Report) -> str:
+    return json_text(to_document(report), indent=1) + "\n"
 
 
-def to_document(outcome: Report) -> dict[str, Any]:
-    typical = typical_change(outcome.rows)
+def to_document(report: Report) -> dict[str, Any]:
+    typical = typical_change(report.rows)
     return {
         "format": FORMAT,
         "version": VERSION,
         "robustcmp_version": __version__,
-        "label": outcome.label,
-        "settings": to_plain(outcome.settings),
-        "applied": outcome.applied,
-        "ref_paths": outcome.ref_paths,
-        "cmp_paths": outcome.cmp_paths,
-        "answer": outcome.answer,
-        "headline": outcome.headline,
-        "findings": as_documents(outcome.findings, outcome.rows),
-        "counts": outcome.counts,
-        "ignored": outcome.ignored,
+        "label": report.label,
+        "settings": to_plain(report.settings),
+        "applied": report.applied,
+        "ref_paths": report.ref_paths,
+        "cmp_paths": report.cmp_paths,
+        "answer": report.answer,
+        "headline": report.headline,
+        "findings": as_documents(report.findings, report.rows),
+        "counts": report.counts,
+        "ignored": report.ignored,
         "typical_change": typical._asdict() if typical else None,
-        "geometric_mean_change": outcome.geometric_mean_change,
-        "rows": to_plain(outcome.rows),
-        "unmatched": to_plain(outcome.unmatched),
-        "warnings": outcome.warnings,
-        "errors": outcome.errors,
+        "geometric_mean_change": report.geometric_mean_change,
+        "rows": to_plain(report.rows),
+        "unmatched": to_plain(report.unmatched),
+        "warnings": report.warnings,
+        "errors": report.errors,
     }
 
 
@@ -133,3 +135,11 @@ def _check_row(row: Row, place: str) -> None:
         ratio = row.cmp_time / row.ref_time if row.ref_time and row.cmp_time else math.nan
         if not math.isclose(1 + row.change, ratio, rel_tol=1e-3, abs_tol=1e-15):
             raise ValueError(f"{place}.change does not match its times")
+
+
+def to_settings(stored: StoredSettings) -> Settings:
+    try:
+        settings: Settings = to_model(stored)
+    except RobustcmpError as error:
+        raise ValueError(f"settings: {error}") from None
+    return settings

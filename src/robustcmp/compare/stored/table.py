@@ -1,13 +1,15 @@
-"""An outcome as one flat table, whose columns do not depend on the axes."""
+"""A report as one flat table, whose columns do not depend on the axes."""
 
 import csv
 import io
 import json
+from collections.abc import Sequence
 from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin
 
 from robustcmp.compare.report import Report
 from robustcmp.compare.stored.report import to_document
+from robustcmp.model.measurements import Scalar
 from robustcmp.model.rows import Row, Side
 from robustcmp.support.escaping import json_text, spreadsheet
 from robustcmp.support.frozen import FrozenDict
@@ -19,10 +21,10 @@ _SIDES = ("ref", "cmp")
 
 
 class _Column(NamedTuple):
-    side: str | None  # None for a field of the row itself
+    side: str | None  # It is None for a field of the row itself.
     field: str
-    kind: str  # Arrow's name of the type
-    is_json: bool  # a field with several values is stored as JSON text
+    kind: str  # This is Arrow's name of the type.
+    is_json: bool  # A field with several values is stored as JSON text.
 
 
 def _columns_of(record: type, side: str | None = None) -> dict[str, _Column]:
@@ -70,7 +72,7 @@ def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:
         "robustcmp_version": document["robustcmp_version"],
     }
     rows = document["rows"]
-    if not any(row["label"] for row in rows):  # else they come from reports with other labels
+    if not any(row["label"] for row in rows):  # Merged rows keep their own labels.
         common["label"] = document["label"]
     return [{name: _cell(row, column) for name, column in _FIELDS.items()} | common for row in rows]
 
@@ -98,3 +100,19 @@ def to_csv(report: Report) -> str:
         cells = (record[name] for name in COLUMNS)
         writer.writerow(spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells)
     return text.getvalue()
+
+
+def axis_column(values: Sequence[Scalar | None]) -> tuple[str, list[Any]]:
+    """Arrow's name of the narrowest type that holds every value exactly, and the values in it.
+
+    Benchmarks may give one axis different types, but a column has only one.
+    """
+    known = [value for value in values if value is not None]
+    if all(isinstance(value, int) and -(2**63) <= value < 2**63 for value in known):
+        return "int64", list(values)
+    is_exact = all(
+        isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53)
+        for value in known
+    )
+    kind, convert = ("float64", float) if is_exact else ("string", str)
+    return kind, [None if value is None else convert(value) for value in values]
