@@ -104,6 +104,11 @@ def test_precise_rows_decide_the_typical_change():
     noisy = row(Status.AMBG, index=1, change=-0.4, change_low=-0.8, change_high=0.8)
     report = Report(rows=(precise, noisy))
     assert report.headline.endswith("; typical change +0.1% [-0.4%, +0.6%].")
+    typical = report.typical_change
+    assert (typical.change, typical.low, typical.high) == pytest.approx(
+        (0.001, -0.004, 0.006), abs=2e-4
+    )
+    assert Report(rows=(untimed_row(),)).typical_change is None
     assert report.geometric_mean_change == pytest.approx((1.001 * 0.6) ** 0.5 - 1)
 
 

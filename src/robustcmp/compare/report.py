@@ -14,6 +14,7 @@ from robustcmp.findings.finding import Finding, Kind, Tally
 from robustcmp.findings.headline import comparison_headline
 from robustcmp.findings.names import Names
 from robustcmp.findings.rows import NEED_CONFIRMATION, tally_rows
+from robustcmp.findings.typical import TypicalChange, typical_change
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import Settings
 from robustcmp.support.frozen import FrozenDict
@@ -50,9 +51,14 @@ class Report:
         found = Counter(row.status for row in self.rows)
         return FrozenDict((status.value, found[status]) for status in Status)
 
+    @cached_property
+    def typical_change(self) -> TypicalChange | None:
+        """The change of the whole, weighted by precision, with its interval from low to high."""
+        return typical_change(self.rows)
+
     @property
     def geometric_mean_change(self) -> float | None:
-        """The typical cmp / ref - 1, over the rows that have both times."""
+        """The unweighted cmp / ref - 1, over the rows that have both times."""
         logs = [
             math.log(row.cmp_time) - math.log(row.ref_time)
             for row in self.rows

@@ -12,7 +12,6 @@ from robustcmp.compare.rules import RULES
 from robustcmp.compare.stored.migrations import upgrade_row, upgrade_unmatched
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import as_documents
-from robustcmp.findings.typical import typical_change
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import TIMINGS, Settings
@@ -66,7 +65,7 @@ def to_json(report: Report) -> str:
 
 
 def to_document(report: Report) -> dict[str, Any]:
-    typical = typical_change(report.rows)
+    typical = report.typical_change
     return {
         "format": FORMAT,
         "version": VERSION,
