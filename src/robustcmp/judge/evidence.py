@@ -5,8 +5,12 @@ from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from robustcmp.judge.noise import DEFAULT_MODEL, Features, NoiseModel, Sources
-from robustcmp.judge.runs import Basis, Run
+from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run
+from robustcmp.model.measurements import Floats
+from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean, median
 from robustcmp.stats.repeats import (
     Centred,
@@ -36,6 +40,18 @@ class Prior(NamedTuple):
     model: NoiseModel = DEFAULT_MODEL
     different_machines: bool = False
     disturbed: Collection[str] = ()  # The sources of runs that are outliers in many states.
+
+
+class RunNoise(NamedTuple):
+    """The t distribution of the error in each of some runs' log times."""
+
+    own: Floats  # This part of the scale is independent from state to state.
+    shared: Floats  # This part moves all the states of one process together.
+    dof: Floats
+
+    @property
+    def scale(self) -> Floats:
+        return np.hypot(self.own, self.shared)
 
 
 class SideEvidence(NamedTuple):
@@ -133,6 +149,17 @@ def _across_machines(
 def estimate_side(runs: Sequence[Run], prior: Prior) -> SideEvidence:
     """One side by itself."""
     return _side(runs, centre_sides([runs], prior)[0], prior)
+
+
+def run_noise(summaries: Sequence[RunSummary], model: NoiseModel = DEFAULT_MODEL) -> RunNoise:
+    """The noise that each run suggests by itself. It is NaN for a run without a time or spread."""
+    columns = np.full((3, len(summaries)), np.nan)
+    for index, summary in enumerate(summaries):
+        basis = basis_of(summary)
+        if basis is not None and (features := reduce_run(summary, basis).features):
+            scale, dof = model.noise(model.run_squares(features))
+            columns[:, index] = scale * math.sqrt(0.5), scale * math.sqrt(0.5), dof
+    return RunNoise(*columns)
 
 
 def source_of(measured: Spread, known: Spread) -> NoiseSource:

@@ -48,6 +48,8 @@ class Verdict:
     change_high: float | None = None
     margin: float | None = None
     p_value: float | None = None
+    error: float | None = None  # The scale of the t distribution behind the p-value, in logs.
+    dof: float | None = None
     same_bound: float | None = None
     noise_source: str | None = None
     shape: str | None = None
