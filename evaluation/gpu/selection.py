@@ -17,6 +17,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from robustcmp.model.keys import StateKey
 from robustcmp.readers.nvbench.arguments import with_result
 from robustcmp.readers.nvbench.commandline import Invocation
 from robustcmp.readers.registry import read_result
@@ -31,7 +32,7 @@ def run(command):
 
 def check(command, tries):
     states, invocation, document = run(command)
-    everything = Counter(state.coordinates for state in states)
+    everything = Counter(StateKey.of_state(state) for state in states)
     draw = random.Random(0)
     sizes = [max(1, len(everything) // part) for part in (2, 4, len(everything))]
     choices = [set(draw.sample(list(everything), sizes[n % len(sizes)])) for n in range(tries)]
@@ -41,7 +42,7 @@ def check(command, tries):
     wanted = missing = extra = 0
     for chosen, found in zip(choices, outcomes, strict=True):
         expected = Counter({point: everything[point] for point in chosen})
-        ran = Counter(state.coordinates for state in found)
+        ran = Counter(StateKey.of_state(state) for state in found)
         wanted += expected.total()
         missing += (expected - ran).total()
         extra += (ran - expected).total()

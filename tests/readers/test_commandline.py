@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ import replay
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robustcmp.model.keys import StateKey
 from robustcmp.readers.nvbench.arguments import with_duration, with_result
 from robustcmp.readers.nvbench.commandline import Invocation
 from robustcmp.readers.registry import read_result
@@ -36,7 +36,9 @@ def play(tmp_path_factory):
 
 def points(*titles):
     chosen = {
-        state.coordinates for state in STATES if state.title.replace(" Device=0", "") in titles
+        StateKey.of_state(state)
+        for state in STATES
+        if state.title.replace(" Device=0", "") in titles
     }
     assert len(chosen) == len(titles)
     return chosen
@@ -47,19 +49,17 @@ def test_the_replay_program_selects_as_the_real_one_did(case, play):
     assert [state.title for state in read_result(play(case["arguments"])).states] == case["states"]
 
 
-@given(st.sets(st.sampled_from([state.coordinates for state in STATES]), min_size=1))
+@given(st.sets(st.sampled_from([StateKey.of_state(state) for state in STATES]), min_size=1))
 def test_each_wanted_state_runs_as_often_as_at_first(play, wanted):
-    ran = Counter(
-        map(attrgetter("coordinates"), read_result(play(INVOCATION.narrow([], wanted))).states)
-    )
-    at_first = Counter(state.coordinates for state in STATES)
+    ran = Counter(map(StateKey.of_state, read_result(play(INVOCATION.narrow([], wanted))).states))
+    at_first = Counter(StateKey.of_state(state) for state in STATES)
     assert {point: ran[point] for point in wanted} == {point: at_first[point] for point in wanted}
 
 
 @given(st.data())
 def test_ordinary_states_are_selected_exactly(examples, data):
     path = examples / "benchmarks/copy_bandwidth.json"
-    everything = [state.coordinates for state in read_result(path).states]
+    everything = [StateKey.of_state(state) for state in read_result(path).states]
     wanted = data.draw(st.sets(st.sampled_from(everything), min_size=1))
     listed = json.loads(path.read_text())["benchmarks"]
     _, blocks = replay.parse(Invocation.read(path).narrow([], wanted))
@@ -92,7 +92,9 @@ def test_spelling(titles, expected):
 
 
 def test_floats_that_share_a_name_stay_apart():
-    third = {state.coordinates for state in STATES if state.axes and state.axes[0].value == 1 / 3}
+    third = {
+        StateKey.of_state(state) for state in STATES if state.axes and state.axes[0].value == 1 / 3
+    }
     assert INVOCATION.narrow([], third) == ["-b", "floats", "-a", "X=[0.3333333333333333]"]
 
 

@@ -8,6 +8,7 @@ import pytest
 from other_formats import google_benchmark, repetition, write
 
 from robustcmp import RobustcmpError, compare, load_results
+from robustcmp.model.keys import StateKey
 from robustcmp.readers.drivers import driver_of
 from robustcmp.readers.registry import read_result
 
@@ -87,11 +88,13 @@ def test_a_real_default_run_has_manual_times_work_and_errors(program, tmp_path):
 def test_a_real_program_runs_only_the_wanted_states(program, tmp_path):
     first = record(program, tmp_path / "first.json")
     wanted = [
-        s.coordinates for s in read_result(first).states if s.name in ("arg0=8", "manual_time")
+        StateKey.of_state(s)
+        for s in read_result(first).states
+        if s.name in ("arg0=8", "manual_time")
     ]
     narrowed = driver_of(program).first_run(first).narrow(program, wanted)
     again = read_result(record(narrowed, tmp_path / "again.json"))
-    assert [state.coordinates for state in again.states] == wanted
+    assert [StateKey.of_state(state) for state in again.states] == wanted
 
 
 def states(tmp_path, *entries):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from robustcmp.bisect.outcome import key_of
 from robustcmp.bisect.search import Rows
-from robustcmp.compare.pairing.renames import Renames
+from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Row
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from robustcmp.compare.groups import Progress, compare_group
 from robustcmp.compare.pairing.across import Across
-from robustcmp.compare.pairing.inputs import FileGroup, group_files
+from robustcmp.compare.pairing.inputs import FileGroup, group_files, rename_files
 from robustcmp.compare.pairing.policies import idle_warnings
-from robustcmp.compare.pairing.renames import rename_files
 from robustcmp.compare.partial import PartialOutcome
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from robustcmp.compare.pairing.policies import Policy
-from robustcmp.compare.pairing.renames import Renames
 from robustcmp.compare.rules import RULES
 from robustcmp.model.options import Option, one_of, path_of
+from robustcmp.model.renames import Renames
 from robustcmp.model.settings import (
     DEFAULT_RULE,
     SETTING_OPTIONS,

@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 
 from robustcmp.compare.pairing.policies import Policy
-from robustcmp.compare.pairing.renames import Renames
 from robustcmp.compare.stored.policies import to_policies
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.options import Option
+from robustcmp.model.renames import Renames
 from robustcmp.support.formats import SchemaError, convert
 
 _MAX_BYTES = 1 << 20

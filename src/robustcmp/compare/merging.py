@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from robustcmp.compare.pairing.patterns import MATCHES_NOTHING
 from robustcmp.compare.report import Report
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.renames import MATCHES_NOTHING
 from robustcmp.model.rows import Row
 from robustcmp.support import units
 

@@ -6,12 +6,12 @@ from functools import partial
 from robustcmp.compare.pairing import checks
 from robustcmp.compare.pairing.filters import Catalogue, Selection
 from robustcmp.compare.pairing.policies import Terms, covering, terms_of
-from robustcmp.compare.pairing.renames import NO_TRANSLATION, Translation
-from robustcmp.compare.pairing.states import Pair, Single, match_states
+from robustcmp.compare.pairing.states import Pair, Single, keys_in, match_states
 from robustcmp.compare.pairing.work import work_warnings
 from robustcmp.compare.partial import PartialOutcome
 from robustcmp.compare.request import Request
 from robustcmp.model.measurements import Result, State, is_time
+from robustcmp.model.renames import NO_TRANSLATION, Translation
 from robustcmp.model.rows import Unmatched
 
 
@@ -21,10 +21,10 @@ def pair_states(
     """The chosen pairs, each with the terms of its policies. All else goes to `part`."""
     checks.require_listed(ref, request.devices.ref)
     checks.require_listed(cmp, request.devices.cmp)
-    translation = Translation.of(request.renames, ref, cmp)
+    translation = request.renames.between(keys_in(ref), keys_in(cmp))
     ignored_axes = request.renames.ignored_axes
     pairs, singles = match_states(ref, cmp, request.devices, translation, ignored_axes)
-    part.used |= translation.used()
+    part.used |= translation.used
     chosen = singles
     if request.selection or request.policies or ignored_axes:
         catalogue = catalogue_of(ref, translation) | catalogue_of(cmp)
@@ -48,8 +48,8 @@ def pair_states(
 
 
 def catalogue_of(runs: Iterable[Result], translation: Translation = NO_TRANSLATION) -> Catalogue:
-    states = (translation.state(state) for run in runs for state in run.states)
-    return {(state.benchmark, axis) for state in states for axis in (None, *state.axes)}
+    keys = map(translation, keys_in(runs))
+    return {(key.benchmark, axis) for key in keys for axis in (None, *key.axes)}
 
 
 def _terms(

@@ -6,11 +6,11 @@ from typing import Self
 from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.pairing.policies import Policy, Terms
-from robustcmp.compare.pairing.renames import Renames
 from robustcmp.judge.evidence import Prior
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.judge.profile import Profile
 from robustcmp.model.measurements import Measurement
+from robustcmp.model.renames import Renames
 from robustcmp.model.settings import Settings
 from robustcmp.stats.estimate import Spread
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.history.recording import identifier
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.judge.runs import basis_of, reduce_run, summarize
+from robustcmp.model.keys import keys_of
 from robustcmp.model.measurements import BYTES, MODEL_PROPERTIES, Measurement, Result, State
 from robustcmp.model.settings import TIMINGS
 from robustcmp.readers.registry import read_result
@@ -69,17 +69,15 @@ def digest(
 def _rows(
     result: Result, samplers: dict[str, Sampler], file: str, in_folder: bool, model: NoiseModel
 ) -> Iterator[dict[str, Any]]:
-    seen: Counter[object] = Counter()
-    for state in result.states:
-        row = _described(result, state) | {"occurrence": seen[state.device, state.coordinates]}
-        seen[state.device, state.coordinates] += 1
+    for key, state in zip(keys_of(result.states), result.states, strict=True):
+        row = _described(result, state) | {"occurrence": key.occurrence}
         row |= {"file": file, "in_folder": in_folder, "program": result.program}
         # A single file may bear a new name each night, so its program stands for it.
         names = "in_folder", "device", "device_properties", "benchmark", "axes", "occurrence"
-        key = [file if in_folder else result.program, *(row[name] for name in names)]
+        identity = [file if in_folder else result.program, *(row[name] for name in names)]
         for part in list(_quantities(Recorded(result, state), samplers, model)) or [{}]:
             kind = part.get("quantity"), part.get("unit"), state.error is not None
-            yield row | part | {"series_id": identifier(*key, *kind)}
+            yield row | part | {"series_id": identifier(*identity, *kind)}
 
 
 def _described(result: Result, state: State) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from robustcmp.compare.pairing import policies
-from robustcmp.compare.pairing.renames import Renames
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
 from robustcmp.history.digesting import PROCESSOR
@@ -16,7 +15,9 @@ from robustcmp.history.recording import Name
 from robustcmp.history.series.segments import Indices
 from robustcmp.history.timeline import Subject
 from robustcmp.judge.profile import number_or_text
+from robustcmp.model.keys import StateKey, axes_text
 from robustcmp.model.measurements import BYTES, Device, same_model
+from robustcmp.model.renames import Renames
 from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
 
@@ -160,26 +161,18 @@ def _renamed(names: list[Name], renames: Renames, used: set[object]) -> list[Nam
     """A rename applies where the history also holds the new name."""
     if not renames:
         return names
-    files, benchmarks = {name.file for name in names}, {name.benchmark for name in names}
-    axis_names = {(name.benchmark, axis.name) for name in names for axis in name.axes}
+    keys = [StateKey(name.benchmark, name.axes, name.file) for name in names]
+    # Each benchmark, with each set of its axes, is held against the whole history by itself.
+    layouts = [(key.file, key.benchmark, *(axis.name for axis in key.axes)) for key in keys]
+    known = dict(zip(layouts, keys, strict=True))
+    translations = {layout: renames.between([key], known.values()) for layout, key in known.items()}
     result = []
-    for name in names:
-        benchmark, axes = renames.apply(name.benchmark, name.axes)
-        benchmark = benchmark if benchmark in benchmarks else name.benchmark
-        own = {axis.name for axis in name.axes}
-        axes = tuple(
-            new if (benchmark, new.name) in axis_names and new.name not in own else old
-            for old, new in zip(name.axes, axes, strict=True)
-        )
-        used.add((name.benchmark, benchmark))
-        used.update((old.name, new.name) for old, new in zip(name.axes, axes, strict=True))
-        used.update(own)
-        axes = tuple(axis for axis in axes if axis.name not in renames.ignored_axes)
-        file = renames.file(name.file) if renames.file(name.file) in files else name.file
-        if file != name.file:
-            used.update(item for item in renames.names.items() if name.file.startswith(item[0]))
-        state = name.state if axes == name.axes else " ".join(f"{a.name}={a.label}" for a in axes)
-        result.append(name._replace(file=file, benchmark=benchmark, axes=axes, state=state))
+    for name, key, layout in zip(names, keys, layouts, strict=True):
+        used.update(translations[layout].used, (axis.name for axis in key.axes))
+        new = translations[layout](key).without(renames.ignored_axes)
+        state = name.state if new.axes == name.axes else axes_text(new.axes)
+        file = new.file or name.file
+        result.append(name._replace(file=file, benchmark=new.benchmark, axes=new.axes, state=state))
     return result
 
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Scalar: TypeAlias = int | float | str
-Coordinates: TypeAlias = tuple[str, frozenset[tuple[str, Scalar]]]  # a benchmark and axis values
 Options: TypeAlias = tuple[tuple[str, str], ...]  # each with its name and its value
 
 BYTES = "bytes"  # the unit of a metric that measures memory
@@ -163,10 +162,6 @@ class State:
     @property
     def title(self) -> str:
         return f"{self.benchmark} {self.name}".rstrip()
-
-    @property
-    def coordinates(self) -> Coordinates:
-        return self.benchmark, frozenset(axis[:2] for axis in self.axes)
 
     def sampled_summary(self, timing: str) -> Summary | None:
         """The summary of `timing`, if that is the timing whose samples a result can keep."""

@@ -1,5 +1,6 @@
 """The names by which every output refers to a row."""
 
+from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row
 from robustcmp.support.escaping import plain
 
@@ -15,7 +16,4 @@ def devices_of(row: Row) -> str:
 
 
 def axes_caption(row: Row, without: str | None = None) -> str:
-    words = [f"{name}={label}" for name, label in row.axis_labels.items() if name != without]
-    if row.occurrence:
-        words.append(f"#{row.occurrence + 1}")
-    return plain(" ".join(words))
+    return plain(StateKey.of(row).without([without] if without else ()).caption)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import field, fields
 from functools import cache
 from pathlib import Path
@@ -72,6 +72,16 @@ def path_of(what: str, metavar: str = "FILE") -> Domain:
         Path,
         metavar,
     )
+
+
+def texts(label: str, given: object) -> tuple[str, ...]:
+    """One text or several, as a tuple. `label` is what the user calls them."""
+    items = [given] if isinstance(given, str) else () if given is None else given
+    if isinstance(items, Iterable) and not isinstance(items, dict):
+        items = tuple(items)
+        if all(isinstance(item, str) and item.strip() for item in items):
+            return items
+    raise RobustcmpError(f"{label} must be text, or a list of texts, not {given!r}")
 
 
 def _number_between(least: float, bound: float) -> Callable[[Any], bool]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from robustcmp.model.measurements import Coordinates
+from robustcmp.model.keys import StateKey
 from robustcmp.readers import pyperf, pytest_benchmark
 from robustcmp.readers.google_benchmark import commandline as google_benchmark
 from robustcmp.readers.nvbench import arguments, commandline
@@ -21,7 +21,7 @@ class FirstRun(Protocol):
 
     def can_narrow(self, command: Sequence[str]) -> bool: ...
 
-    def narrow(self, command: Sequence[str], wanted: Collection[Coordinates]) -> list[str]:
+    def narrow(self, command: Sequence[str], wanted: Collection[StateKey]) -> list[str]:
         """`command`, which made this run, changed to run little but the wanted states."""
 
 
@@ -36,7 +36,7 @@ class _WholeRun:
     def can_narrow(self, command: Sequence[str]) -> bool:
         return True  # Running everything is then no surprise to warn of.
 
-    def narrow(self, command: Sequence[str], wanted: Collection[Coordinates]) -> list[str]:
+    def narrow(self, command: Sequence[str], wanted: Collection[StateKey]) -> list[str]:
         return list(command)
 
 

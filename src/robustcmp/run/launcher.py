@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.measurements import Coordinates
+from robustcmp.model.keys import StateKey
 from robustcmp.readers.drivers import Driver, FirstRun, driver_of
 from robustcmp.readers.registry import read_result
 from robustcmp.run import process, worktrees
@@ -48,7 +48,7 @@ class Launcher:
         return process.can_pin() and can_keep_step and self.can_narrow(program)
 
     def command(
-        self, program: Program, side: str, wanted: Collection[Coordinates], schedule: Schedule
+        self, program: Program, side: str, wanted: Collection[StateKey], schedule: Schedule
     ) -> list[str]:
         """The side's command for a later round."""
         command = program.runs[0].commands[side]

@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from robustcmp.compare.pairing.patterns import program_of
 from robustcmp.compare.pairing.policies import covering, terms_of
-from robustcmp.compare.pairing.renames import Renames
 from robustcmp.compare.partial import PartialOutcome
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.confirmation import confirm
+from robustcmp.model.keys import program_of
 from robustcmp.model.reasons import Absence
+from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.run.manifest import Manifest
 from robustcmp.run.program_ledger import OpenRow, ProgramLedger

@@ -13,8 +13,8 @@ from robustcmp.compare.partial import PartialOutcome
 from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.sampling import Sampler
+from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import (
-    Coordinates,
     Measurement,
     Result,
     State,
@@ -37,7 +37,7 @@ _SETUP_SECONDS = 0.02
 class _Address(NamedTuple):
     """Finds a state again in a later run of its own side, whatever the other side calls it."""
 
-    coordinates: Coordinates
+    coordinates: StateKey
     device: int | None
     occurrence: int
     twins: int  # states that look alike are told apart by their order, so all of them must run
@@ -67,7 +67,7 @@ class OpenRow(NamedTuple):
     program: Program
     row: Row
     title: str
-    coordinates: Mapping[str, Coordinates]  # as each side's program names the state
+    coordinates: Mapping[str, StateKey]  # as each side's program names the state
     suits_duet: bool
     seconds: float  # for one round
     rounds_needed: float
@@ -200,8 +200,10 @@ class ProgramLedger:
         if not self._first:
             ref, states = self._read(run, "ref"), []
             for state in ref.states:
-                benchmark, axes = self._request.renames.apply(state.benchmark, state.axes)
-                states.append(_crashed(replace(state, benchmark=benchmark, axes=axes), error))
+                key = self._request.renames.assumed(StateKey.of_state(state))
+                states.append(
+                    _crashed(replace(state, benchmark=key.benchmark, axes=key.axes), error)
+                )
             self._add_first(run, [ref, replace(ref, states=tuple(states))])
         asked = set(run.states)
         for entry in self._entries:
@@ -238,9 +240,9 @@ class ProgramLedger:
 
 
 def _index(result: Result) -> dict[_Address, State]:
-    twins: dict[tuple[Coordinates, int | None], list[State]] = {}
+    twins: dict[tuple[StateKey, int | None], list[State]] = {}
     for state in result.states:
-        twins.setdefault((state.coordinates, state.device), []).append(state)
+        twins.setdefault((StateKey.of_state(state), state.device), []).append(state)
     return {
         _Address(coordinates, device, occurrence, len(states)): state
         for (coordinates, device), states in twins.items()

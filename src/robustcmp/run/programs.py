@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row
 from robustcmp.run.launcher import Launcher
 from robustcmp.run.manifest import Manifest
@@ -39,7 +40,7 @@ def narrow_to(
             yield program
             continue
         result = before.result_path(folder, before.runs[0], "cmp")
-        wanted = {(row.benchmark, frozenset(row.axes.items())) for row in own}
+        wanted = {StateKey.of(row).bare() for row in own}
         commands = dict(program.commands)
         for side in SIDES:
             first = launcher.driver(program, side).first_run(result)

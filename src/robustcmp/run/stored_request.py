@@ -6,10 +6,10 @@ from typing import Any
 from msgspec import Struct
 
 from robustcmp.compare.pairing.filters import Selection
-from robustcmp.compare.pairing.renames import Renames
 from robustcmp.compare.request import Request
 from robustcmp.compare.stored.policies import to_policies
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.renames import Renames
 
 
 class StoredChoices(Struct):

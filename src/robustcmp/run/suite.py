@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from robustcmp.compare.pairing.renames import Renames
+from robustcmp.model.renames import Renames
 from robustcmp.run.records import SIDES, Program, Recipe
 
 
@@ -48,8 +48,10 @@ def pair_programs(recipe: Recipe, workplaces: Mapping[str, Path | None]) -> list
 def join_renamed(programs: list[Program], renames: Renames) -> None:
     """Each program that only the reference side has joins the one that bears its new name."""
     new = {program.file: program for program in programs if "ref" not in program.commands}
-    for old in [program for program in programs if "cmp" not in program.commands]:
-        if partner := new.pop(renames.file(old.file), None):
+    gone = {program.file: program for program in programs if "cmp" not in program.commands}
+    moved = renames.between_files(gone, new).files
+    for old in gone.values():
+        if partner := new.pop(moved.get(old.file, old.file), None):
             partner.commands, partner.ref_file = old.commands | partner.commands, old.file
             programs.remove(old)
 

@@ -71,7 +71,7 @@ def _learn_states(
             if len(timed := timed_runs(list(map(summarize, measured)))) > 1:
                 fit = _fit(timed, prior)
                 fits.setdefault(key, fit)  # The warnings speak of each state's first timing.
-                name = ProfileKey(file, key.benchmark, key.axes, key.occurrence, timed[0].timing)
+                name = ProfileKey(file, key.benchmark, key.values, key.occurrence, timed[0].timing)
                 yield name, fit.noise, measured[0].device
         warnings += sampler.warnings()
     steps = Counter(fit.step for fit in fits.values() if fit.step)

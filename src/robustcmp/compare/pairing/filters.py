@@ -1,6 +1,6 @@
 """Choosing states by file, benchmark and axis value."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeAlias
 
@@ -8,6 +8,7 @@ from robustcmp.compare.pairing.axes import AxisFilter, parse_filters, passes, re
 from robustcmp.compare.pairing.patterns import matches_file, matches_name, suggest
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import AxisValue
+from robustcmp.model.options import texts
 
 Benchmarks: TypeAlias = str | Sequence[str | tuple[str, Sequence[str]]]
 Catalogue: TypeAlias = set[tuple[str, AxisValue | None]]  # benchmark names and their axis values
@@ -82,13 +83,3 @@ class Selection:
 
     def _names(self, scope: str, benchmark: str) -> bool:
         return scope == benchmark if scope in self.literal else matches_name(scope, benchmark)
-
-
-def texts(label: str, given: object) -> tuple[str, ...]:
-    """One text or several, as a tuple. `label` is what the user calls them."""
-    items = [given] if isinstance(given, str) else () if given is None else given
-    if isinstance(items, Iterable) and not isinstance(items, dict):
-        items = tuple(items)
-        if all(isinstance(item, str) and item.strip() for item in items):
-            return items
-    raise RobustcmpError(f"{label} must be text, or a list of texts, not {given!r}")

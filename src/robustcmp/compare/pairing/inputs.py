@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.renames import Renames
 from robustcmp.readers.registry import holds_sidecars
 
 
@@ -40,6 +41,18 @@ def group_files(ref: Sequence[Path], cmp: Sequence[Path]) -> list[FileGroup]:
         )
         for name in sorted(set().union(*found.values()))
     ]
+
+
+def rename_files(
+    groups: Sequence[FileGroup], renames: Renames, used: set[object]
+) -> list[FileGroup]:
+    """Each renamed file's reference runs go to its new name. `used` gains those renames."""
+    old = {group.name: group.ref for group in groups if group.ref}
+    translation = renames.between_files(old, [group.name for group in groups if group.cmp])
+    used |= translation.used
+    runs = {translation.files.get(name, name): paths for name, paths in old.items()}
+    moved = (replace(group, ref=runs.get(group.name, ())) for group in groups)
+    return [group for group in moved if group.ref or group.cmp]
 
 
 def _json_files(root: Path) -> dict[str, str]:

@@ -1,10 +1,9 @@
 """Matching the names of benchmarks and files against what users type."""
 
-import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-MATCHES_NOTHING = " matches nothing"  # in a warning, after the caption of a policy or a rename
+from robustcmp.model.keys import program_of
 
 
 def matches_name(pattern: str, name: str) -> bool:
@@ -18,11 +17,6 @@ def matches_file(pattern: str, file: str) -> bool:
     paths = (file, program_of(file))
     names = (*paths, *(path.rpartition("/")[2] for path in paths))
     return any(matches_name(pattern, name) for name in names) or fnmatchcase(file, f"{pattern}/*")
-
-
-def program_of(file: str) -> str:
-    """A result's path without its suffix."""
-    return re.sub(r"(?i)\.json(\.gz)?$", "", file)
 
 
 def likeness(one: str, other: str) -> float:

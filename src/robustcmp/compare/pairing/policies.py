@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from robustcmp.compare.pairing.axes import AxisFilter, passes
-from robustcmp.compare.pairing.patterns import MATCHES_NOTHING, matches_file, matches_name
+from robustcmp.compare.pairing.patterns import matches_file, matches_name
 from robustcmp.model.measurements import AxisValue
 from robustcmp.model.reasons import Reason
+from robustcmp.model.renames import MATCHES_NOTHING
 from robustcmp.model.rows import Metric, Row, Status
 from robustcmp.model.settings import Settings
 from robustcmp.support.frozen import FrozenDict

@@ -1,26 +1,18 @@
 """Which state meets which, over any number of runs a side."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.policies import NO_TERMS, Terms
-from robustcmp.compare.pairing.renames import NO_TRANSLATION, Translation
-from robustcmp.model.measurements import AxisValue, Coordinates, Result, Scalar, State
+from robustcmp.model.keys import StateKey, axes_text, keys_of
+from robustcmp.model.measurements import AxisValue, Result, State
 from robustcmp.model.reasons import Absence
+from robustcmp.model.renames import NO_TRANSLATION, Translation
 from robustcmp.model.rows import Row
 from robustcmp.support.frozen import FrozenDict
-
-_Axes: TypeAlias = frozenset[tuple[str, Scalar]]
-
-
-class StateKey(NamedTuple):
-    benchmark: str
-    device: int | None
-    axes: _Axes
-    occurrence: int
 
 
 class Recorded(NamedTuple):
@@ -54,10 +46,9 @@ class Pair(NamedTuple):
     def finish(self, row: Row) -> Row:
         """This pair's judged row, with all its axes and with what policies accept."""
         if self.ref_only_axes:
-            words = (f"{axis.name}={axis.label}" for axis in self.ref_only_axes)
             row = replace(
                 row,
-                state=" ".join([row.state, *words]).strip(),
+                state=f"{row.state} {axes_text(self.ref_only_axes)}".strip(),
                 axes=FrozenDict((axis.name, axis.value) for axis in self.axes),
                 axis_labels=FrozenDict((axis.name, axis.label) for axis in self.axes),
             )
@@ -84,28 +75,26 @@ def index_states(
     for run in runs:
         # A scheduler may hand each run another card: devices take the first run's ids.
         renamed = {} if run is runs[0] else dict(DevicePlan().pair(_used(run), _used(runs[0])))
-        points = [translation.state(state).coordinates for state in run.states]
+        keys = list(map(translation, keys_of(run.states)))
         if ignored_axes:
-            points = _merged(points, ignored_axes)
-        seen: Counter[StateKey] = Counter()
-        for state, (benchmark, axes) in zip(run.states, points, strict=True):
-            device = None if state.device is None else renamed.get(state.device, state.device)
-            key = StateKey(benchmark, device, axes, 0)
-            repeat = key._replace(occurrence=seen[key]) if key in seen else key
-            seen[key] += 1
-            index.setdefault(repeat, []).append(Recorded(run, state))
+            keys = _merged(keys, ignored_axes)
+        for key, state in zip(keys, run.states, strict=True):
+            if state.device in renamed and renamed[state.device] != state.device:
+                key = replace(key, device=renamed[state.device])
+            index.setdefault(key, []).append(Recorded(run, state))
     return index
 
 
-def _merged(points: Sequence[Coordinates], ignored: Collection[str]) -> list[Coordinates]:
+def _merged(keys: Sequence[StateKey], ignored: Collection[str]) -> list[StateKey]:
     """Without the ignored axes, except where only those tell two states of a run apart."""
-    plain = {point: (point[0], _without(point[1], ignored)) for point in points}
-    sharers = Counter(plain.values())
-    return [plain[point] if sharers[plain[point]] == 1 else point for point in points]
+    sharers = Counter(key.without(ignored) for key in {key.bare() for key in keys})
+    return [
+        key.without(ignored) if sharers[key.bare().without(ignored)] == 1 else key for key in keys
+    ]
 
 
-def _without(axes: _Axes, ignored: Collection[str]) -> _Axes:
-    return frozenset(axis for axis in axes if axis[0] not in ignored) if ignored else axes
+def keys_in(runs: Iterable[Result]) -> Iterator[StateKey]:
+    return (StateKey.of_state(state) for run in runs for state in run.states)
 
 
 def _used(run: Result) -> list[int]:
@@ -127,17 +116,22 @@ def match_states(
         extra: tuple[AxisValue, ...] = ()
         if ignored_axes:
             own = {axis.name for axis in cmp[key][0].state.axes}
-            axes = translation.state(ref[partner][0].state).axes
+            axes = translation(StateKey.of_state(ref[partner][0].state)).axes
             extra = tuple(axis for axis in axes if axis.name not in own)
         pairs.append(Pair(key.occurrence, ref[partner], cmp[key], extra))
         met_ref.add(partner)
         met_cmp.add(key)
     singles = [
-        one._replace(state=translation.state(one.state))
+        one._replace(state=_translated(one.state, translation))
         for one in _singles("ref", ref, met_ref, cmp, plan.ref)
     ]
     singles += _singles("cmp", cmp, met_cmp, ref, plan.cmp)
     return pairs, singles
+
+
+def _translated(state: State, translation: Translation) -> State:
+    key = translation(StateKey.of_state(state))
+    return replace(state, benchmark=key.benchmark, axes=key.axes)
 
 
 def _meetings(
@@ -145,29 +139,30 @@ def _meetings(
 ) -> Iterator[tuple[StateKey, StateKey]]:
     """A state that has no ignored axis, or one value of it, meets each value of the other side."""
     ref_devices = _devices_by_benchmark(ref)
-    devices: dict[tuple[str, int | None], list[int | None]] = {}
+    devices: dict[tuple[str, object], list[int | None]] = {}
     for benchmark, used in _devices_by_benchmark(cmp).items():
         devices[benchmark, None] = [None]
         for ref_id, cmp_id in plan.pair(ref_devices.get(benchmark, []), used):
             devices.setdefault((benchmark, cmp_id), []).append(ref_id)
-    alike: dict[tuple[object, ...], list[StateKey]] = {}
+    alike: dict[StateKey, list[StateKey]] = {}
     for key in ref:
-        plain = key.benchmark, key.device, _without(key.axes, ignored), key.occurrence
-        alike.setdefault(plain, []).append(key)
+        alike.setdefault(key.without(ignored), []).append(key)
     for key, recordings in cmp.items():
         for device in devices.get((key.benchmark, key.device), ()):
-            plain = key.benchmark, device, _without(key.axes, ignored), key.occurrence
-            partners = alike.get(plain, [])
+            wanted = key if device == key.device else replace(key, device=device)
+            partners = alike.get(wanted.without(ignored), [])
             if len(partners) > 1:
-                own = dict(recordings[0].state.coordinates[1])
-                partners = [one for one in partners if all(own.get(n, v) == v for n, v in one.axes)]
+                own = dict(StateKey.of_state(recordings[0].state).values)
+                partners = [
+                    one for one in partners if all(own.get(n, v) == v for n, v in one.values)
+                ]
             yield from ((partner, key) for partner in partners)
 
 
 def _devices_by_benchmark(index: Index) -> dict[str, list[int]]:
     devices: dict[str, list[int]] = {}
-    for benchmark, device in dict.fromkeys(key[:2] for key in index):
-        devices.setdefault(benchmark, []).extend([] if device is None else [device])
+    for benchmark, device in dict.fromkeys((key.benchmark, key.device) for key in index):
+        devices.setdefault(benchmark, []).extend([device] if isinstance(device, int) else [])
     return devices
 
 
@@ -176,19 +171,19 @@ def _singles(
 ) -> Iterator[Single]:
     if len(met) == len(own):
         return
-    other_axes = {key.benchmark: {name for name, _ in key.axes} for key in other}
-    other_states = {key._replace(device=None) for key in other}
+    other_axes = {key.benchmark: {axis.name for axis in key.axes} for key in other}
+    other_states = {replace(key, device=None) for key in other}
     for key, recordings in own.items():
         if key in met or not (chosen is None or key.device is None or key.device in chosen):
             continue
         if key.benchmark not in other_axes:
             lacks = Absence.BENCHMARK if other.has_runs else Absence.FILE
             cause = f"no such {lacks}"
-        elif key._replace(device=None) in other_states:
+        elif replace(key, device=None) in other_states:
             lacks, cause = Absence.DEVICE, "this state only on another device"
-        elif key._replace(device=None, occurrence=0) in other_states:
+        elif key.bare() in other_states:
             lacks, cause = Absence.REPEAT, "fewer repeats of this state"
-        elif odd := sorted(other_axes[key.benchmark] ^ {name for name, _ in key.axes}):
+        elif odd := sorted(other_axes[key.benchmark] ^ {axis.name for axis in key.axes}):
             lacks, cause = Absence.AXES, f"other axes ({', '.join(odd)} added or removed)"
         else:
             lacks, cause = Absence.STATE, "no such state"

@@ -8,11 +8,12 @@ from itertools import islice
 from typing import TypeAlias
 
 from robustcmp.compare.pairing.devices import DevicePlan
-from robustcmp.compare.pairing.patterns import likeness, program_of
-from robustcmp.compare.pairing.renames import Renames, Translation
-from robustcmp.compare.pairing.states import Single, match_states
+from robustcmp.compare.pairing.patterns import likeness
+from robustcmp.compare.pairing.states import Single, keys_in, match_states
+from robustcmp.model.keys import StateKey, program_of
 from robustcmp.model.measurements import Result, State
 from robustcmp.model.reasons import Absence
+from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Unmatched
 from robustcmp.support import units
 
@@ -34,7 +35,11 @@ def for_states(
             sides[side].setdefault(state.benchmark, []).append(state)
     ref, cmp = sides.values()
     gone, come = (
-        {name: {state.coordinates[1] for state in own[name]} for name in own if name not in other}
+        {
+            name: {StateKey.of_state(state).values for state in own[name]}
+            for name in own
+            if name not in other
+        }
         for own, other in ((ref, cmp), (cmp, ref))
     )
     benchmarks = {name: name for name in ref if name in cmp} | _successors(gone, come, _LIKE_ENOUGH)
@@ -45,7 +50,7 @@ def for_states(
         names, odd = _axis_changes(ref[old], cmp[new], ignored)
         names |= {old: new} if old != new else {}
         runs = [replace(run, states=tuple(ref[old]))], [replace(run, states=tuple(cmp[new]))]
-        translation = Translation.of(Renames(names), *runs)
+        translation = Renames(names).between(*map(keys_in, runs))
         pairs, _ = match_states(*runs, DevicePlan(), translation, [*ignored, *odd])
         options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in odd)]
         if pairs and options:

@@ -4,11 +4,10 @@ from argparse import ArgumentTypeError
 from typing import Any
 
 from robustcmp.compare.pairing.axes import parse_filters
-from robustcmp.compare.pairing.filters import texts
 from robustcmp.compare.pairing.patterns import suggest
 from robustcmp.compare.pairing.policies import Policy, Terms
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.options import MARGIN_SHARE, SECONDS, SWITCH, Domain
+from robustcmp.model.options import MARGIN_SHARE, SECONDS, SWITCH, Domain, texts
 from robustcmp.support import quantities
 
 _CHOICES = ("file", "benchmark", "axes")

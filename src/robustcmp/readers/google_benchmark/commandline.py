@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from robustcmp.model.measurements import Coordinates
+from robustcmp.model.keys import StateKey
 from robustcmp.readers.google_benchmark.results import instances, state_of
 from robustcmp.readers.values import Parts, as_program
 from robustcmp.support.files import load_json
@@ -25,20 +25,20 @@ class Listing:
     """The states that a program ran, each with the name that a filter has to match."""
 
     program: str
-    names: tuple[tuple[Coordinates, str], ...]
+    names: tuple[tuple[StateKey, str], ...]
 
     @classmethod
     def read(cls, result: Path) -> Self:
         root = load_json(result)
         with Parts(result, "the benchmark list"):
             executable = as_program((root.get("context") or {}).get("executable")) or ""
-            names = tuple((state_of(one).coordinates, one.name) for one in instances(root))
+            names = tuple((StateKey.of_state(state_of(one)), one.name) for one in instances(root))
         return cls(PurePosixPath(executable).stem, names)
 
     def can_narrow(self, command: Sequence[str]) -> bool:
         return True
 
-    def narrow(self, command: Sequence[str], wanted: Collection[Coordinates]) -> list[str]:
+    def narrow(self, command: Sequence[str], wanted: Collection[StateKey]) -> list[str]:
         """The last filter counts, so this one replaces any that the user gave."""
         chosen = dict.fromkeys(name for state, name in self.names if state in wanted)
         pattern = "|".join(_SPECIAL.sub(r"\\\g<0>", name) for name in chosen)

@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.measurements import Coordinates, Scalar, State
+from robustcmp.model.keys import StateKey
+from robustcmp.model.measurements import Scalar, State
 from robustcmp.readers.nvbench.arguments import benchmarks_named, split
 from robustcmp.readers.nvbench.states import read_states
 from robustcmp.support.files import load_json
@@ -50,12 +51,12 @@ class _Benchmark(NamedTuple):
     axes: tuple[_Axis, ...]
     states: tuple[State, ...]
 
-    def selections(self, wanted: Collection[Coordinates]) -> Iterator[list[str]]:
+    def selections(self, wanted: Collection[StateKey]) -> Iterator[list[str]]:
         """Lists of -a options that together give each wanted state once."""
         chosen = [
             {axis.name: axis.value for axis in state.axes}
             for state in self.states
-            if state.coordinates in wanted
+            if StateKey.of_state(state) in wanted
         ]
         usable = [  # an axis that -a cannot express keeps all its values
             axis
@@ -113,7 +114,7 @@ class Invocation:
             return bool(self.argv)
         return given[-len(seen) :] == seen and len(seen) == len(self.benchmarks)
 
-    def narrow(self, command: Sequence[str], wanted: Collection[Coordinates]) -> list[str]:
+    def narrow(self, command: Sequence[str], wanted: Collection[StateKey]) -> list[str]:
         """`command`, which made this run, changed to run little but the wanted states."""
         if not self.can_narrow(command):
             return list(command)

@@ -1,0 +1,122 @@
+"""The identity of a state: what stays the same from run to run, and from side to side."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Protocol, Self
+
+from robustcmp.model.measurements import AxisValue, Scalar, State
+from robustcmp.model.rows import Row
+
+_RESULT_SUFFIX = re.compile(r"(?i)\.json(\.gz)?$")
+
+
+class NamesAState(Protocol):
+    """A public record that spells its state out in fields, as a row or a series does."""
+
+    @property
+    def file(self) -> str | None: ...
+    @property
+    def benchmark(self) -> str: ...
+    @property
+    def axes(self) -> Mapping[str, Scalar]: ...
+    @property
+    def axis_labels(self) -> Mapping[str, str]: ...
+    @property
+    def occurrence(self) -> int: ...
+
+
+@dataclass(frozen=True, slots=True)
+class StateKey:
+    """Identifies, renames and titles a state.
+
+    Two keys are equal whatever the order and the labels of their axes, and 8, 8.0 and "8" are one
+    value. A part that does not matter to a lookup is left at its default on both keys.
+    """
+
+    benchmark: str
+    axes: tuple[AxisValue, ...] = field(default=(), compare=False)
+    file: str | None = None
+    device: int | str | None = None  # its id within a run, or its model's name across machines
+    occurrence: int = 0  # counts from 0 among the states of a run that share all of the above
+    values: frozenset[tuple[str, Scalar]] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", frozenset(map(_named_value, self.axes)))
+
+    @classmethod
+    def of(cls, record: NamesAState, device: int | str | None = None) -> Self:
+        labels = record.axis_labels
+        axes = (AxisValue(name, value, labels[name]) for name, value in record.axes.items())
+        return cls(record.benchmark, tuple(axes), record.file, device, record.occurrence)
+
+    @classmethod
+    def of_row(cls, row: Row) -> Self:
+        """The row's state, as the compare side knows it."""
+        return cls.of(row, row.cmp_device)
+
+    @classmethod
+    def of_state(cls, state: State) -> Self:
+        """The benchmark and the axes alone. `keys_of` also tells devices and repeats apart."""
+        return cls(state.benchmark, state.axes)
+
+    def bare(self) -> "StateKey":
+        """The benchmark and the axes alone, which is all that a program can be asked to run."""
+        return StateKey(self.benchmark, self.axes)
+
+    def without(self, names: Collection[str]) -> "StateKey":
+        """This key without the axes of these names."""
+        axes = tuple(axis for axis in self.axes if axis.name not in names)
+        if len(axes) == len(self.axes):
+            return self
+        return StateKey(self.benchmark, axes, self.file, self.device, self.occurrence)
+
+    @property
+    def caption(self) -> str:
+        """What tells the state from the others of its benchmark, as `T=I32 N=2^20 #2`."""
+        repeat = f" #{self.occurrence + 1}" if self.occurrence else ""
+        return (axes_text(self.axes) + repeat).lstrip()
+
+    @property
+    def title(self) -> str:
+        """The benchmark and the caption. Like the caption, it is not escaped."""
+        return f"{self.benchmark} {self.caption}".strip()
+
+
+def keys_of(states: Iterable[State], file: str | None = None) -> list[StateKey]:
+    """A distinct key for each state of one run, in their order."""
+    seen: Counter[StateKey] = Counter()
+    keys = []
+    for state in states:
+        key = StateKey(state.benchmark, state.axes, file, state.device)
+        earlier = seen[key]
+        seen[key] = earlier + 1
+        keys.append(
+            StateKey(key.benchmark, key.axes, file, key.device, earlier) if earlier else key
+        )
+    return keys
+
+
+def axes_text(axes: Iterable[AxisValue]) -> str:
+    return " ".join(f"{axis.name}={axis.label}" for axis in axes)
+
+
+def program_of(file: str) -> str:
+    """A result's path without its suffix."""
+    return _RESULT_SUFFIX.sub("", file)
+
+
+@lru_cache(maxsize=4096)
+def _named_value(axis: AxisValue) -> tuple[str, Scalar]:
+    """Text that is a number's usual spelling counts as that number; version "1.10" is not 1.1."""
+    if isinstance(axis.value, str):
+        for kind in int, float:
+            try:
+                number = kind(axis.value)
+            except ValueError:
+                continue
+            if str(number) == axis.value != "nan":
+                return axis.name, number
+    return axis.name, axis.value

@@ -1,0 +1,156 @@
+"""Recognising a state after its file, its benchmark or one of its axes has got a new name."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeAlias
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.keys import StateKey, program_of
+from robustcmp.model.options import texts
+from robustcmp.support.frozen import FrozenDict
+
+MATCHES_NOTHING = " matches nothing"  # in a warning, after the caption of a policy or a rename
+
+_Place: TypeAlias = tuple[str | None, str]  # a file, and a benchmark in it
+
+
+@dataclass(frozen=True, slots=True)
+class Translation:
+    """The renames that apply to one set of states. Calling it gives a key its new names."""
+
+    files: Mapping[str, str] = FrozenDict()
+    benchmarks: Mapping[_Place, str] = FrozenDict()  # these two go by the old names
+    axes: Mapping[_Place, Mapping[str, str]] = FrozenDict()
+    used: frozenset[tuple[str, str]] = frozenset()  # the user's renames that found something
+
+    def __call__(self, key: StateKey) -> StateKey:
+        if not self.used:
+            return key
+        place = key.file, key.benchmark
+        names = self.axes.get(place, {})
+        return replace(
+            key,
+            file=key.file and self.files.get(key.file, key.file),
+            benchmark=self.benchmarks.get(place, key.benchmark),
+            axes=tuple(axis._replace(name=names.get(axis.name, axis.name)) for axis in key.axes),
+        )
+
+
+NO_TRANSLATION = Translation()
+
+
+class Renames(NamedTuple):
+    """What the user said of names: `--rename` and `--ignore-axis`."""
+
+    names: Mapping[str, str] = FrozenDict()  # from old to new, be it of a file, benchmark or axis
+    ignored_axes: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, rename: object, ignore_axes: object) -> Self:
+        return cls(FrozenDict(_parse_names(rename)), texts("ignore_axes", ignore_axes))
+
+    def __bool__(self) -> bool:
+        return bool(self.names or self.ignored_axes)
+
+    def joined(self, later: "Renames") -> "Renames":
+        ignored = dict.fromkeys([*self.ignored_axes, *later.ignored_axes])
+        return Renames(FrozenDict({**self.names, **later.names}), tuple(ignored))
+
+    def between(self, old: Iterable[StateKey], new: Iterable[StateKey]) -> Translation:
+        """The renames that lead from the states of one side or point to those of a later one.
+
+        A rename applies where `old` has the old name and not the new one, and `new` has the new
+        one. So it may stay in a configuration once both sides have the new name, and it leaves
+        alone the benchmarks that still use the old one.
+        """
+        if not self.names:
+            return NO_TRANSLATION
+        before, after = _axis_names(old), _axis_names(new)
+        files = self.between_files([*filter(None, before)], [*filter(None, after)])
+        benchmarks: dict[_Place, str] = {}
+        axes, used = {}, set(files.used)
+        for file, own in before.items():
+            theirs = after.get(file and files.files.get(file, file), {})
+            moved = _applicable(self.names, own, theirs)
+            benchmarks |= {(file, name): other for name, other in moved.items()}
+            used.update(moved.items())
+            for name, axis_names in own.items():
+                found = _applicable(self.names, axis_names, theirs.get(moved.get(name, name), ()))
+                axes[file, name] = found
+                used.update(found.items())
+        return Translation(files.files, benchmarks, axes, frozenset(used))
+
+    def between_files(self, old: Collection[str], new: Collection[str]) -> Translation:
+        """The same for files that are not read yet. Either name may be given without its suffix."""
+        known = {program_of(file): file for file in new}
+        given, wanted = {}, {}
+        for file in old:
+            name = file if file in self.names else program_of(file)
+            if name in self.names and (other := known.get(program_of(self.names[name]))):
+                given[file], wanted[file] = (name, self.names[name]), other
+        moved = _applicable(wanted, old, new)
+        return Translation(moved, used=frozenset(given[file] for file in moved))
+
+    def assumed(self, key: StateKey) -> StateKey:
+        """The key as the other side would name it, where that side left no result to consult."""
+        place = key.file, key.benchmark
+        benchmark = self.names.get(key.benchmark, key.benchmark)
+        used = frozenset(self.names.items())
+        return Translation({}, {place: benchmark}, {place: self.names}, used)(key)
+
+    def idle_warnings(self, used: Collection[object]) -> Iterator[str]:
+        for key, caption in self.captions().items():
+            if key not in used:
+                why = ": the reference side must have only the old name, and the other side the new"
+                yield caption + MATCHES_NOTHING + (why if isinstance(key, tuple) else "")
+
+    def captions(self) -> dict[object, str]:
+        """Each rename and each ignored axis, in words."""
+        renames = {item: "the rename of {!r} to {!r}".format(*item) for item in self.names.items()}
+        axes = {name: f"the ignored axis {name!r}" for name in self.ignored_axes}
+        return dict([*renames.items(), *axes.items()])
+
+
+def _applicable(
+    names: Mapping[str, str], old: Collection[str], new: Collection[str]
+) -> dict[str, str]:
+    found = {a: b for a, b in names.items() if a != b and a in old and b in new}
+    # A name that `old` has as well is free only if it is renamed in turn, as in a swap.
+    while clashes := [a for a, b in found.items() if b in old and b not in found]:
+        del found[clashes[0]]
+    return found
+
+
+def _axis_names(keys: Iterable[StateKey]) -> dict[str | None, dict[str, set[str]]]:
+    """By file and by benchmark."""
+    names: dict[str | None, dict[str, set[str]]] = {}
+    for key in keys:
+        own = names.setdefault(key.file, {}).setdefault(key.benchmark, set())
+        own.update(axis.name for axis in key.axes)
+    return names
+
+
+def _parse_names(given: object) -> dict[str, str]:
+    """From a mapping of old names to new ones, or from one or more texts of the form OLD=NEW."""
+    specs = [given] if isinstance(given, str) else given or ()
+    if isinstance(specs, Mapping):
+        items = list(specs.items())
+    elif isinstance(specs, Sequence):
+        items = [_split(spec) for spec in specs]
+    else:
+        raise RobustcmpError(f"rename must map old names to new ones, not {given!r}")
+    names: dict[str, str] = {}
+    for old, new in items:
+        if not all(isinstance(name, str) and name for name in (old, new)) or old == new:
+            raise RobustcmpError(f"a rename takes two different names, not {old!r} and {new!r}")
+        if names.setdefault(old, new) != new:
+            raise RobustcmpError(f"{old!r} is renamed twice: to {names[old]!r} and to {new!r}")
+    return names
+
+
+def _split(spec: object) -> tuple[str, str]:
+    parts = spec.split("=") if isinstance(spec, str) else ()
+    if len(parts) != 2:
+        hint = "; names that hold = go in a configuration's [rename] table" if parts[2:] else ""
+        raise RobustcmpError(f"a rename is written OLD=NEW, not {spec!r}{hint}")
+    return parts[0].strip(), parts[1].strip()
