@@ -9,8 +9,13 @@ from builders import State, samples, write_result
 from cmarkgfm.cmark import Options
 
 from robustcmp import Report, Status, compare_samples
+from robustcmp.compare.displays.registry import DISPLAYS
+from robustcmp.compare.displays.view import View
+from robustcmp.compare.document import document_of
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Side, Unmatched
+from robustcmp.output import github
+from robustcmp.output.document import Medium
 from robustcmp.support.frozen import FrozenDict
 
 HOSTILE = [
@@ -119,3 +124,16 @@ class Page(HTMLParser):
         self.prose += " " if "code" in self._open else data
         if {"td", "th"} & set(self._open):
             self.rows[-1][-1] += data
+
+
+def summary(report, view, limit):
+    return github.summary(document_of(report, view), limit)
+
+
+def comment(report, view):
+    return github.comment(document_of(report, view))
+
+
+def fitted(report, width, display="intervals", color=False):
+    """As on a screen of this width and 24 lines."""
+    return "".join(document_of(report, View(DISPLAYS[display])).render(Medium(width, color), 24))

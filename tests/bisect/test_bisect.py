@@ -13,7 +13,8 @@ from repositories import commit, git
 import robustcmp
 from robustcmp import RobustcmpError
 from robustcmp.bisect.commits import line_between
-from robustcmp.bisect.document import render_bisection
+from robustcmp.bisect.document import document_of
+from robustcmp.output.document import Medium
 
 # The program's last argument is the result's path. The first word of a commit names its result.
 PROGRAM = 'for last; do :; done; exec cp "results/$(cat built).json" "$last"\n'
@@ -119,7 +120,7 @@ def test_a_broken_commit_beside_the_change_leaves_a_range(history):
     assert ([one.commit for one in within.commits], within.cause) == (commits[1:], "skipped")
     assert not found.culprits
     assert f"Within {commits[0][:12]}..{commits[2][:12]}, 2 commits" in found.render()
-    assert max(map(len, render_bisection(found, width=40).splitlines())) <= 40
+    assert max(map(len, "".join(document_of(found).render(Medium(40))).splitlines())) <= 40
 
 
 def test_a_search_out_of_budget_resumes_with_its_options(history):

@@ -9,10 +9,19 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reports import HOSTILE, Page, named_report, row, saved, untidy_folders, untimed_row
+from reports import (
+    HOSTILE,
+    Page,
+    comment,
+    named_report,
+    row,
+    saved,
+    summary,
+    untidy_folders,
+    untimed_row,
+)
 
 from robustcmp import Report, Status, compare
-from robustcmp.compare.displays.github import comment, summary
 from robustcmp.compare.displays.registry import DISPLAYS
 from robustcmp.compare.displays.view import View
 from robustcmp.model.reasons import Fault
@@ -70,7 +79,7 @@ def test_sections_come_in_order_and_only_changes_and_problems_are_open(tmp_path)
     report = replace(report, rows=(*report.rows, row(Status.AMBG), row(Status.SAME)))
     titles = re.findall(r"(###|<summary>) ?(.*) \(\d+\)", summary(report, View(), MIB))
     assert [title for kind, title in titles if kind == "###"] == [
-        *("Warnings", "Regressions", "Not compared", "Improvements")
+        *("Warnings", "Not compared", "Regressions", "Improvements")
     ]
     assert [title for _, title in titles[4:]] == [
         *("Undecided", "On one side only", "Not timed", "Unchanged"),

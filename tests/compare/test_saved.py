@@ -12,13 +12,11 @@ import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reports import HOSTILE, named_report, row, saved, untidy_folders
+from reports import HOSTILE, comment, fitted, named_report, row, saved, untidy_folders
 
 from robustcmp import Report, RobustcmpError, Status, compare
-from robustcmp.compare.displays.annotations import annotations
-from robustcmp.compare.displays.github import comment
+from robustcmp.compare.displays.github import annotations
 from robustcmp.compare.displays.registry import DISPLAYS
-from robustcmp.compare.displays.terminal import render_fitted
 from robustcmp.compare.displays.view import View
 from robustcmp.compare.page import page
 from robustcmp.compare.stored.loading import load_report
@@ -214,8 +212,8 @@ def check_refused_or_rendered(document, path):
         assert str(error).startswith(str(path))
         return
     assert comment(report, View()) and report.render("explain") and page(report)
-    assert "".join(render_fitted(report, View(), 80, None))
-    assert all(line.startswith("::") for line in annotations(report, ["slow"]).splitlines())
+    assert fitted(report, 80)
+    assert all(one.message for one in annotations(report))
     assert to_csv(report).count("\n") == len(report.rows) + 1
     assert load_report(saved(report, path)) == report
 

@@ -5,21 +5,13 @@ import sys
 from dataclasses import replace
 
 import pytest
-from reports import HOSTILE, named_report, row, saved, untidy_folders, untimed_row
+from reports import HOSTILE, fitted, named_report, row, saved, untidy_folders, untimed_row
 
 from robustcmp import Report, Status, compare
 from robustcmp.compare.displays.registry import DISPLAYS
-from robustcmp.compare.displays.terminal import render_fitted
-from robustcmp.compare.displays.terminal_tables import fitted_table
-from robustcmp.compare.displays.view import View
 from robustcmp.model.rows import Metric
-from robustcmp.output.tables import text_width
-from robustcmp.output.wrapping import wrapped
+from robustcmp.output.tables import fitted_table, text_width, wrapped
 from robustcmp.support.frozen import FrozenDict
-
-
-def fitted(report, width, display="intervals", color=False):
-    return "".join(render_fitted(report, View(DISPLAYS[display], color=color), width, 24))
 
 
 def with_axes(count):

@@ -10,7 +10,9 @@ from nights import flat, make_store, write_night
 
 import robustcmp
 from robustcmp.bisect import command as bisect
-from robustcmp.history import document as layout
+from robustcmp.history.document import document_of
+from robustcmp.output.document import Medium
+from robustcmp.output.github import summary
 
 NAME = "::a|b <img src=x> @team #1 `$(x)` ##[error]\x1b"
 
@@ -108,13 +110,13 @@ def test_the_bisect_command_is_one_that_bisect_takes(store):
 
 
 def test_a_summary_keeps_to_its_limit_and_a_terminal_to_its_width(store):
-    history = robustcmp.history(store)
-    assert layout.summary(history, 50) is None
+    document = document_of(robustcmp.history(store))
+    assert not summary(document, 50)
     for limit in range(600, 2000, 200):
-        text = layout.summary(history, limit)
-        assert len(text.encode()) <= limit and "left out to fit" in text
+        text = summary(document, limit)
+        assert len(text.encode()) <= limit and "Left out to fit" in text
     for width in 80, 100:
-        lines = layout.render(history, width).splitlines()
+        lines = "".join(document.render(Medium(width))).splitlines()
         assert max(len(line) for line in lines if "robustcmp bisect" not in line) <= width
 
 

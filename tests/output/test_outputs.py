@@ -11,7 +11,7 @@ from builders import State, samples, write_result
 
 from robustcmp import RobustcmpError, compare
 from robustcmp.compare.command import build_parser
-from robustcmp.compare.delivery import check_outputs, deliver
+from robustcmp.compare.delivery import check_report_outputs, deliver_report
 
 
 @pytest.fixture(autouse=True)
@@ -102,10 +102,10 @@ def test_no_output_overwrites_another(command, tmp_path, options):
 def test_a_result_made_after_the_check_is_not_overwritten(tmp_path):
     parser = build_parser("compare")
     args = parser.parse_args(["ref", "cmp", "-o", "cmp/late.json"])
-    check_outputs(parser, args)
+    check_report_outputs(parser, args)
     write_result(tmp_path / "cmp/late.json", State())
     with pytest.raises(RobustcmpError, match="would overwrite an input"):
-        deliver(compare("ref", "cmp"), args)
+        deliver_report(compare("ref", "cmp"), args)
 
 
 def test_an_earlier_report_among_the_results_may_be_replaced(command):

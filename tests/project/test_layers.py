@@ -79,7 +79,7 @@ def test_there_is_no_import_circle():
     graph["compare.report"] = {
         other
         for other in graph["compare.report"]
-        if not other.startswith(("compare.displays", "compare.stored"))
+        if not other.startswith(("compare.document", "compare.displays", "compare.stored"))
     }
     order = TopologicalSorter(graph).static_order()
     assert set(order) == TREES.keys()

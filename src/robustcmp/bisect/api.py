@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from robustcmp.bisect.document import render_bisection
+from robustcmp.bisect.document import document_of
 from robustcmp.bisect.export import to_json
 from robustcmp.bisect.hunt import hunt
 from robustcmp.bisect.outcome import BisectOutcome
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.compare.requests import make_request
+from robustcmp.output.document import Medium
 from robustcmp.run.plan import HANG_AFTER, Command, Plan
 from robustcmp.support.paths import PathLike
 
@@ -20,7 +21,7 @@ class Bisection(BisectOutcome):
 
     def render(self) -> str:
         """GitHub Markdown that also lines up in a terminal."""
-        return render_bisection(self)
+        return "".join(document_of(self).render(Medium()))
 
     def to_json(self) -> str:
         """Strict JSON, as `robustcmp bisect --format json` writes it."""

@@ -1,29 +1,21 @@
 """What a search through commits found, as Markdown that also lines up in a terminal."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TypeAlias
 
+from robustcmp.bisect.export import to_json
 from robustcmp.bisect.outcome import (
     BisectOutcome,
     Cause,
-    Commit,
-    CommitRange,
-    Culprit,
     key_of,
     short_hash,
 )
-from robustcmp.compare.displays.findings import findings_list
-from robustcmp.compare.displays.terminal_tables import fitted_table
 from robustcmp.findings.names import Names
 from robustcmp.model.naming import axes_caption
-from robustcmp.model.rows import Row
-from robustcmp.output.tables import pipe_table
-from robustcmp.output.wrapping import wrapped
+from robustcmp.model.rows import Row, Status
+from robustcmp.output.document import Document, Medium
 from robustcmp.support import units
-from robustcmp.support.escaping import markdown, shorten
-
-_RowTable: TypeAlias = Callable[[Sequence[Row], str], Iterator[str]]
+from robustcmp.support.escaping import shorten
 
 _MOST_LISTED = 10  # rows or commits in one list; the JSON holds all
 _LONGEST_NAME = 100
@@ -38,66 +30,47 @@ _CAUSES = {
 }
 
 
-def render_bisection(
-    outcome: BisectOutcome, *, width: int | None = None, with_warnings: bool = False
-) -> str:
-    """`width` is that of the terminal, if the text is for one."""
-    table = partial(fitted_table, width=width) if width else pipe_table
-    paragraphs = list(_paragraphs(outcome, partial(_table, outcome.rows, table)))
-    if with_warnings and outcome.warnings:
-        paragraphs += ["## Warnings", _list(outcome.warnings)]
-    text = "\n\n".join(paragraphs) + "\n"
-    return wrapped(text, width) if width else text
+def document_of(outcome: BisectOutcome) -> Document:
+    return Document(
+        name="bisection",
+        headline=outcome.headline,
+        tone=Status.SLOW if outcome.culprits else Status.AMBG if outcome.ranges else Status.SAME,
+        blocks=partial(_blocks, outcome),
+        warnings=outcome.warnings,
+        exports={"json": partial(to_json, outcome)},
+    )
 
 
-def _paragraphs(outcome: BisectOutcome, table: _RowTable) -> Iterator[str]:
-    yield markdown(outcome.headline)
-    yield (
+def _blocks(outcome: BisectOutcome, medium: Medium) -> Iterator[str]:
+    yield medium.wrap(
         f"Searched {units.count(outcome.searched, 'commit')} after "
         f"{short_hash(outcome.good.commit)}, up to {short_hash(outcome.bad.commit)}, "
         f"in {units.count(outcome.builds, 'build')}. Between those two:\n"
-        f"{markdown(outcome.ends_headline)}"
+        f"{medium.escape(outcome.ends_headline)}"
     )
     for culprit in outcome.culprits:
-        yield from _culprit(culprit, table)
+        name = short_hash(culprit.commit)
+        yield medium.heading(f"{name} {shorten(culprit.subject, _LONGEST_NAME)}".strip(), 2)
+        yield medium.findings(culprit.findings)
+        yield from _table(outcome.rows, medium, culprit.rows, "Against its parent")
+        yield medium.paragraph(f"Measured in {culprit.folder}.")
+        if culprit.is_merge:
+            yield medium.wrap(
+                f"It is a merge. To look inside it, bisect from `{name}^1` to `{name}^2`."
+            )
     for found in outcome.ranges:
-        yield from _range(found, table)
+        revisions = f"{short_hash(found.parent)}..{short_hash(found.commits[-1].commit)}"
+        yield medium.heading(f"Within {revisions}, {units.count(len(found.commits), 'commit')}", 2)
+        yield medium.wrap(_CAUSES[found.cause])
+        yield medium.items([str(commit) for commit in found.commits], _MOST_LISTED)
+        yield from _table(outcome.rows, medium, found.rows, "Change")
     if outcome.skipped:
-        yield "## Skipped"
-        yield _list([f"{commit}: {commit.reason}" for commit in outcome.skipped])
-
-
-def _culprit(culprit: Culprit, table: _RowTable) -> Iterator[str]:
-    yield f"## {_title(culprit)}"
-    yield findings_list(culprit.findings)
-    yield from table(culprit.rows, "Against its parent")
-    yield f"Measured in {markdown(culprit.folder)}."
-    if culprit.is_merge:
-        merge = short_hash(culprit.commit)
-        yield f"It is a merge. To look inside it, bisect from `{merge}^1` to `{merge}^2`."
-
-
-def _range(found: CommitRange, table: _RowTable) -> Iterator[str]:
-    revisions = f"{short_hash(found.parent)}..{short_hash(found.commits[-1].commit)}"
-    yield f"## Within {revisions}, {units.count(len(found.commits), 'commit')}"
-    yield _CAUSES[found.cause]
-    yield _list([str(commit) for commit in found.commits])
-    yield from table(found.rows, "Change")
-
-
-def _title(commit: Commit) -> str:
-    return markdown(f"{short_hash(commit.commit)} {shorten(commit.subject, _LONGEST_NAME)}".strip())
-
-
-def _list(items: Sequence[str]) -> str:
-    lines = [f"- {markdown(item)}" for item in items[:_MOST_LISTED]]
-    if more := len(items) - len(lines):
-        lines.append(f"- and {more:,} more")
-    return "\n".join(lines)
+        yield medium.heading("Skipped", 2)
+        yield medium.items([f"{one}: {one.reason}" for one in outcome.skipped], _MOST_LISTED)
 
 
 def _table(
-    followed: Sequence[Row], layout: Callable[..., str], rows: Sequence[Row], header: str
+    followed: Sequence[Row], medium: Medium, rows: Sequence[Row], header: str
 ) -> Iterator[str]:
     """The rows that changed most, beside their whole change."""
     ends = {key_of(row): units.change_in_words(row.change or 0) for row in followed}
@@ -112,8 +85,8 @@ def _table(
         name = " ".join(filter(None, words))
         change = units.change_with_interval(row.change or 0, row.change_low, row.change_high)
         whole = ends.get(key_of(row), "not followed")
-        cells.append([markdown(shorten(name, _LONGEST_NAME)), change, whole])
-    yield layout(["Row", header, "End to end"], ["left", "left", "right"], cells)
+        cells.append([medium.escape(shorten(name, _LONGEST_NAME)), change, whole])
+    yield medium.table(["Row", header, "End to end"], ["left", "left", "right"], cells)
     if more := len(timed) - len(largest):
         yield f"And {units.count(more, 'row')} that changed less."
 

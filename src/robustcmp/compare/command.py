@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from robustcmp.compare.comparison import run_request
-from robustcmp.compare.delivery import add_output_options, check_outputs, deliver
+from robustcmp.compare.delivery import add_report_options, check_report_outputs, deliver_report
 from robustcmp.compare.options import (
     add_jobs_option,
     add_judging_options,
@@ -54,7 +54,7 @@ def build_parser(program: str) -> ArgumentParser:
     )
     add_judging_options(parser)
     add_jobs_option(parser)
-    add_output_options(parser)
+    add_report_options(parser)
     group = parser.add_argument_group("looking closer")
     group.add_argument(
         "--dump-config", action="store_true", help="print the effective settings as TOML, and exit"
@@ -78,18 +78,18 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     for gate in NEED_CONFIRMATION:
         if gate in args.fail_on:
             require_statistical(request.settings, f"--fail-on {gate}")
-    check_outputs(parser, args)
     script_path = _script_path(parser, args)
+    check_report_outputs(parser, args, {"--bulk-debug-python": script_path} if script_path else {})
     with progress_bar("Comparing") as progress:
         report = run_request(ref, cmp, request, progress)
     if args.bulk_debug_python is None:
-        return deliver(report, args)
+        return deliver_report(report, args)
     from robustcmp.compat.debug_script import bulk_script
 
     script = bulk_script(report, args.display, args.threshold_diff, args.status)
     if script_path:
         write_whole(script_path, script)
-    status = deliver(report, args)
+    status = deliver_report(report, args)
     if not script_path:
         write_out(script)
     return status

@@ -155,13 +155,3 @@ def default_jobs() -> int:
 
 def request_from(args: Namespace, *, sketches: bool = False) -> Request:
     return replace(make_request(keywords_from(args)), sketches=sketches)
-
-
-def add_output_path(group: _ArgumentGroup) -> None:
-    group.add_argument(
-        "-o",
-        "--output",
-        type=lambda name: None if name == "-" else Path(name),
-        metavar="PATH",
-        help="write there, not to standard output",
-    )

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from robustcmp.compare.report import Report
 from robustcmp.output.console import notice, write_out
 from robustcmp.support.escaping import plain
-from robustcmp.support.files import write_whole
 
 if TYPE_CHECKING:
     from robustcmp.compare.plots import PlotPlan
@@ -17,9 +16,6 @@ if TYPE_CHECKING:
 
 def add_picture_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("pictures")
-    group.add_argument(
-        "--html", type=Path, metavar="PATH", help="also write one page that needs no network"
-    )
     group.add_argument("--plot", action="store_true", help="chart each change with its interval")
     group.add_argument(
         "--plot-output",
@@ -46,9 +42,6 @@ def check_pictures(parser: ArgumentParser, args: Namespace) -> None:
         parser.error("--plot-along-output needs --plot-along")
     if args.plot_along == "":
         parser.error("--plot-along needs the name of an axis")
-    # As when PATH is forgotten, and the first input takes its place.
-    if args.html and args.html.suffix.lower() == ".json":
-        parser.error(f"--html would write a page over {plain(str(args.html))}")
     if args.plot or args.plot_along:
         _plan_from(args).check()
 
@@ -59,10 +52,6 @@ def wants_sketches(args: Namespace) -> bool:
 
 def draw_pictures(report: Report, args: Namespace) -> None:
     """Call this after the other outputs: a window waits, and a state without the axis raises."""
-    if args.html:
-        from robustcmp.compare.page import page
-
-        write_whole(args.html, page(report, dark=args.dark))
     if args.plot or args.plot_along:
         from robustcmp.compare.displays.captions import interval_caption
 

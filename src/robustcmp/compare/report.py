@@ -120,7 +120,7 @@ class Report:
         `display` is intervals, simple, explain or legacy. Rows that changed by less than the
         fraction `threshold` are hidden, and still counted.
         """
-        from robustcmp.compare.displays.layout import render
+        from robustcmp.compare.document import render
 
         return "".join(render(self, display, color=color, threshold=threshold))
 

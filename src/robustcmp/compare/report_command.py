@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from robustcmp.compare.delivery import add_output_options, check_outputs, deliver
+from robustcmp.compare.delivery import add_report_options, check_report_outputs, deliver_report
 from robustcmp.compare.merging import relabel
 from robustcmp.compare.stored.loading import load_report
 from robustcmp.output.console import new_parser
@@ -23,12 +23,12 @@ def build_parser(program: str) -> ArgumentParser:
     parser.add_argument(
         "reports", nargs="+", type=Path, metavar="REPORT", help="a .json or .parquet report"
     )
-    add_output_options(parser)
+    add_report_options(parser)
     return parser
 
 
 def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
-    check_outputs(parser, args)
+    check_report_outputs(parser, args)
     report = load_report(*args.reports)
-    return deliver(relabel(report, args.label) if args.label else report, args)
+    return deliver_report(relabel(report, args.label) if args.label else report, args)

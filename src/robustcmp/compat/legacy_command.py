@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.compare.comparison import run_request
-from robustcmp.compare.displays.layout import render
 from robustcmp.compare.displays.registry import LEGACY_DISPLAY
+from robustcmp.compare.document import render
 from robustcmp.compare.options import default_jobs
 from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
@@ -20,8 +20,8 @@ from robustcmp.model.settings import Settings
 from robustcmp.output.console import (
     BAD_INPUT,
     new_parser,
-    notice,
     progress_bar,
+    tell_problems,
     wants_color,
     write_out,
 )
@@ -86,9 +86,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     )
     with progress_bar("Comparing") as progress:
         report = _gpu_rows(run_request(args.inputs[:1], args.inputs[1:], request, progress))
-    for level, messages in ("warning", report.warnings), ("error", report.errors):
-        for message in messages:
-            notice(level, message)
+    tell_problems(report.warnings, report.errors)
     threshold = args.threshold_diff
     write_out(
         render(report, LEGACY_DISPLAY.name, color=wants_color(args.no_color), threshold=threshold)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.compare.requests import make_request
 from robustcmp.errors import RobustcmpError
-from robustcmp.history import document as layout
 from robustcmp.history import export as data
 from robustcmp.history.analysis import analyse
 from robustcmp.history.answer import answer
+from robustcmp.history.document import document_of
 from robustcmp.history.timeline import Timeline
 from robustcmp.model.options import one_of
+from robustcmp.output.document import Medium
 from robustcmp.support.paths import PathLike, Runs, as_paths
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class History(Timeline):
 
     def render(self) -> str:
         """GitHub Markdown that also lines up in a terminal."""
-        return layout.render(self)
+        return "".join(document_of(self).render(Medium()))
 
     def to_json(self) -> str:
         return data.to_json(self)

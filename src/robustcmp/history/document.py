@@ -1,20 +1,19 @@
 """A history as Markdown: the answer, then the findings by point, the newest first."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
+from functools import partial
 
-from robustcmp._version import __version__
 from robustcmp.compare.displays.captions import margin_caption
 from robustcmp.history import wording
-from robustcmp.history.answer import answer, series_name
+from robustcmp.history.answer import GATES, answer, series_name
 from robustcmp.history.events import Describer, severity
+from robustcmp.history.export import to_json
 from robustcmp.history.sparklines import sparkline
 from robustcmp.history.timeline import Change, Timeline
-from robustcmp.output.fitting import COMMENT_LIMIT, size_of
+from robustcmp.model.rows import Status
+from robustcmp.output.document import Document, Medium
 from robustcmp.output.tables import pipe_table, text_width
-from robustcmp.output.wrapping import wrapped
-from robustcmp.support.escaping import markdown, plain, shorten, unlinked
+from robustcmp.support.escaping import shorten
 
 _MOST_LINES = 8  # of one finding; the JSON and the page have the rest
 _MOST_SERIES = 4
@@ -22,58 +21,39 @@ _MOST_TABLES = 20  # Older findings are told in words alone.
 _SPARKLINE = 32
 _LONGEST_NAME = 100
 _LONGEST_LINE = 500
-_LONG_REPORT = 30  # lines, after which a terminal no longer shows the answer
-_SIGNS = {"No change found": "🔵", "Faster": "🟢", "Undecided": "🟡", "Incomplete": "🟡"}
+_TONES = {
+    "No change found": Status.SAME,
+    "Faster": Status.FAST,
+    "Undecided": Status.AMBG,
+    "Incomplete": Status.UNKNOWN,
+}
 
 
-class _Style(NamedTuple):
-    escape: Callable[[str], str]
-    heading: str
-    width: int | None = None
-
-    def prose(self, text: str, bullet: str = "") -> str:
-        text = self.escape(shorten(text, _LONGEST_LINE))
-        # A name at the start of a line could open a heading, a quotation or a list.
-        text = f"\\{text}" if text.startswith(("#", ">", "+", "-", "::")) else text
-        return wrapped(bullet + text, self.width) if self.width else bullet + text
-
-
-def render(timeline: Timeline, width: int | None = None) -> str:
-    """For a terminal of this width, or for a file."""
-    style = _Style(markdown, "#", width)
-    lead = style.prose(answer(timeline).text)
-    text = "\n\n".join([lead, *_Blocks(timeline, style)]) + "\n"
-    return f"{text}\n{lead}\n" if width and text.count("\n") > _LONG_REPORT else text
+def document_of(timeline: Timeline, page: Callable[[], str] | None = None) -> Document:
+    words, headline = answer(timeline)
+    facts = f"{timeline.settings.timing} timing", margin_caption(timeline.settings)
+    return Document(
+        name="history",
+        headline=headline,
+        tone=tone_of(words),
+        blocks=partial(_Blocks, timeline),
+        warnings=timeline.warnings,
+        errors=timeline.errors,
+        facts=list(filter(None, facts)),
+        exports={"json": partial(to_json, timeline)},
+        page=page,
+        counts={gate: count(timeline) for gate, count in GATES.items()},
+        count_in_words="{:,} series".format,
+    )
 
 
-def comment(timeline: Timeline) -> str:
-    marker = "<!-- robustcmp-history -->\n"
-    return marker + (summary(timeline, COMMENT_LIMIT - size_of(marker)) or "")
-
-
-def summary(timeline: Timeline, limit: int) -> str | None:
-    """At most `limit` bytes, for which the oldest findings go first; None if nothing fits."""
-    style = _Style(lambda text: unlinked(markdown(text)), "###")
-    words, text = answer(timeline)
-    blocks = _Blocks(timeline, style)
-    facts = f"robustcmp {__version__}", f"{timeline.settings.timing} timing"
-    footer = f"<sub>{', '.join(filter(None, (*facts, margin_caption(timeline.settings))))}</sub>\n"
-    note = "The rest is left out to fit GitHub's size limit."
-    kept = [f"{_SIGNS.get(words, '🔴')} **{style.prose(text)}**"]
-    room = limit - size_of("\n\n".join([*kept, note, footer]))
-    if room < 0:
-        return None
-    for block in (*blocks.problems(), *blocks):
-        room -= size_of(block) + 2
-        kept.append(block if room >= 0 else note)
-        if room < 0:
-            break
-    return "\n\n".join([*kept, footer])
+def tone_of(answer: str) -> Status:
+    return _TONES.get(answer, Status.SLOW)
 
 
 class _Blocks:
-    def __init__(self, timeline: Timeline, style: _Style) -> None:
-        self._timeline, self._style = timeline, style
+    def __init__(self, timeline: Timeline, medium: Medium) -> None:
+        self._timeline, self._medium = timeline, medium
         self._describer = Describer(timeline.series)
         self._disturbed = [one.point for one in timeline.disturbed]
 
@@ -85,17 +65,17 @@ class _Blocks:
                 f"{one.message}"
                 for one in timeline.broken
             )
-            yield self._block("Broken", self._list(lines, len(timeline.broken)))
+            yield self._block("Broken", self._list(lines))
         if timeline.missing:
             lines = (self._name(index) for index in timeline.missing)
-            yield self._block(
-                "Missing from the newest point", self._list(lines, len(timeline.missing))
-            )
+            yield self._block("Missing from the newest point", self._list(lines))
         if jumps := timeline.unconfirmed:
             heading = (
                 f"{wording.point_name(timeline, max(one.point for one in jumps))}: unconfirmed"
             )
-            note = self._style.prose("Only the newest point shows this. The next one will tell.")
+            note = self._medium.paragraph(
+                "Only the newest point shows this. The next one will tell."
+            )
             yield self._block(heading, self._list(describe(jumps)), self._table(jumps), note)
         for place, event in enumerate(timeline.findings):
             span = wording.event_span(timeline, event)
@@ -106,8 +86,8 @@ class _Blocks:
                 wording.event_heading(timeline, event),
                 self._list(event.descriptions),
                 None if is_repeat or place >= _MOST_TABLES else self._table(changes),
-                span and self._style.prose(span),
-                event.bisect and f"    {plain(event.bisect)}",
+                span and self._medium.paragraph(span),
+                event.bisect and self._medium.command(event.bisect),
             )
         notes = [
             (one.point, wording.disturbance_text(timeline, one), ()) for one in timeline.disturbed
@@ -118,32 +98,18 @@ class _Blocks:
         ]
         if notes or others:
             lines = (
-                self._style.prose(text, "- ")
+                self._medium.paragraph(text, "- ")
                 + (f"\n{self._list(own, bullet='  - ')}" if own else "")
                 for _, text, own in sorted([*notes, *others], reverse=True)
             )
             yield self._block("Not the code", "\n".join(lines))
 
-    def problems(self) -> Iterator[str]:
-        for heading, lines in (
-            ("Errors", self._timeline.errors),
-            ("Warnings", self._timeline.warnings),
-        ):
-            if lines:
-                yield self._block(heading, self._list(lines))
-
     def _block(self, heading: str, *parts: str | None) -> str:
-        return "\n\n".join(
-            [f"{self._style.heading} {self._style.escape(heading)}", *filter(None, parts)]
-        )
+        return "\n\n".join([self._medium.heading(heading), *filter(None, parts)])
 
-    def _list(self, lines: Iterable[str], size: int | None = None, bullet: str = "- ") -> str:
-        if size is None:
-            size = len(lines := list(lines))
-        shown = list(islice(lines, _MOST_LINES))
-        if size > len(shown):
-            shown.append(f"and {size - len(shown):,} more")
-        return "\n".join(self._style.prose(line, bullet) for line in shown)
+    def _list(self, lines: Iterable[str], bullet: str = "- ") -> str:
+        shortened = [shorten(line, _LONGEST_LINE) for line in lines]
+        return self._medium.items(shortened, _MOST_LINES, bullet)
 
     def _name(self, index: int) -> str:
         series = self._timeline.series[index]
@@ -157,7 +123,7 @@ class _Blocks:
     def _table(self, changes: Sequence[Change]) -> str:
         """The worst few. On a narrow terminal the sparklines shrink first, and then the names."""
         worst = sorted(changes, key=severity, reverse=True)
-        worst, width = worst[:_MOST_SERIES], self._style.width
+        worst, width = worst[:_MOST_SERIES], self._medium.width
         names = [self._name(one.series) for one in worst]
         sizes = [wording.change_text(one) for one in worst]
         spark, longest = _SPARKLINE, _LONGEST_NAME
@@ -179,7 +145,7 @@ class _Blocks:
 
     def _cell(self, name: str, width: int) -> str:
         """Names differ at both ends: in the benchmark, and in the last axis."""
-        cell, kept = self._style.escape(name), min(len(name), width)
+        cell, kept = self._medium.escape(name), min(len(name), width)
         while text_width(cell) > width and (kept := kept - 1) > 1:
-            cell = self._style.escape(f"{name[: kept // 2]}…{name[-kept // 2 :]}")
+            cell = self._medium.escape(f"{name[: kept // 2]}…{name[-kept // 2 :]}")
         return cell

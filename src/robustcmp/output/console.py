@@ -4,16 +4,12 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from robustcmp._version import __version__
 from robustcmp.errors import RobustcmpError
 from robustcmp.support.escaping import plain
-
-if TYPE_CHECKING:  # numpy must load later, where Ctrl-C is caught
-    from robustcmp.compare.groups import Progress
 
 BAD_INPUT = 1
 GATE_TRIPPED = 3
@@ -63,6 +59,12 @@ def notice(level: str, message: str) -> None:
         print(f"robustcmp: {level}: {plain(message)}", file=sys.stderr)
 
 
+def tell_problems(warnings: Iterable[str], errors: Iterable[str]) -> None:
+    for level, messages in ("warning", warnings), ("error", errors):
+        for message in messages:
+            notice(level, message)
+
+
 def write_out(text: str | Iterable[str]) -> None:
     if not sys.stdout:
         raise RobustcmpError("standard output cannot be written: it is closed")
@@ -89,7 +91,7 @@ def wants_color(no_color: bool) -> bool:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator["Progress | None"]:
+def progress_bar(title: str) -> Iterator[Callable[[float], None] | None]:
     """A bar that appears on a terminal once the work has taken a second."""
     if not sys.stderr or not sys.stderr.isatty():
         yield None

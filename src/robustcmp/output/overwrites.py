@@ -5,10 +5,16 @@ from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from robustcmp.compare.stored.report import FORMAT, VERSION
 from robustcmp.errors import RobustcmpError
 from robustcmp.readers.registry import holds_sidecars
-from robustcmp.support.files import load_document
+from robustcmp.support.files import load_json
+
+_REPORT_FORMATS = (
+    "robustcmp-report",
+    "robustcmp-results",
+    "robustcmp-history-report",
+    "robustcmp-bisection",
+)
 
 
 def refuse_overlaps(outputs: Mapping[str, Path], inputs: Sequence[Path]) -> None:
@@ -52,7 +58,7 @@ def _is_input(path: Path, inputs: Sequence[Path]) -> bool:
 
 def _is_report(path: Path) -> bool:
     try:
-        load_document(path, FORMAT, VERSION)
+        content = load_json(path)
     except RobustcmpError:
         return False
-    return True
+    return isinstance(content, dict) and content.get("format") in _REPORT_FORMATS

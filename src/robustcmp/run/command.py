@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from robustcmp.compare.comparison import run_request
-from robustcmp.compare.delivery import add_output_options, check_outputs, deliver
+from robustcmp.compare.delivery import add_report_options, check_report_outputs, deliver_report
 from robustcmp.compare.options import add_judging_options, request_from
 from robustcmp.compare.pictures import wants_sketches
 from robustcmp.errors import RobustcmpError
@@ -48,7 +48,7 @@ def build_parser(program: str) -> ArgumentParser:
     add_program_options(group, "the program of each side that has none of its own")
     add_round_options(parser)
     add_judging_options(parser)
-    add_output_options(parser)
+    add_report_options(parser)
     return parser
 
 
@@ -114,7 +114,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_args(own)
     plan = _plan(parser, args, passed_on)
     request = request_from(args, sketches=wants_sketches(args))
-    check_outputs(parser, args)
+    check_report_outputs(parser, args)
     try:
         settlement = settle(plan, request, lambda line: notice("run", line))
     except ProgramError as error:
@@ -123,14 +123,14 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
             return BAD_INPUT
         # The change broke the program, which the summary and the gates should say.
         with suppress(RobustcmpError):
-            return deliver(run_request([plan.out], [], request), args) or BAD_INPUT
+            return deliver_report(run_request([plan.out], [], request), args) or BAD_INPUT
         return BAD_INPUT
     except KeyboardInterrupt:
         notice("run", f"interrupted; finished runs stay in {plan.out}, and --resume goes on")
         raise
     for failure in settlement.failures:
         show_failure(failure)
-    return deliver(settlement.outcome, args) or (BAD_INPUT if settlement.failures else 0)
+    return deliver_report(settlement.outcome, args) or (BAD_INPUT if settlement.failures else 0)
 
 
 def _plan(parser: ArgumentParser, args: Namespace, passed_on: list[str]) -> Plan:

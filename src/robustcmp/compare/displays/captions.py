@@ -2,32 +2,18 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
-from robustcmp.findings.finding import Answer
 from robustcmp.model.naming import devices_of
-from robustcmp.model.rows import Row, Status
+from robustcmp.model.rows import Row
 from robustcmp.model.settings import Settings
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
-# Most urgent first. A symbol stands beside each colour, for those who cannot tell them apart.
-SYMBOLS = {
-    Status.SLOW: "▲",
-    Status.FAST: "▼",
-    Status.AMBG: "◆",
-    Status.UNKNOWN: "○",
-    Status.SAME: "●",
-}
-ANSWER_STATUS = {
-    Answer.BROKEN: Status.SLOW,
-    Answer.SLOWER_AND_FASTER: Status.SLOW,
-    Answer.SLOWER: Status.SLOW,
-    Answer.MORE_MEMORY: Status.SLOW,
-    Answer.INCOMPLETE: Status.UNKNOWN,
-    Answer.FASTER: Status.FAST,
-    Answer.UNDECIDED: Status.AMBG,
-    Answer.NO_CHANGE: Status.SAME,
-}
+
+def has_several_files(report: Report) -> bool:
+    files = {row.file for row in report.rows} | {entry.file for entry in report.unmatched}
+    return len(files) + len(report.errors) > 1
 
 
 def only_gpu(rows: Iterable[Row]) -> str | None:

@@ -14,15 +14,6 @@ from robustcmp.support import units
 from robustcmp.support.escaping import markdown, shorten
 from robustcmp.support.units import TimeUnit
 
-EMOJI = {
-    Status.FAST: "🟢",
-    Status.SLOW: "🔴",
-    Status.SAME: "🔵",
-    Status.AMBG: "🤷",
-    Status.UNKNOWN: "🟡",
-}
-_ANSI = {Status.FAST: 32, Status.SLOW: 31, Status.SAME: 34, Status.AMBG: 90, Status.UNKNOWN: 33}
-
 
 class Detail(IntEnum):
     """What a table gives up to fit a width, in this order."""
@@ -48,14 +39,6 @@ class Column(NamedTuple):
         if self.holds is None or dropped < self.holds:
             return self
         return self.briefer and self.briefer.without(dropped)
-
-
-def colored(text: str, status: Status) -> str:
-    return f"\x1b[{_ANSI[status]}m{text}\x1b[39m"
-
-
-def status_cell(status: Status, color: bool) -> str:
-    return colored(status, status) if color else f"{EMOJI[status]} {status}"
 
 
 def change_with_interval(row: Row) -> str:

@@ -1,136 +1,53 @@
-"""The step summary and the comment: the answer first, then the rows that a reviewer needs most."""
+"""A report on GitHub: the rows that a reviewer needs most, and annotations of the worst."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from enum import IntEnum, auto
-from itertools import islice
-from urllib.parse import quote
 
-from robustcmp._version import __version__
-from robustcmp.compare.displays.captions import (
-    interval_caption,
-    joined,
-    margin_caption,
-)
-from robustcmp.compare.displays.cells import EMOJI
-from robustcmp.compare.displays.findings import MOST_FINDINGS, finding_item
-from robustcmp.compare.displays.github_tables import (
-    CELL_LIMIT,
-    Table,
-    memory_table,
-    name_columns,
-    one_sided_table,
-    prose,
-    row_table,
-)
-from robustcmp.compare.displays.layout import has_several_files
+from robustcmp.compare.displays.captions import has_several_files
+from robustcmp.compare.displays.cells import change_with_interval
+from robustcmp.compare.displays.metrics import amount, metric_change
 from robustcmp.compare.displays.registry import DEFAULT_DISPLAY, DISPLAYS
 from robustcmp.compare.displays.view import View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
-from robustcmp.findings.finding import Kind
+from robustcmp.findings.finding import GATES, Kind
 from robustcmp.findings.rows import MemoryChange, memory_of, urgency
-from robustcmp.model.naming import devices_of
+from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
 from robustcmp.model.rows import Row
-from robustcmp.output.fitting import COMMENT_LIMIT, Section, fit, size_of
+from robustcmp.output.document import Annotation, Block, Medium
+from robustcmp.output.symbols import status_cell
 from robustcmp.support import units
-from robustcmp.support.escaping import plain, shorten, unlinked
+from robustcmp.support.escaping import code_cell, shorten, unlinked
 
-_OPEN_ROWS = 15  # of each kind; more would bury what follows
-_OPEN_WARNINGS = 5
-
-
-class _Rank(IntEnum):
-    """What is kept first when space runs out. A warning can void every row, so it outlasts them."""
-
-    FINDINGS = auto()
-    WARNINGS = auto()
-    ERRORS = auto()
-    MORE_WARNINGS = auto()
-    HARM = auto()
-    MORE_HARM = auto()
-    IMPROVEMENTS = auto()
-    REST = auto()  # in the order shown
+_OPEN_ROWS = 15  # More of one kind would bury what follows.
+_LONGEST_CELL = 400  # No name may take the room of many rows.
+_HARM, _MORE_HARM, _IMPROVEMENTS, _REST = range(4)  # These are the blocks' ranks.
 
 
-def comment(report: Report, view: View) -> str:
-    """Its first line is a marker, which differs between labels."""
-    label = quote(shorten(plain(report.label or ""), CELL_LIMIT))
-    marker = f"<!-- robustcmp-report{':' if label else ''}{label} -->\n"
-    return marker + summary(report, view, COMMENT_LIMIT - size_of(marker))
-
-
-def summary(report: Report, view: View, limit: int) -> str:
-    """At most `limit` bytes; nothing, if not even the answer fits."""
-    if view.display.has_legacy_verdicts:  # sections go by status, which those would contradict
+def github_blocks(report: Report, view: View, medium: Medium) -> Iterator[Block | str]:
+    if view.display.has_legacy_verdicts:  # Blocks go by status, which those would contradict.
         view = view._replace(display=DEFAULT_DISPLAY)
-    title = f"## {prose(report.label)}\n\n" if report.label else ""
-    answer = f"{title}{EMOJI[report.tally.tone]} **{prose(report.headline, 1000)}**\n\n"
-    footer = f"{note}\n\n" if (note := view.hidden_note(report.rows)) else ""
-    if text := fit(answer, list(_sections(report, view)), footer + _footer(report), limit):
-        return text
-    answer += f"Left out to fit GitHub's size limit: {units.count(len(report.rows), 'row')}.\n"
-    return answer if size_of(answer) <= limit else ""
-
-
-def _footer(report: Report) -> str:
-    settings = report.settings
-    facts = [f"robustcmp {__version__}", f"{settings.rule} rule", f"{settings.timing} timing"]
-    if margin := margin_caption(settings):
-        facts += [margin, interval_caption(settings)]
-    if settings.across:
-        facts.append(f"across {settings.across}")
-    if len(devices := {devices_of(row) for row in report.rows}) == 1:
-        facts += devices
-    return f"<sub>{prose(joined(facts))}</sub>\n"
-
-
-def _sections(report: Report, view: View) -> Iterator[Section]:
-    """In the order shown."""
-    tally, names, rule = report.tally, name_columns(report), rule_of(report.settings)
-
-    def rows(title: str, noun: str, chosen: Iterable[Row], columns: View = view) -> Section:
-        shown = sorted(filter(view.shows, chosen), key=urgency)
-        return _section(title, noun, len(shown), row_table(shown, names, columns, rule))
-
-    def memory(title: str, noun: str, changes: Sequence[MemoryChange]) -> Section:
-        return _section(title, noun, len(changes), memory_table(changes, names))
-
-    items = (f"- {unlinked(finding_item(finding))}\n" for finding in report.findings)
-    findings = _section("", "finding", len(report.findings), ("", items))
-    yield from _split(findings, MOST_FINDINGS, _Rank.FINDINGS, _Rank.MORE_HARM)
-    warnings = _list("Warnings", "warning", report.warnings)
-    yield from _split(warnings, _OPEN_WARNINGS, _Rank.WARNINGS, _Rank.MORE_WARNINGS)
+    tables = _Tables(report, view, medium)
+    rows, memory, members = tables.rows, tables.memory, report.tally.members
     for harm in (
-        rows("Broken", "broken row", tally.members(Kind.BROKEN)),
-        rows("Regressions", "regression", tally.members(Kind.SLOWER)),
-        memory("Memory growth", "memory increase", memory_of(tally, Kind.MEMORY)),
-        rows("No longer timed", "untimed row", tally.members(Kind.UNTIMED)),
+        rows("Broken", "broken row", members(Kind.BROKEN)),
+        rows("Regressions", "regression", members(Kind.SLOWER)),
+        memory("Memory growth", "memory increase", Kind.MEMORY),
+        rows("No longer timed", "untimed row", members(Kind.UNTIMED)),
     ):
-        yield from _split(harm, _OPEN_ROWS, _Rank.HARM, _Rank.MORE_HARM)
-    errors = _list("Not compared", "error", report.errors)
-    yield from _split(errors, _OPEN_ROWS, _Rank.ERRORS, _Rank.MORE_HARM)
-    gains = rows("Improvements", "improvement", tally.members(Kind.FASTER))
-    yield from _split(gains, _OPEN_ROWS, _Rank.IMPROVEMENTS, _Rank.REST)
+        yield from harm.split(_OPEN_ROWS, _HARM, _MORE_HARM)
+    gains = rows("Improvements", "improvement", members(Kind.FASTER))
+    yield from gains.split(_OPEN_ROWS, _IMPROVEMENTS, _REST)
 
-    yield rows(
-        "Unconfirmed",
-        "unconfirmed row",
-        tally.members(Kind.UNCONFIRMED_SLOWER, Kind.UNCONFIRMED_FASTER),
-    )
-    accepted = tally.members(Kind.ACCEPTED, Kind.ACCEPTED_UNCONFIRMED)
-    yield rows("Accepted", "accepted row", accepted)
-    yield rows("Undecided", "undecided row", tally.members(Kind.AMBIGUOUS))
-    one_sided = one_sided_table(report.unmatched, has_several_files(report))
-    yield _section("On one side only", "one-sided state", len(report.unmatched), one_sided)
-    others = memory_of(tally, Kind.ACCEPTED_MEMORY, Kind.AMBIGUOUS_MEMORY, Kind.LESS_MEMORY)
-    yield memory("Other changes in memory", "memory change", others)
-    yield rows(
-        "Not timed",
-        "untimed row",
-        [*tally.members(Kind.NEVER_TIMED), *tally.members(Kind.MEMORY_ONLY)],
-    )
-    yield rows("Unchanged", "unchanged row", tally.members(Kind.SAME))
+    unconfirmed = members(Kind.UNCONFIRMED_SLOWER, Kind.UNCONFIRMED_FASTER)
+    yield rows("Unconfirmed", "unconfirmed row", unconfirmed)
+    yield rows("Accepted", "accepted row", members(Kind.ACCEPTED, Kind.ACCEPTED_UNCONFIRMED))
+    yield rows("Undecided", "undecided row", members(Kind.AMBIGUOUS))
+    yield tables.one_sided()
+    others = Kind.ACCEPTED_MEMORY, Kind.AMBIGUOUS_MEMORY, Kind.LESS_MEMORY
+    yield memory("Other changes in memory", "memory change", *others)
+    yield rows("Not timed", "untimed row", members(Kind.MEMORY_ONLY, Kind.NEVER_TIMED))
+    yield rows("Unchanged", "unchanged row", members(Kind.SAME))
     for other in (other for other in DISPLAYS.values() if other is not view.display):
         how = (
             "as the legacy rule judges them"
@@ -138,22 +55,123 @@ def _sections(report: Report, view: View) -> Iterator[Section]:
             else f"in the {other.name} display"
         )
         yield rows(f"All rows {how}", f"{other.name}-display row", report.rows, View(other))
+    yield view.hidden_note(report.rows)
 
 
-def _section(title: str, noun: str, size: int, table: Table) -> Section:
-    header, lines = table
-    return Section(title=title, noun=noun, size=size, header=header, lines=lines, rank=_Rank.REST)
+class _Tables:
+    """Folded tables. Their cells are not padded, and their lines are made only as they fit."""
+
+    def __init__(self, report: Report, view: View, medium: Medium) -> None:
+        self._report, self._view, self._medium = report, view, medium
+        self._names: dict[str, Callable[[Row], str]] = {"Benchmark": lambda row: row.benchmark}
+        if any(row.axes or row.occurrence for row in report.rows):
+            self._names["State"] = axes_caption
+        if has_several_files(report):
+            self._names["File"] = lambda row: row.file or ""
+        if len({devices_of(row) for row in report.rows}) > 1:
+            self._names["Device"] = devices_of
+
+    def rows(self, title: str, noun: str, rows: Iterable[Row], view: View | None = None) -> Block:
+        shown = sorted(filter(self._view.shows, rows), key=urgency)
+        view = view or self._view
+        columns = view.columns(rule_of(self._report.settings))
+
+        def cells(row: Row) -> list[str]:
+            row = replace(
+                row,
+                message=shorten(row.message, _LONGEST_CELL),
+                reason=shorten(row.reason, _LONGEST_CELL),
+                remedy=row.remedy and shorten(row.remedy, _LONGEST_CELL),
+            )
+            return [
+                *self._name_cells(row),
+                *(unlinked(column.cells([row])[0].strip()) for column in columns),
+                status_cell(view.display.status(row), color=False),
+            ]
+
+        headers = [*self._names, *(unlinked(column.header) for column in columns), "Status"]
+        right = [column.header for column in columns if column.align == "right"]
+        return _table(title, noun, len(shown), headers, map(cells, shown), right)
+
+    def memory(self, title: str, noun: str, *kinds: Kind) -> Block:
+        changes = memory_of(self._report.tally, *kinds)
+        cells = (
+            [
+                *self._name_cells(row),
+                _name(name),
+                *(amount(value, metric.unit) for value in (metric.ref, metric.cmp)),
+                metric_change(metric),
+                "accepted" if metric.accepted else self._prose(metric.status or ""),
+            ]
+            for row, name, metric in sorted(changes, key=_growth, reverse=True)
+        )
+        numbers = "Ref", "Cmp", "Change"
+        headers = [*self._names, "Metric", *numbers, "Memory"]
+        return _table(title, noun, len(changes), headers, cells, numbers)
+
+    def one_sided(self) -> Block:
+        entries, name_files = self._report.unmatched, "File" in self._names
+        cells = (
+            [
+                *map(_name, (entry.benchmark, entry.state, *[entry.file or ""] * name_files)),
+                SIDE_NAMES[entry.side],
+                self._prose(entry.message),
+            ]
+            for entry in entries
+        )
+        headers = ["Benchmark", "State", *["File"] * name_files, "Only in", "Why"]
+        return _table("On one side only", "one-sided state", len(entries), headers, cells)
+
+    def _name_cells(self, row: Row) -> list[str]:
+        return [_name(name(row)) for name in self._names.values()]
+
+    def _prose(self, text: str) -> str:
+        return self._medium.escape(shorten(text, _LONGEST_CELL))
 
 
-def _list(title: str, noun: str, messages: Sequence[str]) -> Section:
-    # The fixed first word keeps a message from opening a block of its own, such as a quote.
-    lines = (f"- {noun.capitalize()}: {prose(message, 1000)}\n" for message in messages)
-    return _section(title, noun, len(messages), ("", lines))
+def _table(
+    title: str,
+    noun: str,
+    size: int,
+    headers: Sequence[str],
+    cells: Iterable[Sequence[str]],
+    right_aligned: Sequence[str] = (),
+) -> Block:
+    rules = ["--:" if header in right_aligned else ":--" for header in headers]
+    header, lines = f"{_line(headers)}\n{_line(rules)}", map(_line, cells)
+    return Block(
+        lines=lines, size=size, noun=noun, header=header, title=title, rank=_REST, folded=True
+    )
 
 
-def _split(whole: Section, most: int, rank: _Rank, later: _Rank) -> Iterator[Section]:
-    """The first lines open, and the rest collapsed."""
-    lines, size = iter(whole.lines), min(whole.size, most)
-    yield replace(whole, rank=rank, size=size, lines=list(islice(lines, size)), collapsed=False)
-    title = f"More {whole.noun}s"
-    yield replace(whole, title=title, rank=later, size=whole.size - size, lines=lines)
+def _line(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _name(text: str) -> str:
+    return code_cell(shorten(text, _LONGEST_CELL))
+
+
+def _growth(change: MemoryChange) -> float:
+    return float("inf") if change.metric.change is None else change.metric.change
+
+
+def annotations(report: Report) -> Iterator[Annotation]:
+    """The worst rows first."""
+    for title, kind in (
+        ("Broken", Kind.BROKEN),
+        ("Regression", Kind.SLOWER),
+        ("Unconfirmed slowdown", Kind.UNCONFIRMED_SLOWER),
+    ):
+        gates = [name for name, gate in GATES.items() if kind in gate.kinds]
+        worst = sorted(report.tally.members(kind), key=urgency)
+        for number, row in enumerate(worst, 1):
+            yield Annotation(f"{title} {number} of {len(worst)}", _message(row), gates)
+
+
+def _message(row: Row) -> str:
+    title = shorten(f"{row.benchmark} {axes_caption(row)}".strip(), 300)
+    where = shorten(", ".join(filter(None, (row.file, devices_of(row)))), 300)
+    times = f"{units.duration(row.ref_time)} to {units.duration(row.cmp_time)}"
+    what = f"{change_with_interval(row)}, {times}" if row.cmp_time else shorten(row.message, 300)
+    return f"{title}: {what} ({where})"

@@ -1,116 +1,140 @@
-"""An outcome as Markdown, in the layout of NVBench's own comparison tools."""
+"""A report for a file or a terminal, in the layout of NVBench's own comparison tools."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import groupby
+from operator import itemgetter
 
-from robustcmp.compare.displays.cells import Column, status_cell
-from robustcmp.compare.displays.findings import findings_list
+from robustcmp.compare.displays.captions import has_several_files, joined
+from robustcmp.compare.displays.cells import Column, Detail
 from robustcmp.compare.displays.metrics import memory_section
-from robustcmp.compare.displays.registry import display_named
 from robustcmp.compare.displays.view import View
 from robustcmp.compare.report import Report
-from robustcmp.compare.rules import rule_of
-from robustcmp.errors import RobustcmpError
+from robustcmp.compare.rules import Rule, rule_of
 from robustcmp.model.naming import SIDE_NAMES, devices_of
 from robustcmp.model.reasons import Absence
 from robustcmp.model.rows import Row, Unmatched
-from robustcmp.output.tables import HEADER_PADDING, on_decimal_points, pipe_table
+from robustcmp.output.document import Medium
+from robustcmp.output.symbols import status_cell
+from robustcmp.output.tables import caption, labelled, on_decimal_points, pipe_table
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown
 
 
-def render(report: Report, name: str, *, color: bool, threshold: float) -> Iterator[str]:
-    if not 0 <= threshold < math.inf:
-        raise RobustcmpError(f"the threshold must be finite and not negative, not {threshold}")
-    return render_view(report, View(display_named(name), threshold, color=color))
+def text_blocks(report: Report, view: View, medium: Medium) -> Iterator[str]:
+    rule = rule_of(report.settings)
+    # Under NVBench's rules only what its tools print is printed, unless a width is asked for.
+    is_extended = rule.is_statistical or medium.width
+    if is_extended and view.display.has_legacy_verdicts:
+        yield medium.wrap(
+            "The tables and the summary below give the legacy rule's verdicts instead."
+        )
+    yield from _benchmarks(report, view, _RowTables(view, rule, medium))
+    if is_extended:
+        yield from memory_section(report.rows, medium)
+        yield from map(medium.wrap, _not_in_tables(report, view))
+    yield medium.wrap(view.display.summarise(report))
 
 
-def render_view(report: Report, view: View) -> Iterator[str]:
-    """The text in pieces, as all of a large report takes more memory than its rows."""
-    blocks = _sections(report, view)
-    if rule_of(report.settings).is_statistical:  # the others print only what NVBench's tools do
-        memory = filter(None, [memory_section(report.rows)])
-        blocks = chain(opening_blocks(report, view), blocks, memory, closing_blocks(report, view))
-    yield from (f"{block}\n\n" for block in blocks)
-    yield view.display.summarise(report) + "\n"
+def _benchmarks(report: Report, view: View, layout: "_RowTables") -> Iterator[str]:
+    """The heading of each benchmark, then the heading and table of each of its devices."""
+    rule, medium = layout.rule, layout.medium
+    name_files = rule.is_statistical and has_several_files(report)
+    # NVBench's tools keep the heading of a benchmark whose rows are all under the threshold.
+    keeps_empty = not rule.is_statistical and not view.statuses
+    for file, benchmark, tables in view.arrange(report.rows):
+        if medium.width:
+            name = report.names.whole((file, benchmark))
+            for rows in tables:
+                yield medium.heading(joined([name, devices_of(rows[0])]))
+                yield layout.fitted(rows, medium.width)
+        elif tables or keeps_empty:
+            yield medium.heading(benchmark)
+            if name_files and file:
+                yield f"File: {markdown(file)}"
+            for rows in tables:
+                yield medium.heading(devices_of(rows[0]), 2)
+                yield layout.table(rows, list(rows[0].axes), layout.columns)
 
 
-def answer_blocks(report: Report, view: View) -> Iterator[str]:
-    """The findings get no heading, which scripts would take for a benchmark's."""
-    yield markdown(report.headline)
-    if report.findings:
-        yield findings_list(report.findings, view.color)
+class _RowTables:
+    """Tables of rows that share their benchmark, devices and axes."""
+
+    def __init__(self, view: View, rule: Rule, medium: Medium) -> None:
+        self.display, self.rule, self.medium = view.display, rule, medium
+        self.columns = view.columns(rule)
+
+    def table(self, rows: Sequence[Row], axes: Sequence[str], columns: Sequence[Column]) -> str:
+        filled = (
+            on_decimal_points(column.cells(rows)) if column.align == "right" else column.cells(rows)
+            for column in columns
+        )
+        return pipe_table(
+            [*map(markdown, axes), *(column.header for column in columns), "Status"],
+            [*["center"] * len(axes), *(column.align for column in columns), "center"],
+            [
+                [*[markdown(row.axis_labels[name]) for name in axes], *cells, self._status(row)]
+                for row, *cells in zip(rows, *filled, strict=True)
+            ],
+            compact=self.medium.width is not None,
+        )
+
+    def fitted(self, rows: Sequence[Row], width: int) -> str:
+        """The table gives up detail in the order of `Detail`, and then becomes a list."""
+        labels = rows[0].axis_labels
+        fixed = [name for name in labels if len({row.axis_labels[name] for row in rows}) == 1]
+        tried = None
+        for dropped in Detail:
+            columns = self._columns_without(dropped)
+            above = fixed if dropped >= Detail.FIXED_AXES else []
+            if tried == (tried := (columns, above)):
+                continue
+            axes = [name for name in labels if name not in above]
+            head, rule, *body = self.table(rows, axes, columns).split("\n")
+            if len(rule) <= width:
+                if dropped >= Detail.SENTENCES:
+                    body = list(self._with_notes(body, rows))
+                return caption(_state(rows[0], above), width) + "\n".join([head, rule, *body])
+        return "\n".join(self._with_notes(list(map(self._item, rows)), rows))
+
+    def _status(self, row: Row) -> str:
+        return status_cell(self.display.status(row), self.medium.color)
+
+    def _columns_without(self, dropped: Detail) -> list[Column]:
+        return [brief for column in self.columns if (brief := column.without(dropped))]
+
+    def _with_notes(self, lines: Sequence[str], rows: Sequence[Row]) -> Iterator[str]:
+        """Rows that follow each other with the same note share it."""
+        noted = zip(map(self.display.note, rows), lines, strict=True)
+        for note, group in groupby(noted, itemgetter(0)):
+            members = [line for _, line in group]
+            yield from members
+            if note:
+                title = f"Note on these {len(members):,} rows" if len(members) > 1 else "Note"
+                yield self.medium.wrap(f"  - {title}: {note}")
+
+    def _item(self, row: Row) -> str:
+        columns = self._columns_without(Detail.SENTENCES)
+        cells = labelled([one.header for one in columns], [one.cells([row])[0] for one in columns])
+        title = f"{self._status(row)} {_state(row, row.axis_labels)}".rstrip()
+        return self.medium.wrap(f"- {title}: {cells}")
 
 
-def opening_blocks(report: Report, view: View) -> Iterator[str]:
-    yield from answer_blocks(report, view)
-    if view.display.has_legacy_verdicts:
-        yield "The tables and the summary below give the legacy rule's verdicts instead."
+def _state(row: Row, axes: Iterable[str]) -> str:
+    return markdown(" ".join(f"{name}={row.axis_labels[name]}" for name in axes))
 
 
-def closing_blocks(report: Report, view: View) -> Iterator[str]:
-    """What the tables leave out."""
-    if note := view.hidden_note(report.rows):
-        yield note
+def _not_in_tables(report: Report, view: View) -> Iterator[str]:
+    yield view.hidden_note(report.rows)
     if report.unmatched:
         yield "# On one side only"
-        yield "\n".join(unmatched_lines(report.unmatched, has_several_files(report)))
+        yield "\n".join(_unmatched_lines(report.unmatched, has_several_files(report)))
     if report.errors:
         yield "# Not compared"
         yield "\n".join(f"- Error: {markdown(error)}" for error in report.errors)
 
 
-def has_several_files(report: Report) -> bool:
-    files = {row.file for row in report.rows} | {entry.file for entry in report.unmatched}
-    return len(files) + len(report.errors) > 1
-
-
-def _sections(report: Report, view: View) -> Iterator[str]:
-    """The heading of each benchmark, then the heading and table of each of its devices."""
-    rule = rule_of(report.settings)
-    name_files = rule.is_statistical and has_several_files(report)
-    # NVBench's tools keep the heading of a benchmark whose rows are all under the threshold.
-    keeps_empty = not rule.is_statistical and not view.statuses
-    columns = view.columns(rule)
-    for file, benchmark, tables in view.arrange(report.rows):
-        if tables or keeps_empty:
-            yield f"# {markdown(benchmark)}"
-            if name_files and file:
-                yield f"File: {markdown(file)}"
-        for table in tables:
-            yield f"## {markdown(devices_of(table[0]))}"
-            yield table_of(table, view, list(table[0].axes), columns)
-
-
-def table_of(
-    rows: Sequence[Row],
-    view: View,
-    axes: Sequence[str],
-    columns: Sequence[Column],
-    header_padding: int = HEADER_PADDING,
-) -> str:
-    filled = (
-        on_decimal_points(column.cells(rows)) if column.align == "right" else column.cells(rows)
-        for column in columns
-    )
-    return pipe_table(
-        [*map(markdown, axes), *(column.header for column in columns), "Status"],
-        [*["center"] * len(axes), *(column.align for column in columns), "center"],
-        [
-            [
-                *[markdown(row.axis_labels[name]) for name in axes],
-                *cells,
-                status_cell(view.display.status(row), view.color),
-            ]
-            for row, *cells in zip(rows, *filled, strict=True)
-        ],
-        header_padding,
-    )
-
-
-def unmatched_lines(entries: Iterable[Unmatched], name_files: bool) -> Iterator[str]:
-    """One item a benchmark and cause; the states are listed unless the whole benchmark is."""
+def _unmatched_lines(entries: Iterable[Unmatched], name_files: bool) -> Iterator[str]:
+    """One item for each benchmark and cause. Its states are listed unless all are missing."""
     for (side, file, benchmark, lacks, message), group in groupby(
         entries, lambda entry: (entry.side, entry.file, entry.benchmark, entry.lacks, entry.message)
     ):

@@ -1,8 +1,7 @@
 """Memory and the other metrics in Markdown: a section, and columns beside the time."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from robustcmp.compare.pairing.patterns import suggest
 from robustcmp.errors import RobustcmpError
@@ -10,11 +9,9 @@ from robustcmp.findings.rows import MemoryChange, memory_changes
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Metric, Row
-from robustcmp.output.tables import pipe_table
+from robustcmp.output.document import Medium
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown
-
-_Table = Callable[[Sequence[str], Sequence[str], Sequence[Sequence[str]]], str]
 
 _SYMBOLS = {"seconds": "s", "bytes/s": "B/s", "items/s": "/s", "Hz": "Hz"}
 _LISTED = ("more", "undecided", "accepted", "less")  # in the order of the table
@@ -41,22 +38,17 @@ def metric_change(metric: Metric) -> str:
     return units.percent(metric.change if abs(metric.change) >= 0.0005 else 0.0, "+.1f")
 
 
-def memory_section(rows: Sequence[Row], most: int | None = None, table: _Table = pipe_table) -> str:
+def memory_section(rows: Sequence[Row], medium: Medium) -> list[str]:
     """What changed, worst first, and a count of the rest. Empty if no row measures memory."""
     changes = sorted(memory_changes(rows, *_LISTED), key=_urgency)
-    listed = changes[:most]
-    rest = Counter(_word(change.metric) for change in changes[len(listed) :])
-    notes = [f"Not listed: {count:,} {status}." for status, count in rest.items()]
+    notes = []
     if same := len(memory_changes(rows, "same")):
         notes.append(f"Within the margin: {units.count(same, 'measurement')}.")
     metrics = (metric for row in rows for metric in row.metrics.values() if metric.unit == BYTES)
     if alone := sum(metric.ref is None or metric.cmp is None for metric in metrics):
         notes.append(f"On one side only: {units.count(alone, 'measurement')}.")
-    blocks = [
-        _table(listed, len({row.file for row in rows}) > 1, table) if listed else "",
-        " ".join(notes),
-    ]
-    return "\n\n".join(["# Memory", *filter(None, blocks)]) if any(blocks) else ""
+    table = _table(changes, len({row.file for row in rows}) > 1, medium) if changes else ""
+    return ["# Memory", table, medium.wrap(" ".join(notes))] if table or notes else []
 
 
 def _word(metric: Metric) -> str:
@@ -68,7 +60,7 @@ def _urgency(change: MemoryChange) -> tuple[int, float]:
     return _LISTED.index(_word(change.metric)), -size
 
 
-def _table(changes: Sequence[MemoryChange], name_files: bool, table: _Table) -> str:
+def _table(changes: Sequence[MemoryChange], name_files: bool, medium: Medium) -> str:
     cells = [
         [
             markdown(f"{row.file}: {row.benchmark}" if name_files else row.benchmark),
@@ -81,7 +73,7 @@ def _table(changes: Sequence[MemoryChange], name_files: bool, table: _Table) -> 
         ]
         for row, name, metric in changes
     ]
-    return table(
+    return medium.table(
         ["Benchmark", "State", "Metric", "Ref", "Cmp", "Change", "Memory"],
         [*["left"] * 3, *["right"] * 3, "left"],
         cells,

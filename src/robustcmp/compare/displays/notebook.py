@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from robustcmp.compare.displays.captions import joined, place_captions
-from robustcmp.compare.displays.cells import EMOJI, change_with_interval, standing
+from robustcmp.compare.displays.cells import change_with_interval, standing
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.rows import urgency
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row
+from robustcmp.output.symbols import EMOJI
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 

@@ -25,7 +25,6 @@ class View(NamedTuple):
     threshold: float = 0.0  # rows that changed by less are hidden
     statuses: tuple[Status, ...] = ()  # if there are any, rows with another status are hidden
     metrics: tuple[str, ...] = ()  # shown beside the time
-    color: bool = False
 
     def shows(self, row: Row) -> bool:
         if self.statuses and self.display.status(row) not in self.statuses:

@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from robustcmp.compare.displays.captions import SYMBOLS, joined, only_gpu, place_captions
+from robustcmp.compare.displays.captions import joined, only_gpu, place_captions
 from robustcmp.compare.plots.style import MARKERS, Changes, Theme, scale_changes, set_heading
 from robustcmp.findings.rows import urgency
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row, Status
+from robustcmp.output.symbols import SYMBOLS
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 

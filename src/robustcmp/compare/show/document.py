@@ -1,13 +1,15 @@
 """Readings of one result, as Markdown."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 
 from robustcmp.compare.displays.metrics import amount
 from robustcmp.compare.show.reading import Reading
-from robustcmp.output.tables import pipe_table
+from robustcmp.compare.show.table import to_csv, to_json, to_parquet
+from robustcmp.model.rows import Status
+from robustcmp.output.document import Block, Document, Medium
 from robustcmp.support import units
-from robustcmp.support.escaping import markdown
 
 
 def _time(reading: Reading) -> str:
@@ -49,16 +51,35 @@ _COLUMNS: dict[str, Callable[[Reading], str]] = {
 }
 
 
-def render_overview(readings: Sequence[Reading]) -> str:
+def document_of(
+    readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]
+) -> Document:
+    benchmarks = len({(reading.file, reading.state.benchmark) for reading in readings})
+    return Document(
+        name="results",
+        headline=f"{units.count(len(readings), 'state')} in {units.count(benchmarks, 'benchmark')}",
+        tone=Status.SAME,
+        blocks=partial(_blocks, readings),
+        warnings=warnings,
+        errors=errors,
+        has_fixed_layout=True,
+        exports={
+            "json": partial(to_json, readings, warnings, errors),
+            "csv": partial(to_csv, readings),
+            "parquet": partial(to_parquet, readings, warnings, errors),
+        },
+    )
+
+
+def _blocks(readings: Sequence[Reading], medium: Medium) -> Iterator[Block | str]:
     name_files = len({reading.file for reading in readings}) > 1
-    blocks = []
     for (file, benchmark), members in groupby(readings, lambda r: (r.file, r.state.benchmark)):
-        blocks.append(f"# {markdown(benchmark)}")
+        yield medium.heading(benchmark)
         if name_files:
-            blocks.append(f"File: {markdown(file)}")
+            yield medium.paragraph(f"File: {file}")
         for (device, axes), group in groupby(members, _table_key):
-            blocks += [f"## {markdown(device)}", _table(axes, list(group))]
-    return "\n\n".join(blocks) + "\n"
+            yield medium.heading(device, 2)
+            yield Block.of_table(_table(axes, list(group), medium), "state")
 
 
 def _table_key(reading: Reading) -> tuple[str, list[str]]:
@@ -66,20 +87,21 @@ def _table_key(reading: Reading) -> tuple[str, list[str]]:
     return device, [axis.name for axis in reading.state.axes]
 
 
-def _table(axes: Sequence[str], readings: Sequence[Reading]) -> str:
+def _table(axes: Sequence[str], readings: Sequence[Reading], medium: Medium) -> str:
+    escape = medium.escape
     metrics = [{one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in readings]
     columns = [
         *((header, "right", list(map(cell, readings))) for header, cell in _COLUMNS.items()),
         *(
-            (markdown(name), "right", [own.get(name, "") for own in metrics])
+            (escape(name), "right", [own.get(name, "") for own in metrics])
             for name in dict.fromkeys(name for own in metrics for name in own)
         ),
-        ("Notes", "left", [markdown("; ".join(reading.notes)) for reading in readings]),
+        ("Notes", "left", [escape("; ".join(reading.notes)) for reading in readings]),
     ]
     headers, aligns, filled = zip(*(column for column in columns if any(column[2])), strict=True)
-    labels = [[markdown(axis.label) for axis in reading.state.axes] for reading in readings]
-    return pipe_table(
-        [*map(markdown, axes), *headers],
+    labels = [[escape(axis.label) for axis in reading.state.axes] for reading in readings]
+    return medium.table(
+        [*map(escape, axes), *headers],
         [*["center"] * len(axes), *aligns],
         [[*own, *cells] for own, *cells in zip(labels, *filled, strict=True)],
     )

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from robustcmp.compare.displays.captions import ANSWER_STATUS, joined, margin_caption
-from robustcmp.findings.finding import Answer
+from robustcmp.compare.displays.captions import joined, margin_caption
 from robustcmp.findings.names import Names
 from robustcmp.history import wording
 from robustcmp.history.answer import answer, series_name
+from robustcmp.history.document import tone_of
 from robustcmp.history.page import table
 from robustcmp.history.page.findings import (
     finding_keys,
@@ -65,7 +65,7 @@ def history_page(timeline: Timeline, *, dark: bool = False) -> str:
         __name__,
         _SCRIPTS,
         headline=headline,
-        tone=ANSWER_STATUS[Answer(words)],
+        tone=tone_of(words),
         parts=parts,
         data=data,
         dark=dark,

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
-from robustcmp.compare.displays.captions import SYMBOLS
 from robustcmp.model.rows import Status
+from robustcmp.output.symbols import SYMBOLS
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
