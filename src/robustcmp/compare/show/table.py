@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from robustcmp._version import __version__
 from robustcmp.compare.show.reading import Reading
 from robustcmp.compare.stored.table import axis_column
-from robustcmp.support.escaping import json_text, spreadsheet
+from robustcmp.support.escaping import spreadsheet
+from robustcmp.support.formats import Format
 
 if TYPE_CHECKING:
     import pyarrow
 
-FORMAT = "robustcmp-results"
-VERSION = 1
+RESULTS: Format[None] = Format("robustcmp-results", 1, "table of results")
 
 
 class Column(NamedTuple):
@@ -88,7 +88,7 @@ def to_csv(readings: Sequence[Reading]) -> str:
 def to_json(readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]) -> str:
     columns = columns_of(readings)
     rows = [dict(zip(columns, row, strict=True)) for row in _rows(columns)]
-    return json_text(_header(warnings, errors) | {"rows": rows}, indent=1) + "\n"
+    return RESULTS.to_json(_header(warnings, errors) | {"rows": rows})
 
 
 def to_arrow(readings: Sequence[Reading]) -> "pyarrow.Table":
@@ -102,19 +102,10 @@ def to_arrow(readings: Sequence[Reading]) -> "pyarrow.Table":
 def to_parquet(
     readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]
 ) -> bytes:
-    import pyarrow.parquet
+    from robustcmp.support.parquet import parquet_bytes, with_header
 
-    metadata = {"robustcmp": json_text(_header(warnings, errors))}
-    sink = pyarrow.BufferOutputStream()
-    pyarrow.parquet.write_table(to_arrow(readings).replace_schema_metadata(metadata), sink)
-    return bytes(sink.getvalue())
+    return parquet_bytes(with_header(to_arrow(readings), RESULTS.stamp(_header(warnings, errors))))
 
 
 def _header(warnings: Sequence[str], errors: Sequence[str]) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "robustcmp_version": __version__,
-        "warnings": warnings,
-        "errors": errors,
-    }
+    return {"robustcmp_version": __version__, "warnings": warnings, "errors": errors}

@@ -2,13 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from robustcmp.compare.merging import merge
 from robustcmp.compare.report import Report
-from robustcmp.compare.stored.report import FORMAT, VERSION, from_document
+from robustcmp.compare.stored.report import from_document
 from robustcmp.errors import RobustcmpError
-from robustcmp.support.files import load_document
+from robustcmp.support.files import load_json
 
 
 def load_report(*paths: str | os.PathLike[str]) -> Report:
@@ -21,17 +20,10 @@ def load_report(*paths: str | os.PathLike[str]) -> Report:
     """
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise RobustcmpError("give the path of each saved report as an argument of its own")
-    return merge({path: _open(path) for path in map(Path, paths)})
+    return merge({path: from_document(path, _read(path)) for path in map(Path, paths)})
 
 
-def _open(path: Path) -> Report:
-    try:
-        return from_document(_read(path))
-    except ValueError as error:
-        raise RobustcmpError(f"{path}: is a damaged report: {error}") from None
-
-
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> object:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on overlong names)
         raise RobustcmpError(
             f"{path}: is a folder; name the saved reports in it, "
@@ -43,4 +35,4 @@ def _read(path: Path) -> dict[str, Any]:
         from robustcmp.compare.stored.parquet import read_parquet
 
         return read_parquet(path)
-    return load_document(path, FORMAT, VERSION)
+    return load_json(path)

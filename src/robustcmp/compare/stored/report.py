@@ -15,12 +15,8 @@ from robustcmp.findings.finding import as_documents
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import TIMINGS, Settings
-from robustcmp.support.escaping import json_text
-from robustcmp.support.formats import HUGE, convert, schema_of, to_model
+from robustcmp.support.formats import HUGE, Format, convert, schema_of, to_model
 from robustcmp.support.plain import to_plain
-
-FORMAT = "robustcmp-report"
-VERSION = 2
 
 _Time = Annotated[float, Meta(ge=1 / HUGE, le=HUGE)]
 _Change = Annotated[float, Meta(ge=-1, le=HUGE)]
@@ -60,15 +56,24 @@ class _Document(Struct):
     cmp_paths: tuple[str, ...] = ()
 
 
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    stored = convert(document, _Document)
+    return document | {
+        "rows": to_plain(tuple(map(upgrade_row, to_model(stored.rows)))),
+        "unmatched": to_plain(tuple(map(upgrade_unmatched, to_model(stored.unmatched)))),
+    }
+
+
+REPORT = Format("robustcmp-report", 2, "report", _Document, [_from_version_1])
+
+
 def to_json(report: Report) -> str:
-    return json_text(to_document(report), indent=1) + "\n"
+    return REPORT.to_json(to_document(report))
 
 
 def to_document(report: Report) -> dict[str, Any]:
     typical = report.typical_change
     return {
-        "format": FORMAT,
-        "version": VERSION,
         "robustcmp_version": __version__,
         "label": report.label,
         "settings": to_plain(report.settings),
@@ -89,16 +94,18 @@ def to_document(report: Report) -> dict[str, Any]:
     }
 
 
-def from_document(document: dict[str, Any]) -> Report:
-    """Raises ValueError, which names the place of the fault."""
-    stored = convert(document, _Document)
+def from_document(source: object, document: object) -> Report:
+    stored = REPORT.parse(source, document)
+    with REPORT.reading(source):
+        return _report(stored)
+
+
+def _report(stored: _Document) -> Report:
     rows, unmatched = to_model(stored.rows), to_model(stored.unmatched)
     if not rows:
         raise ValueError("it holds no rows")
     for index, row in enumerate(rows):
         _check_row(row, f"rows[{index}]")
-    if document["version"] == 1:
-        rows, unmatched = tuple(map(upgrade_row, rows)), tuple(map(upgrade_unmatched, unmatched))
     return Report(
         rows=rows,
         unmatched=unmatched,

@@ -8,14 +8,12 @@ from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin
 
 from robustcmp.compare.report import Report
-from robustcmp.compare.stored.report import to_document
+from robustcmp.compare.stored.report import REPORT, to_document
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.rows import Row, Side
 from robustcmp.support.escaping import json_text, spreadsheet
 from robustcmp.support.frozen import FrozenDict
 from robustcmp.support.plain import stored_fields
-
-SCHEMA_VERSION = 2
 
 _SIDES = ("ref", "cmp")
 
@@ -67,7 +65,7 @@ COLUMNS = (
 def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:
     """One record for each row of a stored report."""
     common = {
-        "schema_version": SCHEMA_VERSION,
+        "schema_version": REPORT.version,
         "settings": json_text(document["settings"]),
         "robustcmp_version": document["robustcmp_version"],
     }
