@@ -18,8 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from robustcmp.model.keys import StateKey
-from robustcmp.readers.nvbench.arguments import with_result
-from robustcmp.readers.nvbench.commandline import Invocation
+from robustcmp.readers.nvbench.commandline import Invocation, with_result
 from robustcmp.readers.registry import read_result
 
 

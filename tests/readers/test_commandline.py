@@ -11,8 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robustcmp.model.keys import StateKey
-from robustcmp.readers.nvbench.arguments import with_duration, with_result
-from robustcmp.readers.nvbench.commandline import Invocation
+from robustcmp.readers.nvbench.commandline import Invocation, with_duration, with_result
 from robustcmp.readers.registry import read_result
 
 RECORDED = Path(__file__).parent / "recorded"

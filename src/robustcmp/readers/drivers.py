@@ -1,15 +1,27 @@
 """How to make a benchmark program write a result, and run only some of its states."""
 
+import mmap
+import os
 import re
-from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
-from typing import NamedTuple, Protocol
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple, Protocol, Self
 
 from robustcmp.model.keys import StateKey
-from robustcmp.readers import pyperf, pytest_benchmark
-from robustcmp.readers.google_benchmark import commandline as google_benchmark
-from robustcmp.readers.nvbench import arguments, commandline
-from robustcmp.readers.program_files import contains, program_files
+from robustcmp.readers.google_benchmark import instances, state_of
+from robustcmp.readers.nvbench import commandline as nvbench
+from robustcmp.readers.values import Parts, as_program
+from robustcmp.support.files import load_json
+
+_DEPTH = 3  # A shell script may start a Python script, which imports the module that measures.
+_LONGEST_SCRIPT = 100_000
+_PATH = re.compile(r"[\w./+-]+")
+_SPECIAL = re.compile(r"[.[\\()*+?{|^$]")  # In a POSIX expression, nothing else may be escaped.
+_LONGEST_FILTER = 10_000  # C++'s std::regex runs out of states or of stack on long expressions.
 
 
 class FirstRun(Protocol):
@@ -50,20 +62,63 @@ class Driver(NamedTuple):
     with_duration: Callable[[Sequence[str], float], list[str]] | None = None
 
 
+def _google_with_result(command: Sequence[str], path: Path) -> list[str]:
+    return [*command, f"--benchmark_out={path}", "--benchmark_out_format=json"]
+
+
+@dataclass(frozen=True, slots=True)
+class _GoogleListing:
+    """The states that a program ran, each with the name that a filter has to match."""
+
+    program: str
+    names: tuple[tuple[StateKey, str], ...]
+
+    @classmethod
+    def read(cls, result: Path) -> Self:
+        root = load_json(result)
+        with Parts(result, "the benchmark list"):
+            executable = as_program((root.get("context") or {}).get("executable")) or ""
+            names = tuple((StateKey.of_state(state_of(one)), one.name) for one in instances(root))
+        return cls(PurePosixPath(executable).stem, names)
+
+    def can_narrow(self, command: Sequence[str]) -> bool:
+        return True
+
+    def narrow(self, command: Sequence[str], wanted: Collection[StateKey]) -> list[str]:
+        """The last filter counts, so this one replaces any that the user gave."""
+        chosen = dict.fromkeys(name for state, name in self.names if state in wanted)
+        pattern = "|".join(_SPECIAL.sub(r"\\\g<0>", name) for name in chosen)
+        if not 0 < len(pattern) <= _LONGEST_FILTER:
+            return list(command)
+        return [*command, f"--benchmark_filter=^({pattern})$"]
+
+
+def _pyperf_with_result(command: Sequence[str], path: Path) -> list[str]:
+    """`pyperf command` would pass a trailing option on to the program that it times."""
+    for at, (tool, action) in enumerate(pairwise(command), 2):
+        if Path(tool).name == "pyperf" and action == "command":
+            return [*command[:at], "--output", str(path), *command[at:]]
+    return [*command, "--output", str(path)]
+
+
+def _pytest_with_result(command: Sequence[str], path: Path) -> list[str]:
+    return [*command, f"--benchmark-json={path}"]
+
+
 NVBENCH = Driver(
-    arguments.RESULT_OPTIONS,
-    arguments.with_result,
-    commandline.Invocation.read,
+    nvbench.RESULT_OPTIONS,
+    nvbench.with_result,
+    nvbench.Invocation.read,
     r"--stopping-criterion|--min-samples|--no-batch",
     (b"--jsonbin", b"libnvbench", b"cuda.bench"),
-    arguments.with_duration,
+    nvbench.with_duration,
 )
 DRIVERS = (
     NVBENCH,
     Driver(
-        google_benchmark.RESULT_OPTIONS,
-        google_benchmark.with_result,
-        google_benchmark.Listing.read,
+        ("--benchmark_out", "--benchmark_out_format"),
+        _google_with_result,
+        _GoogleListing.read,
         r"--benchmark_.*",
         (
             b"benchmark_out_format",
@@ -74,15 +129,15 @@ DRIVERS = (
         ),
     ),
     Driver(
-        pyperf.RESULT_OPTIONS,
-        pyperf.with_result,
+        ("--output", "--append"),
+        _pyperf_with_result,
         _WholeRun,
         r"(.*/)?pyperf|--(rigorous|inherit-environ|copy-env)(=.*)?",
         (b"import pyperf", b"from pyperf"),
     ),
     Driver(
-        pytest_benchmark.RESULT_OPTIONS,
-        pytest_benchmark.with_result,
+        ("--benchmark-json",),
+        _pytest_with_result,
         _WholeRun,
         r"(.*/)?pytest|--benchmark-.*",
         (),
@@ -95,8 +150,59 @@ def driver_of(command: Sequence[str], folder: Path | None = None) -> Driver:
     for driver in DRIVERS:
         if any(re.fullmatch(driver.own_words, word) for word in command):
             return driver
-    for files in program_files(command, folder or Path()):
+    for files in _program_files(command, folder or Path()):
         for driver in DRIVERS:
-            if any(contains(file, driver.signs) for file in files):
+            if any(_has_sign(file, driver.signs) for file in files):
                 return driver
     return NVBENCH
+
+
+def _program_files(command: Sequence[str], folder: Path) -> Iterator[list[Path]]:
+    """The files that the command names, then those that its scripts name, and so on."""
+    words = [*command, *(word for one in command for word in _PATH.findall(one))]
+    if command and (found := shutil.which(command[0])) and "/" not in command[0]:
+        words.append(found)
+    level, seen = _programs(words, [folder]), set()
+    for _ in range(_DEPTH):
+        level = [path for path in dict.fromkeys(level) if path not in seen]
+        seen.update(level)
+        yield level
+        level = [one for path in level for one in _programs(_words(path), [folder, path.parent])]
+
+
+def _has_sign(path: Path, signs: tuple[bytes, ...]) -> bool:
+    try:
+        return _search(path.absolute(), path.stat().st_mtime_ns, signs)
+    except (OSError, ValueError):  # An empty file cannot be mapped.
+        return False
+
+
+@lru_cache(maxsize=1024)  # Every round asks again, and a program can take a gigabyte.
+def _search(path: Path, modified: int, signs: tuple[bytes, ...]) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return any(content.find(sign) >= 0 for sign in signs)
+
+
+def _programs(words: Iterable[str], folders: Sequence[Path]) -> list[Path]:
+    """The words that name a program, a script or a Python module. Data is never searched."""
+    names = (
+        name
+        for word in dict.fromkeys(words)
+        for name in (word, word.lstrip("/"), f"{word.replace('.', '/')}.py")
+    )
+    paths = (folder / name for name in names for folder in folders)
+    return [
+        path
+        for path in paths
+        if os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on overlong names)
+        and (path.suffix in (".py", ".sh") or os.access(path, os.X_OK))
+    ]
+
+
+def _words(script: Path) -> list[str]:
+    try:
+        with script.open("rb") as file:
+            text = file.read(_LONGEST_SCRIPT)
+    except OSError:
+        return []
+    return [] if b"\0" in text else _PATH.findall(os.fsdecode(text))

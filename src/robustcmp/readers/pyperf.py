@@ -24,8 +24,6 @@ from robustcmp.readers.values import (
     objects,
 )
 
-RESULT_OPTIONS = ("--output", "--append")
-
 _VERSIONS = ("1.0", "1", "5", "6")  # A tool that saves the file again may turn "1.0" into 1.
 _METRICS = {"byte": ("memory", BYTES), "integer": ("value", "")}
 _FASTEST_START = 0.005  # No Python process starts and imports pyperf in fewer seconds.
@@ -39,14 +37,6 @@ class _Run(NamedTuple):
 
 def recognises(root: Mapping[str, Any]) -> bool:
     return "version" in root and any("runs" in one for one in objects(root.get("benchmarks")))
-
-
-def with_result(command: Sequence[str], path: Path) -> list[str]:
-    """`pyperf command` would pass a trailing option on to the program that it times."""
-    for at, (tool, action) in enumerate(pairwise(command), 2):
-        if Path(tool).name == "pyperf" and action == "command":
-            return [*command[:at], "--output", str(path), *command[at:]]
-    return [*command, "--output", str(path)]
 
 
 def read(path: Path, root: Mapping[str, Any]) -> Result:

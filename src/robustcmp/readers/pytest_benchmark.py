@@ -22,8 +22,6 @@ from robustcmp.readers.values import (
     as_whole,
 )
 
-RESULT_OPTIONS = ("--benchmark-json",)
-
 _NO_COMMIT = ("unversioned", "unknown")
 _OPTIONS = ("timer", "disable_gc", "warmup")
 _OPAQUE = "UNSERIALIZABLE["  # It starts an object's repr, which often holds an address.
@@ -32,10 +30,6 @@ _LONGEST_LABEL = 60
 
 def recognises(root: Mapping[str, Any]) -> bool:
     return {"machine_info", "benchmarks"} <= root.keys()
-
-
-def with_result(command: Sequence[str], path: Path) -> list[str]:
-    return [*command, f"{RESULT_OPTIONS[0]}={path}"]
 
 
 def read(path: Path, root: Mapping[str, Any]) -> Result:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from robustcmp.errors import NotAResultError
 from robustcmp.model.measurements import Result
-from robustcmp.readers.nvbench import kinds, results, sidecars
+from robustcmp.readers.nvbench import results, sidecars
 from robustcmp.support.files import load_json
 from robustcmp.support.garbage import collector_paused
 
@@ -22,14 +22,15 @@ class Reader(NamedTuple):
 
 def readers() -> Iterator[Reader]:
     """NVBench's comes first, and reading its results does not wait for the others to load."""
-    yield Reader(kinds.recognises, results.read, sidecars.is_sidecar_folder, kinds.name_text)
+    yield Reader(results.recognises, results.read, sidecars.is_sidecar_folder, results.name_text)
 
-    from robustcmp.readers import pyperf, pytest_benchmark
-    from robustcmp.readers.google_benchmark import results as google
+    from robustcmp.readers import google_benchmark, pyperf, pytest_benchmark
 
     yield Reader(pytest_benchmark.recognises, pytest_benchmark.read)
     yield Reader(pyperf.recognises, pyperf.read)
-    yield Reader(google.recognises, google.read, name_text=google.name_text)
+    yield Reader(
+        google_benchmark.recognises, google_benchmark.read, name_text=google_benchmark.name_text
+    )
 
 
 @collector_paused()

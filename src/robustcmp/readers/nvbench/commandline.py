@@ -1,20 +1,63 @@
 """NVBench's command line, narrowed to chosen states of a run that it has already made.
 
-The last -a for an axis replaces its values.
+Each -b adds a benchmark, the same one again if need be. Most options apply to the latest -b, or to
+all benchmarks if they come before the first. The last -a for an axis replaces its values.
 """
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import Scalar, State
-from robustcmp.readers.nvbench.arguments import benchmarks_named, split
 from robustcmp.readers.nvbench.states import read_states
 from robustcmp.support.files import load_json
+
+RESULT_OPTIONS = ("--jsonbin", "--json")
+
+_BENCHMARK_OPTIONS = ("-b", "--benchmark")
+_CRITERION_OPTION = "--stopping-criterion"
+_BUILT_IN_CRITERIA = ("stdrel", "entropy", "sample-count")
+_BENCHMARK_FLAGS = ("--profile", "--no-batch", "--run-once", "--disable-blocking-kernel")
+_BENCHMARK_SETTINGS = (
+    *_BENCHMARK_OPTIONS,
+    _CRITERION_OPTION,
+    "-a",
+    "--axis",
+    "-d",
+    "--device",
+    "--devices",
+    "--batch-target-time",
+    "--cold-max-warmup-walltime",
+    "--cold-warmup-runs",
+    "--max-angle",
+    "--max-noise",
+    "--min-r2",
+    "--min-samples",
+    "--min-time",
+    "--skip-time",
+    "--target-samples",
+    "--throttle-recovery-delay",
+    "--throttle-threshold",
+    "--timeout",
+)
+_RUN_OPTIONS = (
+    "--color",
+    "--csv",
+    "--lgc",
+    "--lock-gpu-clocks",
+    "--markdown",
+    "--md",
+    "--persistence-mode",
+    "--pm",
+    "--quiet",
+)
+# Enough that the timeout ends nearly every state, and few enough for a sidecar of 400 kB.
+_MOST_SAMPLES = 100_000
 
 _READ_AS_INDEX = re.compile(r"\s*[+-]?\d")  # by std::stoll, which ignores what follows
 _AXIS_NAME = re.compile(r"[^\s\[:=]([^\[:=\n\r]*[^\s\[:=])?")
@@ -109,7 +152,7 @@ class Invocation:
 
     def can_narrow(self, command: Sequence[str]) -> bool:
         """Not if a wrapper has added a -b, which would run beside ours and hide the indices."""
-        seen, given = benchmarks_named(self.argv), benchmarks_named(command)
+        seen, given = _benchmarks_named(self.argv), _benchmarks_named(command)
         if not seen:
             return bool(self.argv)
         return given[-len(seen) :] == seen and len(seen) == len(self.benchmarks)
@@ -118,8 +161,8 @@ class Invocation:
         """`command`, which made this run, changed to run little but the wanted states."""
         if not self.can_narrow(command):
             return list(command)
-        if benchmarks_named(self.argv):
-            head, blocks, tail = split(command, len(self.benchmarks), self.argv)
+        if _benchmarks_named(self.argv):
+            head, blocks, tail = _split(command, len(self.benchmarks), self.argv)
         else:
             head, tail = list(command), []
             blocks = [["-b", self._handle(index)] for index in range(len(self.benchmarks))]
@@ -155,3 +198,58 @@ def _axis(entry: Any) -> _Axis:
         if one.get("is_active", True)
     )
     return _Axis(str(entry["name"]), kind == "type", entry.get("flags") == "pow2", values)
+
+
+class _Sections(NamedTuple):
+    head: list[str]  # the program, and the options before the first -b
+    blocks: list[list[str]]  # each -b with its own options
+    tail: list[str]  # options that stood among the blocks, but concern the whole run
+
+
+def with_result(command: Sequence[str], path: Path) -> list[str]:
+    return [*command, RESULT_OPTIONS[0], str(path)]
+
+
+def with_duration(command: Sequence[str], seconds: float) -> list[str]:
+    """A command with -b options, changed so that each state is sampled for this long."""
+    # The options end each block, as they must override those that the user gave there.
+    options = ["--min-samples", str(_MOST_SAMPLES), "--timeout", f"{seconds:g}"]
+    ends = [0, *_block_starts(command)[1:], len(command)]
+    return [word for start, end in pairwise(ends) for word in (*command[start:end], *options)]
+
+
+def _benchmarks_named(words: Sequence[str]) -> list[str]:
+    return [words[start + 1] for start in _block_starts(words)]
+
+
+def _split(command: Sequence[str], count: int, received: Collection[str]) -> _Sections:
+    """Split a command at its last `count` -b options; NVBench itself saw the `received` words.
+
+    An earlier -b belongs to a launcher, as in `python -b bench.py`.
+    """
+    starts = _block_starts(command)[-count:]
+    sections = _Sections(list(command[: starts[0]]), [], [])
+    for start, end in pairwise([*starts, len(command)]):
+        block: list[str] = []
+        words = iter(command[start:end])
+        has_own_criterion = _names_own_criterion([*sections.head, *command[start:end]])
+        for word in words:
+            # A program's own stopping criterion adds settings whose names we cannot know.
+            is_of_criterion = has_own_criterion and word.startswith("--") and word in received
+            if word in _BENCHMARK_FLAGS:
+                block.append(word)
+            elif word in _BENCHMARK_SETTINGS or (is_of_criterion and word not in _RUN_OPTIONS):
+                block += [word, *islice(words, 1)]
+            else:
+                sections.tail.append(word)
+        sections.blocks.append(block)
+    return sections
+
+
+def _block_starts(words: Sequence[str]) -> list[int]:
+    return [at for at, word in enumerate(words[:-1]) if word in _BENCHMARK_OPTIONS]
+
+
+def _names_own_criterion(words: Sequence[str]) -> bool:
+    names = [name for option, name in pairwise(words) if option == _CRITERION_OPTION]
+    return bool(names) and names[-1] not in _BUILT_IN_CRITERIA

@@ -1,14 +1,14 @@
-"""A result file's JSON, as a Result."""
+"""NVBench's JSON as a Result, and telling it from NVBench's other output."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from robustcmp.errors import RobustcmpError
+from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.model.measurements import Device, Result, Scalar, State
 from robustcmp.readers.names import MAX_AXES
-from robustcmp.readers.nvbench.kinds import require_result
 from robustcmp.readers.nvbench.options import typed_options
 from robustcmp.readers.nvbench.sidecars import MAX_SAMPLES
 from robustcmp.readers.nvbench.states import read_states
@@ -20,11 +20,28 @@ from robustcmp.readers.values import (
     as_text,
     as_whole,
     encodable,
+    objects,
 )
 
 _MAJOR_VERSION = 1
 _NEWEST_MINOR_VERSION = 1
-MAX_RESULT_SAMPLES = 2_000_000_000  # or many states could name one large sidecar
+MAX_RESULT_SAMPLES = 2_000_000_000  # Without it, many states could name one large sidecar.
+_OTHER_OUTPUTS = {
+    "CSV": r"\A\W*Benchmark\W+Device\W+Device Name\b",
+    "Markdown": r"^# (Devices|Log|Benchmark Results)\s*$",
+}
+
+
+def recognises(root: dict[str, Any]) -> bool:
+    """Whether NVBench wrote a document, be it a result or only a listing."""
+    return _is_result(root) or _listing(root) is not None
+
+
+def name_text(start: str) -> str | None:
+    for name, pattern in _OTHER_OUTPUTS.items():
+        if re.search(pattern, start, re.MULTILINE):
+            return f"is NVBench's {name} output, which has no samples; record with --jsonbin FILE"
+    return None
 
 
 def read(path: Path, document: Any) -> Result:
@@ -35,7 +52,7 @@ def read(path: Path, document: Any) -> Result:
         revision = as_text((versions.get("nvbench") or {}).get("git_sha") or "")
         warnings = _version_warnings(path, versions.get("json"))
         argv = [encodable(str(word))[:MAX_TEXT] for word in as_list(meta.get("argv"))]
-        require_result(path, document)
+        _require_result(path, document)
         parts.current = "the device list"
         devices = {device.id: device for device in map(_device, as_list(document.get("devices")))}
         parts.current = "the benchmark list"
@@ -103,3 +120,36 @@ def _version_warnings(path: Path, version: Any) -> tuple[str, ...]:
     if major == _MAJOR_VERSION and minor in range(_NEWEST_MINOR_VERSION + 1):
         return ()
     return (f"{found}; read as {_MAJOR_VERSION}.{_NEWEST_MINOR_VERSION}.0",)
+
+
+def _require_result(path: Path, root: dict[str, Any]) -> None:
+    benchmarks = objects(root.get("benchmarks"))
+    if "meta" not in root and any(map(_is_before_1_0, benchmarks)):
+        raise RobustcmpError(
+            f"{path}: is in NVBench's pre-1.0 layout, from before January 2022; "
+            "record it again with a newer NVBench"
+        )
+    if not _is_result(root):
+        raise NotAResultError(
+            f"{path}: is an NVBench {_listing(root)} listing, which holds no timings"
+        )
+
+
+def _is_result(root: dict[str, Any]) -> bool:
+    has_states = any("states" in benchmark for benchmark in objects(root.get("benchmarks")))
+    return has_states or {"meta", "devices", "benchmarks"} <= root.keys()
+
+
+def _listing(root: dict[str, Any]) -> str | None:
+    if any("axes" in benchmark for benchmark in objects(root.get("benchmarks"))):
+        return "benchmark"
+    if "benchmarks" not in root and any("sm_version" in d for d in objects(root.get("devices"))):
+        return "device"
+    return None
+
+
+def _is_before_1_0(benchmark: dict[str, Any]) -> bool:
+    states = benchmark.get("states")
+    return isinstance(states, dict) or any(
+        "description" in state and "name" not in state for state in objects(states)
+    )

@@ -33,36 +33,32 @@ class Sidecar(NamedTuple):
         return bool(self.recorded_name) and not self.size
 
     def load(self, expected: Summary) -> Loaded:
-        return _load(self, expected)
+        if not self.recorded_name:
+            raise UnusableSamplesError("is not named, as when NVBench fails to write it")
+        if self.size > MAX_SAMPLES:
+            raise UnusableSamplesError(f"is over the limit of {MAX_SAMPLES:,} samples")
+        # The path may be another machine's, or hostile, so only its last two parts are used.
+        parents, _, name = self.recorded_name.replace("\\", "/").rpartition("/")
+        if not _FILE_NAME.fullmatch(name):
+            raise UnusableSamplesError("is not a .bin file in a folder beside the result")
+        problem = "is missing"
+        for folder in _folders(self.result, self.suffix, parents):
+            path = f"{folder}{os.sep}{name}"  # pathlib would take longer than the read
+            try:
+                return Loaded(path, _checked(_read(folder, path, self.size), expected))
+            except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: NUL in a name
+                continue
+            except OSError as error:
+                problem = f"cannot be read ({error.strerror})"
+            except MemoryError:
+                problem = "does not fit in memory"
+            except UnusableSamplesError as error:
+                problem = str(error)
+        raise UnusableSamplesError(problem)
 
 
 def is_sidecar_folder(name: str) -> bool:
     return name.endswith("-bin")
-
-
-def _load(sidecar: Sidecar, expected: Summary) -> Loaded:
-    if not sidecar.recorded_name:
-        raise UnusableSamplesError("is not named, as when NVBench fails to write it")
-    if sidecar.size > MAX_SAMPLES:
-        raise UnusableSamplesError(f"is over the limit of {MAX_SAMPLES:,} samples")
-    # The recorded path is another machine's, or a stranger's: only its last two names count.
-    parents, _, name = sidecar.recorded_name.replace("\\", "/").rpartition("/")
-    if not _FILE_NAME.fullmatch(name):
-        raise UnusableSamplesError("is not a .bin file in a folder beside the result")
-    problem = "is missing"
-    for folder in _folders(sidecar.result, sidecar.suffix, parents):
-        path = f"{folder}{os.sep}{name}"  # pathlib would take longer than the read
-        try:
-            return Loaded(path, _checked(_read(folder, path, sidecar.size), expected))
-        except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: NUL in a name
-            continue
-        except OSError as error:
-            problem = f"cannot be read ({error.strerror})"
-        except MemoryError:
-            problem = "does not fit in memory"
-        except UnusableSamplesError as error:
-            problem = str(error)
-    raise UnusableSamplesError(problem)
 
 
 def _folders(result: Path, suffix: str, recorded: str) -> Iterator[str]:
@@ -99,7 +95,8 @@ def _checked(content: bytes, expected: Summary) -> Floats:
     if len(content) != 4 * (expected.size or 0):
         raise UnusableSamplesError("has the wrong length, so it is cut or from another run")
     stored = np.frombuffer(content, "<f4")
-    least, greatest = stored.item(stored.argmin()), stored.item(stored.argmax())  # beats min()
+    # On small arrays argmin and argmax are faster than min and max.
+    least, greatest = stored.item(stored.argmin()), stored.item(stored.argmax())
     if not 0 <= least <= greatest < math.inf:
         raise UnusableSamplesError("holds NaN, infinite or negative values")
     values = stored.astype(np.float64)

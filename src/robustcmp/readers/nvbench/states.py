@@ -2,15 +2,25 @@
 
 import math
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from robustcmp.model.measurements import AxisValue, Options, Scalar, State, Summary
-from robustcmp.readers.names import distinct_axes, require_few_axes
-from robustcmp.readers.nvbench.metrics import OWN_TAGS, read_metrics
+from robustcmp.model.measurements import (
+    BYTES,
+    DECLARED,
+    AxisValue,
+    MetricValues,
+    Options,
+    Scalar,
+    State,
+    Summary,
+)
+from robustcmp.readers.names import distinct_axes, holds_memory, require_few_axes
 from robustcmp.readers.nvbench.options import state_options
 from robustcmp.readers.nvbench.sidecars import Sidecar
 from robustcmp.readers.values import (
+    as_amount,
     as_flag,
     as_list,
     as_number,
@@ -43,6 +53,25 @@ _NUMBER_TAGS = {
     )
     for spelling in (tag, tag.replace("/iqr/", "/ir/"))  # its name in June 2026
 }
+# Any summary with another tag was added by the benchmark, and becomes a metric.
+_OWN_TAGS = (
+    "nv/cold/",
+    "nv/batch/",
+    "nv/cpu_only/",
+    "nv/json/",
+    "nv/cupti/sample_size",
+    "nv/cupti/walltime",
+)
+# These are the work that a benchmark declares, not memory that it holds.
+_TRAFFIC_TAGS = ("nv/gmem/", "nv/element_count/")
+_UNITS = {
+    "bytes": BYTES,
+    "duration": "seconds",
+    "percentage": "ratio",
+    "byte_rate": "bytes/s",
+    "item_rate": "items/s",
+    "frequency": "Hz",
+}
 
 
 class _Summaries:
@@ -56,7 +85,7 @@ class _Summaries:
             spelling, data = entry.get("tag"), entry.get("data")
             if (tag := _NUMBER_TAGS.get(spelling)) is None:
                 self._others[spelling] = data
-                if isinstance(spelling, str) and not spelling.startswith(OWN_TAGS):
+                if isinstance(spelling, str) and not spelling.startswith(_OWN_TAGS):
                     self.custom.append(entry)
                 continue
             for item in data or ():
@@ -134,7 +163,7 @@ def _state(
         bytes=summaries.amount(f"{kind}/bw/global/bytes_per_second", gpu or cpu),
         times=summaries.sidecar(f"nv/json/bin:{kind}/sample_times", path, "-bin"),
         frequencies=summaries.sidecar("nv/json/freqs-bin:nv/cold/sample_freqs", path, "-freqs-bin"),
-        metrics=read_metrics(reversed(summaries.custom)) if summaries.custom else (),
+        metrics=_metrics(reversed(summaries.custom)) if summaries.custom else (),
         gpu_timer=as_optional_text(entry.get("gpu_timer")),
         options=state_options(typed, entry),
     )
@@ -173,3 +202,29 @@ def _axis_value(name: str, kind: Any, raw: Any, is_power: bool) -> tuple[Scalar,
 def _positive(value: float | None) -> float | None:
     """The upper bound keeps finite whatever is derived from the value."""
     return value if value is not None and 0 < value < 1e30 else None
+
+
+def _metrics(summaries: Iterable[Mapping[str, Any]]) -> tuple[MetricValues, ...]:
+    """The summaries that a benchmark added, each under its column's name or else its tag."""
+    metrics: dict[str, MetricValues] = {}
+    for summary in summaries:
+        values = [
+            item.get("value") for item in summary.get("data") or () if item.get("name") == "value"
+        ]
+        if not values or (value := as_amount(values[0])) is None:
+            continue
+        tag, name = as_text(summary["tag"]), as_text(summary.get("name") or "None")
+        if name == "None" or name in metrics:  # "None" is NVBench's name for no column.
+            name = tag
+        metrics.setdefault(
+            name, MetricValues(name, _unit(tag, name, summary.get("hint")), (value,))
+        )
+    return tuple(metrics.values())
+
+
+def _unit(tag: str, name: str, hint: Any) -> str:
+    if tag.startswith(_TRAFFIC_TAGS):
+        return DECLARED
+    if hint:
+        return _UNITS.get(hint, "")
+    return BYTES if holds_memory(name) else ""

@@ -1,1 +1,0 @@
-"""Google Benchmark's JSON and command line."""
