@@ -25,8 +25,8 @@ from robustcmp.findings.confirmation import confirm
 from robustcmp.judge.evidence import Prior
 from robustcmp.model.settings import Settings
 from robustcmp.readers.registry import read_result
-from robustcmp.run.plan import MAX_ROUNDS
-from robustcmp.run.rounds.progress import RowProgress
+from robustcmp.run.rounds import RowProgress
+from robustcmp.run.workspace import MAX_ROUNDS
 
 ARCHIVES = ("recordings", "operations")
 COMMITS = 64

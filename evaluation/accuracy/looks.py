@@ -15,8 +15,8 @@ import numpy as np
 from robustcmp.judge.evidence import Prior
 from robustcmp.model.measurements import Measurement, State, Summary
 from robustcmp.model.settings import Settings
-from robustcmp.run.rounds import series
-from robustcmp.run.rounds.progress import RowProgress
+from robustcmp.run import rounds
+from robustcmp.run.rounds import RowProgress
 
 ROUNDS = 20
 TIME = 30e-6
@@ -84,7 +84,7 @@ def error_rates(wrong, change, settings, draw, rows, deviation=DEVIATION):
 
 
 def uncorrected():
-    return mock.patch.object(series, "alpha_at_analysis", lambda overall, look: overall)
+    return mock.patch.object(rounds, "alpha_at_analysis", lambda overall, look: overall)
 
 
 def main(rows):

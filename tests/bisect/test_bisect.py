@@ -12,8 +12,8 @@ from repositories import commit, git
 
 import robustcmp
 from robustcmp import RobustcmpError
-from robustcmp.bisect.commits import line_between
 from robustcmp.bisect.document import document_of
+from robustcmp.bisect.outcome import first_parents
 from robustcmp.output.document import Medium
 
 # The program's last argument is the result's path. The first word of a commit names its result.
@@ -173,20 +173,20 @@ def test_only_first_parents_are_searched(history):
     git(".", "checkout", "main")
     git(".", "merge", "side", "-m", "merge")
 
-    commits, warnings = line_between(root, "main")
+    commits, warnings = first_parents(root, "main")
     assert [(one.subject, one.is_merge) for one in commits] == [
         ("fast 0", False),
         ("fast 1", False),
         ("merge", True),
     ]
     assert not warnings
-    commits, warnings = line_between("main^1", "main^2")
+    commits, warnings = first_parents("main^1", "main^2")
     assert [one.subject for one in commits] == ["fast 0", "aside"]
     assert "is on another branch" in warnings[0]
     with pytest.raises(RobustcmpError, match="are the same commit"):
-        line_between("HEAD~", main)
+        first_parents("HEAD~", main)
     with pytest.raises(RobustcmpError, match="give the older commit first"):
-        line_between("main", root)
+        first_parents("main", root)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from reports import row
 
 from robustcmp import Status
-from robustcmp.bisect.search import BudgetSpentError, Purpose, UnusableCommitError, search
+from robustcmp.bisect.search import Purpose, UnusableCommitError, search
+from robustcmp.support.process import OutOfTimeError
 
 MARGIN = 0.02
 
@@ -27,7 +28,7 @@ class History:
 
     def measure(self, step):
         if len(self.steps) >= self.budget:
-            raise BudgetSpentError
+            raise OutOfTimeError
         self.steps.append(step)
         assert step.ref < step.cmp and step.ref not in self.broken
         if step.cmp in self.broken:

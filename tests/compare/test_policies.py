@@ -3,16 +3,15 @@
 import json
 from dataclasses import replace
 
-import msgspec
 import pytest
 from builders import State, samples, write_result
 from reports import row, saved
 
 from robustcmp import RobustcmpError, Status, compare, load_report
 from robustcmp.compare.pairing.policies import Terms
-from robustcmp.compare.request import Request
 from robustcmp.compare.requests import make_request
-from robustcmp.run.stored_request import StoredChoices, choices_of, with_choices
+from robustcmp.run.experiment import Experiment
+from robustcmp.run.manifest import Manifest
 
 EVERY_KEY = """
 ignore_axes = ["Stream"]
@@ -195,8 +194,8 @@ def test_a_dump_and_a_run_folder_keep_policies_and_renames(command, config, tmp_
     assert request.renames == ({"cub.copy": 'größe \x7f="x"', "a": "b"}, ("Stream", "Seed"))
     assert request.policies[0].terms == Terms(0.1, 2e-6, None, 1.5, "a\nb")
 
-    stored = msgspec.json.decode(json.dumps(choices_of(request)), type=StoredChoices)
-    assert with_choices(Request(), stored) == request
+    Manifest(path.parent, Experiment({"ref": ["a"], "cmp": ["a"]}), request).save()
+    assert Manifest.read(path.parent).request == request
 
     dump = command(
         "compare", "--dump-config", "--config", path, "--rename=a=b", "--ignore-axis=Seed"

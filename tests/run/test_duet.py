@@ -8,8 +8,8 @@ import pytest
 from robustcmp.judge.evidence import Prior
 from robustcmp.model.measurements import Measurement, State, Summary
 from robustcmp.model.settings import Settings
-from robustcmp.run.rounds.progress import RowProgress
-from robustcmp.run.rounds.schedule import Schedule
+from robustcmp.run.duet import Schedule
+from robustcmp.run.rounds import RowProgress
 
 TIME_SLICE = 4e-3
 

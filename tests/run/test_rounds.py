@@ -15,7 +15,7 @@ from robustcmp.judge.noise import DEFAULT_MODEL
 from robustcmp.judge.verdict import MeasuredPair
 from robustcmp.model.measurements import Summary
 from robustcmp.model.settings import Settings
-from robustcmp.run.rounds.progress import RowProgress
+from robustcmp.run.rounds import RowProgress
 from robustcmp.stats.sequential import MAX_ANALYSES, alpha_at_analysis, overall_p_value
 
 

@@ -12,8 +12,8 @@ from run_folders import COPIES, paired_runs
 
 import robustcmp
 from robustcmp import RobustcmpError
-from robustcmp.run.priorities import choose
-from robustcmp.run.program_ledger import OpenRow
+from robustcmp.run.program_rows import OpenRow
+from robustcmp.run.runner import choose_rows
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -169,7 +169,7 @@ def test_a_small_budget_goes_to_alarms_and_then_to_the_rows_that_are_cheapest_to
     rows = [row("noisy", 1, 20), row("long", 9, 1), row("quick", 1, 2), row("alarm", 5, 1, "SLOW")]
 
     def chosen(seconds):
-        return [one.title for one in choose(rows, seconds)]
+        return [one.title for one in choose_rows(rows, seconds)]
 
     assert chosen(float("inf")) == ["alarm", "quick", "long", "noisy"]
     assert chosen(7) == ["alarm", "quick"]

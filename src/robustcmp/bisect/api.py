@@ -1,18 +1,35 @@
 """`robustcmp.bisect`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from robustcmp.bisect.document import document_of
-from robustcmp.bisect.export import to_json
-from robustcmp.bisect.hunt import hunt
-from robustcmp.bisect.outcome import BisectOutcome
+from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord
+from robustcmp.bisect.outcome import (
+    BisectOutcome,
+    Commit,
+    CommitRange,
+    Culprit,
+    SkippedCommit,
+    first_parents,
+    key_of,
+    to_json,
+)
+from robustcmp.bisect.search import Purpose, SearchResult, Span, search
+from robustcmp.bisect.steps import StepRunner
 from robustcmp.compare.pairing.filters import Benchmarks
+from robustcmp.compare.request import Request
 from robustcmp.compare.requests import make_request
+from robustcmp.compare.rules import require_statistical
+from robustcmp.model.rows import Status
 from robustcmp.output.document import Medium
-from robustcmp.run.plan import HANG_AFTER, Command, Plan
+from robustcmp.readers.programs import Command
+from robustcmp.run.experiment import Experiment
+from robustcmp.run.workspace import RoundOptions, Workspace
+from robustcmp.support import units
 from robustcmp.support.paths import PathLike
+from robustcmp.support.process import HANG_AFTER
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -77,19 +94,71 @@ def bisect(
         RobustcmpError: On bad options, or if one of the two ends does not build or run.
     """
     request = make_request(locals())
-    plan = Plan(
-        ref_command=command,
-        cmp_command=command,
-        out=Path(out),
-        arguments=arguments,
-        programs=[programs] if isinstance(programs, str) else programs,
-        git=(good, bad),
-        build=build,
-        budget=budget,
-        max_rounds=max_rounds,
-        hang_after=hang_after,
-        resume=resume,
-        duet=duet,
+    options = RoundOptions(Path(out), resume, budget, max_rounds, hang_after, duet)
+    experiment = Experiment.parse(command, command, arguments, programs, (good, bad), build)
+    return find_culprits(Workspace(BISECT_FOLDER, options), good, bad, experiment, request)
+
+
+def find_culprits(
+    workspace: Workspace, good: str, bad: str, experiment: Experiment, request: Request
+) -> Bisection:
+    require_statistical(request.settings, "robustcmp bisect")
+    commits, warnings = first_parents(good, bad)
+    warnings += experiment.warnings()
+    ends = {"ref": commits[0].commit, "cmp": commits[-1].commit}
+    experiment = replace(experiment, commits=ends)
+    with workspace:
+        record = BisectRecord.open(workspace, experiment)
+        steps = StepRunner(workspace, record, commits, experiment, request)
+        found = search(len(commits) - 1, steps.measure)
+    return Bisection(
+        good=commits[0],
+        bad=commits[-1],
+        searched=len(commits) - 1,
+        builds=record.builds,
+        ends_headline=steps.ends.report.headline,
+        rows=tuple(found.followed.values()),
+        culprits=tuple(_culprit(span, commits, steps) for span in found.culprits),
+        ranges=tuple(
+            CommitRange(
+                parent=commits[span.before].commit,
+                commits=tuple(commits[span.before + 1 : span.after + 1]),
+                cause=cause,
+                rows=tuple(span.rows.values()),
+            )
+            for span, cause in found.ranges
+        ),
+        skipped=tuple(
+            SkippedCommit(**asdict(commit), reason=record.skipped[commit.commit])
+            for commit in commits
+            if commit.commit in record.skipped
+        ),
+        warnings=tuple(dict.fromkeys([*warnings, *_warnings(found, steps)])),
+        is_finished=found.is_finished,
     )
-    outcome = hunt(plan, request)
-    return Bisection(**{part.name: getattr(outcome, part.name) for part in fields(outcome)})
+
+
+def _culprit(span: Span, commits: Sequence[Commit], steps: StepRunner) -> Culprit:
+    report, manifest = steps.measured[Purpose.CONFIRM, span.before, span.after]
+    described = (row for finding in report.findings for row in finding.rows)
+    return Culprit(
+        **asdict(commits[span.after]),
+        parent=commits[span.before].commit,
+        findings=report.findings,
+        rows=tuple({key_of(row): row for row in (*span.rows.values(), *described)}.values()),
+        folder=str(manifest.folder),
+    )
+
+
+def _warnings(found: SearchResult, steps: StepRunner) -> Iterator[str]:
+    ends, manifest = steps.ends
+    yield from (*ends.errors, *ends.warnings)
+    not_followed = {
+        "changed between the ends once, but not again": len(found.unrepeated),
+        "stayed undecided between the ends": ends.counts[Status.AMBG],
+        "had no time at one end or both": ends.counts[Status.UNKNOWN],
+        "existed at one end only": len(ends.unmatched),
+    }
+    for reason, rows in not_followed.items():
+        if rows:
+            yield f"not followed: {units.count(rows, 'row')} that {reason}; see {manifest.folder}"

@@ -2,8 +2,9 @@
 
 from argparse import ArgumentParser
 
+from robustcmp.bisect.api import find_culprits
 from robustcmp.bisect.document import document_of
-from robustcmp.bisect.hunt import KEPT, hunt
+from robustcmp.bisect.folder import BISECT_FOLDER
 from robustcmp.compare.config import OPTIONS
 from robustcmp.compare.options import add_judging_options, request_from
 from robustcmp.output.console import BAD_INPUT, new_parser, notice
@@ -11,13 +12,15 @@ from robustcmp.output.delivery import add_output_options, check_outputs, deliver
 from robustcmp.run.command import (
     add_program_options,
     add_round_options,
+    advising_resume,
+    round_options,
     show_failure,
     split_passed_on,
 )
-from robustcmp.run.folder import is_kept_by_run
-from robustcmp.run.plan import Plan
-from robustcmp.run.process import ProgramError
+from robustcmp.run.experiment import Experiment
+from robustcmp.run.workspace import Workspace
 from robustcmp.support.escaping import plain
+from robustcmp.support.process import ProgramError
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -50,30 +53,19 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_args(own)
     if args.command is None and not args.programs:
         parser.error("give --command or --programs")
-    plan = Plan(
-        ref_command=args.command,
-        cmp_command=args.command,
-        out=args.out,
-        arguments=passed_on,
-        programs=args.programs,
-        git=(args.good, args.bad),
-        build=args.build,
-        budget=args.budget,
-        max_rounds=args.max_rounds,
-        hang_after=args.hang_after,
-        resume=args.resume,
-        duet=args.duet,
-    )
+    workspace = Workspace(BISECT_FOLDER, round_options(args), lambda line: notice("bisect", line))
     request = request_from(args)
-    if args.output and is_kept_by_run(args.out, args.output, KEPT):
+    if args.output and BISECT_FOLDER.reserves(args.out, args.output):
         parser.error(f"{plain(str(args.output))} would overwrite the search")
     check_outputs(parser, args)
+    ends = args.good, args.bad
+    experiment = Experiment.parse(
+        args.command, args.command, passed_on, args.programs, ends, args.build
+    )
     try:
-        outcome = hunt(plan, request, lambda line: notice("bisect", line))
+        with advising_resume(workspace):
+            outcome = find_culprits(workspace, *ends, experiment, request)
     except ProgramError as error:
         show_failure(error)
         return BAD_INPUT
-    except KeyboardInterrupt:
-        notice("bisect", f"interrupted; finished runs stay in {plan.out}, and --resume goes on")
-        raise
     return deliver(document_of(outcome), args)

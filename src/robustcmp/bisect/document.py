@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from robustcmp.bisect.export import to_json
 from robustcmp.bisect.outcome import (
     BisectOutcome,
     Cause,
     key_of,
-    short_hash,
+    to_json,
 )
 from robustcmp.findings.names import Names
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row, Status
 from robustcmp.output.document import Document, Medium
+from robustcmp.run.worktrees import short_hash
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
 

@@ -3,32 +3,27 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from msgspec import Meta
 
 from robustcmp.errors import RobustcmpError
+from robustcmp.run.experiment import SIDES, Experiment
+from robustcmp.run.manifest import Manifest
+from robustcmp.run.recognition import holds_rounds
+from robustcmp.run.workspace import FolderLayout, Workspace
+from robustcmp.run.worktrees import short_hash
 from robustcmp.support.files import load_document, write_whole
 from robustcmp.support.formats import convert
 
 FORMAT = "robustcmp-bisect-folder"
 VERSION = 1
-RECORD = "bisect.json"
+# The worktrees' names are equally long, because a path's length can move a program's times.
+BISECT_FOLDER = FolderLayout("search", "bisect.json", ("step-*",), ("worktree-a", "worktree-b"))
 
 
 def step_folder(folder: Path, number: int) -> Path:
     return folder / f"step-{number:02}"
-
-
-@dataclass(frozen=True, slots=True)
-class Question:
-    """What is searched. Searches for different questions never share a folder."""
-
-    good: str
-    bad: str
-    command: list[str]  # with the arguments that are passed on
-    programs: list[str]
-    build: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,22 +35,44 @@ class StoredStep:
 
 
 @dataclass(slots=True)
-class Record:
+class BisectRecord:
     """No verdict is stored: a resumed search judges the steps again, and so retraces its path."""
 
-    question: Question
+    question: dict[str, Any]  # for people; resuming checks the first step's manifest
     steps: list[StoredStep] = field(default_factory=list)  # the first is kept in step-01
     skipped: dict[str, str] = field(default_factory=dict)  # the reason, by commit
     builds: Annotated[int, Meta(ge=0)] = 0
 
     def save(self, folder: Path) -> None:
         document = {"format": FORMAT, "version": VERSION, **asdict(self)}
-        write_whole(folder / RECORD, json.dumps(document, indent=1) + "\n")
+        write_whole(folder / BISECT_FOLDER.record, json.dumps(document, indent=1) + "\n")
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
-        path = folder / RECORD
-        try:
-            return convert(load_document(path, FORMAT, VERSION), cls)
-        except ValueError as error:
-            raise RobustcmpError(f"{path}: is damaged ({error})") from None
+    def open(cls, workspace: Workspace, experiment: Experiment) -> Self:
+        """The record to go on with. If nothing was measured, a mended command starts afresh."""
+        assert experiment.commits is not None
+        if workspace.has_record:
+            path, first = workspace.folder / BISECT_FOLDER.record, step_folder(workspace.folder, 1)
+            try:
+                record = convert(load_document(path, FORMAT, VERSION), cls)
+            except ValueError as error:
+                raise RobustcmpError(f"{path}: is damaged ({error})") from None
+            if len(record.steps) > 1 or holds_rounds(first):
+                workspace.require_resumable(_change(Manifest.read(first).experiment, experiment))
+                return record
+        suite = experiment.suite
+        question = {
+            "good": experiment.commits["ref"],
+            "bad": experiment.commits["cmp"],
+            "command": [*experiment.commands["cmp"], *(suite.arguments if suite else ())],
+            "programs": suite.patterns if suite else [],
+            "build": experiment.build,
+        }
+        return cls(question)
+
+
+def _change(old: Experiment, new: Experiment) -> str | None:
+    if old.commits and old.commits != new.commits:
+        good, bad = (short_hash(old.commits[side]) for side in SIDES)
+        return f"it searched from {good} to {bad}"
+    return new.change_since(old)

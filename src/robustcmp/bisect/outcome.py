@@ -1,28 +1,27 @@
 """What a search through commits found, as plain data for its displays and its export."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypeAlias
 
-from robustcmp.findings.finding import Finding
+from robustcmp._version import __version__
+from robustcmp.errors import RobustcmpError
+from robustcmp.findings.finding import Finding, as_documents
 from robustcmp.model.rows import Row
+from robustcmp.run.worktrees import commit_of, git, short_hash
 from robustcmp.support import units
-from robustcmp.support.escaping import plain, shorten
+from robustcmp.support.escaping import json_text, plain, shorten
+from robustcmp.support.plain import to_plain
 
 # What a row is known by from one pair of commits to the next.
 RowKey: TypeAlias = tuple[str | None, str, str, int, int | None, str]
 
-_SHORT_HASH = 12
 _LONGEST_SUBJECT = 72
 _NAMED_IN_HEADLINE = 3
 
 
 def key_of(row: Row) -> RowKey:
     return row.file, row.benchmark, row.state, row.occurrence, row.cmp_device, row.timing
-
-
-def short_hash(commit: str) -> str:
-    return commit[:_SHORT_HASH]
 
 
 class Cause(StrEnum):
@@ -106,3 +105,52 @@ class BisectOutcome:
             ends = " and ".join(short_hash(end.commit) for end in (self.good, self.bad))
             parts.append(f"No commit named: no time clearly changed between {ends}")
         return "; ".join(parts) + "."
+
+
+FORMAT = "robustcmp-bisection"
+VERSION = 1
+
+
+def to_json(outcome: BisectOutcome) -> str:
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "robustcmp_version": __version__,
+        "headline": outcome.headline,
+        **to_plain(replace(outcome, culprits=())),
+        "culprits": [
+            to_plain(replace(culprit, findings=()))
+            | {"findings": as_documents(culprit.findings, culprit.rows)}
+            for culprit in outcome.culprits
+        ],
+    }
+    return json_text(document, indent=1) + "\n"
+
+
+def first_parents(good: str, bad: str) -> tuple[list[Commit], list[str]]:
+    """The commits to search, oldest first and with both ends; and warnings about them."""
+    start, end = commit_of(good), commit_of(bad)
+    if start == end:
+        raise RobustcmpError(f"{good!r} and {bad!r} are the same commit, {short_hash(end)}")
+    later = _log(end, f"^{start}")
+    if not later:
+        raise RobustcmpError(f"{bad!r} is an ancestor of {good!r}; give the older commit first")
+    parent = git("rev-parse", "--verify", "--quiet", f"{later[0].commit}^", check=False)
+    if not parent:
+        raise RobustcmpError(
+            f"the first parents of {bad!r} never meet the history of {good!r}; "
+            "a shallow clone must fetch the commits between them"
+        )
+    (first,) = _log(parent, "--max-count=1")
+    warning = f"{good!r} is on another branch, so the search starts where that left, at {first}"
+    return [first, *later], [] if parent == start else [warning]
+
+
+def _log(*selection: str) -> list[Commit]:
+    layout = ("--encoding=UTF-8", "--format=%H%x00%P%x00%s")
+    lines = git("rev-list", "--first-parent", "--reverse", *layout, *selection, "--")
+    entries = (line.split("\0", 2) for line in lines.split("\n") if "\0" in line)
+    return [
+        Commit(commit=commit, subject=subject, is_merge=" " in parents)
+        for commit, parents, subject in entries
+    ]

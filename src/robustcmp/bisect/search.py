@@ -13,17 +13,8 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from robustcmp.bisect.outcome import Cause, RowKey, key_of
-from robustcmp.bisect.shifts import (
-    Shift,
-    allows_both,
-    has_changed,
-    is_timed,
-    level_of,
-    reaches,
-    shows_little_of,
-    shows_most_of,
-)
 from robustcmp.model.rows import Row, Status
+from robustcmp.support.process import OutOfTimeError
 
 # One disturbed round could send the search the wrong way, and a round costs less than a build.
 _LEAST_ROUNDS = 2
@@ -58,10 +49,6 @@ class UnusableCommitError(Exception):
     """The commit of a probe does not build or run."""
 
 
-class BudgetSpentError(Exception):
-    """No time is left for a step."""
-
-
 class Span(NamedTuple):
     """Rows that changed after commit `before`, and no later than commit `after`."""
 
@@ -71,9 +58,7 @@ class Span(NamedTuple):
 
 
 @dataclass(slots=True)
-class Trace:
-    """What a search found."""
-
+class SearchResult:
     followed: Rows = field(default_factory=dict)
     unrepeated: Rows = field(default_factory=dict)  # changed between the ends, but only once
     culprits: list[Span] = field(default_factory=list)
@@ -84,7 +69,7 @@ class Trace:
 Measure: TypeAlias = Callable[[Step], Iterable[Row]]
 
 
-def search(last: int, measure: Measure) -> Trace:
+def search(last: int, measure: Measure) -> SearchResult:
     """Trace the changes between commits 0 and `last`. The same answers give the same steps."""
     return _Search(measure).run(last)
 
@@ -101,26 +86,26 @@ class _Part(NamedTuple):
 class _Search:
     def __init__(self, measure: Measure) -> None:
         self._measure = measure
-        self._trace = Trace()
+        self._result = SearchResult()
         self._pending: list[Span] = []
         # Where the rows in hand are known to have changed, in case the budget ends the search.
         self._bounds: dict[RowKey, Span] = {}
 
-    def run(self, last: int) -> Trace:
-        trace = self._trace
+    def run(self, last: int) -> SearchResult:
+        result = self._result
         try:
             self._pending.append(self._ends(last))
             while self._pending:
                 span = self._pending.pop()
                 if span.rows:
                     self._explain(span)
-        except BudgetSpentError:
-            trace.is_finished = False
+        except OutOfTimeError:
+            result.is_finished = False
             unfinished = (*self._bounds.values(), *self._pending)
-            trace.ranges += [(span, Cause.BUDGET) for span in unfinished if span.rows]
-        trace.culprits.sort(key=lambda span: span.after)
-        trace.ranges = _joined(trace.ranges)
-        return trace
+            result.ranges += [(span, Cause.BUDGET) for span in unfinished if span.rows]
+        result.culprits.sort(key=lambda span: span.after)
+        result.ranges = _joined(result.ranges)
+        return result
 
     def _ask(
         self, purpose: Purpose, span: Span, is_open: Callable[[Row], bool], suspects: int = 0
@@ -135,9 +120,9 @@ class _Search:
         return {key_of(row): row for row in self._measure(step) if is_timed(row)}
 
     def _ends(self, last: int) -> Span:
-        trace = self._trace
+        result = self._result
         rows = self._ask(Purpose.ENDS, Span(0, last, {}), lambda row: True)
-        trace.followed = first = _changed(rows)
+        result.followed = first = _changed(rows)
         span = Span(0, last, first)
         if not first:
             return span
@@ -147,11 +132,11 @@ class _Search:
 
         self._bounds = _each_row(span)
         again = self._ask(Purpose.REPEAT, span, is_open)
-        trace.unrepeated = {
+        result.unrepeated = {
             key: row for key, row in first.items() if key in again and _refutes(again[key], row)
         }
-        trace.followed = {key: row for key, row in first.items() if key not in trace.unrepeated}
-        return span._replace(rows=trace.followed)
+        result.followed = {key: row for key, row in first.items() if key not in result.unrepeated}
+        return span._replace(rows=result.followed)
 
     def _explain(self, span: Span) -> None:
         """Find one suspect in the span, and leave smaller spans for what it does not explain."""
@@ -171,9 +156,9 @@ class _Search:
             }
             found = suspect._replace(rows=explained)
             if suspect.after - suspect.before == 1:
-                self._trace.culprits.append(found)
+                self._result.culprits.append(found)
             else:
-                self._trace.ranges.append((found, Cause.SKIPPED))
+                self._result.ranges.append((found, Cause.SKIPPED))
         self._chase(span, _Part(suspect.before, suspect.after, check, explained))
 
     def _narrow(self, span: Span) -> Span:
@@ -234,7 +219,7 @@ class _Search:
                 parts.append(_Part(before, after, side, changed))
                 self._pending.append(Span(before, after, changed))
         self._bounds = {}
-        self._trace.ranges += _vague_ranges(span, parts)
+        self._result.ranges += _vague_ranges(span, parts)
 
 
 def _remainders(span: Span, parts: list[_Part]) -> dict[RowKey, float]:
@@ -298,3 +283,64 @@ def _joined(ranges: Iterable[tuple[Span, Cause]]) -> list[tuple[Span, Cause]]:
     for span, cause in ranges:
         rows.setdefault((span.before, span.after, cause), {}).update(span.rows)
     return [(Span(start, end, rows[start, end, why]), why) for start, end, why in sorted(rows)]
+
+
+class Shift(NamedTuple):
+    """A row's change and its interval as logarithms, which add up from commit to commit."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, row: Row) -> "Shift":
+        assert row.change is not None
+        low, high = row.change_low, row.change_high
+        return cls(
+            math.log1p(row.change),
+            -math.inf if low is None or low <= -1 else math.log1p(low),
+            math.inf if high is None else math.log1p(high),
+        )
+
+    @property
+    def uncertainty(self) -> float:
+        return (self.high - self.low) / 2
+
+    def allows(self, level: float) -> bool:
+        return self.low <= level <= self.high
+
+    def is_nearer(self, level: float, than: float) -> bool:
+        return abs(self.value - level) < abs(self.value - than)
+
+
+def has_changed(row: Row) -> bool:
+    return row.status in (Status.FAST, Status.SLOW)
+
+
+def is_timed(row: Row) -> bool:
+    return row.change is not None and row.change > -1 and row.status is not Status.UNKNOWN
+
+
+def level_of(row: Row) -> float:
+    return Shift.of(row).value
+
+
+def allows_both(row: Row, one: float, other: float) -> bool:
+    shift = Shift.of(row)
+    return shift.allows(one) and shift.allows(other)
+
+
+def shows_most_of(row: Row, change: float) -> bool:
+    shift = Shift.of(row)
+    return shift.is_nearer(change, than=0) and not shift.allows(0)
+
+
+def shows_little_of(row: Row, change: float) -> bool:
+    shift = Shift.of(row)
+    return shift.is_nearer(0, than=change) and not shift.allows(change)
+
+
+def reaches(row: Row, change: float) -> bool:
+    """Whether the row's interval extends as far as the change, in its direction."""
+    shift = Shift.of(row)
+    return shift.high >= change if change > 0 else shift.low <= change

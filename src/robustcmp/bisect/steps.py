@@ -1,24 +1,27 @@
-"""The search's steps, each carried out as a run of two builds in a folder of its own."""
+"""Carrying out each step of the search as a run of two builds, in a folder of its own."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from robustcmp.bisect.builds import BuildError, Builds
-from robustcmp.bisect.folder import Record, StoredStep, step_folder
-from robustcmp.bisect.outcome import Commit, key_of, short_hash
-from robustcmp.bisect.renamed import Relabeller
-from robustcmp.bisect.search import BudgetSpentError, Purpose, Step, UnusableCommitError
+from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord, StoredStep, step_folder
+from robustcmp.bisect.outcome import Commit, key_of
+from robustcmp.bisect.search import Purpose, Rows, Step, UnusableCommitError
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Row
-from robustcmp.run.loop import Guide, Settlement, settle
+from robustcmp.run.experiment import Experiment
 from robustcmp.run.manifest import Manifest
-from robustcmp.run.plan import Plan
-from robustcmp.run.process import ProgramError
+from robustcmp.run.recognition import is_run_folder
+from robustcmp.run.runner import Runner
+from robustcmp.run.workspace import Workspace
+from robustcmp.run.worktrees import short_hash
+from robustcmp.support.process import OutOfTimeError, ProgramError
 
 _ACTIVITIES = {
     Purpose.ENDS: "measuring the ends, {cmp} against {ref}",
@@ -29,148 +32,170 @@ _ACTIVITIES = {
 }
 
 
-class Measured(NamedTuple):
-    outcome: Report
-    folder: Path
+class MeasuredStep(NamedTuple):
+    report: Report
+    manifest: Manifest
 
 
-class Steps:
+class StepRunner:
     def __init__(
         self,
+        workspace: Workspace,
+        record: BisectRecord,
         commits: Sequence[Commit],
-        record: Record,
-        plan: Plan,
+        experiment: Experiment,
         request: Request,
-        announce: Callable[[str], None],
     ) -> None:
-        self.measured: dict[tuple[Purpose, int, int], Measured] = {}
-        self.builds = Builds(plan, self._count_build)
-        self._commits = commits
+        self.measured: dict[tuple[Purpose, int, int], MeasuredStep] = {}
+        self._workspace = workspace
         self._record = record
-        self._plan = plan
+        self._commits = commits
+        self._experiment = experiment
         self._request = request
-        self._announce = announce
-        self._spent = 0.0  # on measuring, since the start or the latest --resume
+        self._building: Commit | None = None  # stays set if its build fails
 
     @property
-    def ends(self) -> Measured:
+    def ends(self) -> MeasuredStep:
         return self.measured[Purpose.ENDS, 0, len(self._commits) - 1]
 
     def measure(self, step: Step) -> Sequence[Row]:
         """The `Measure` of the search. A step that the folder already holds is only judged."""
+        if step.purpose is Purpose.PROBE:
+            return self._probe(step)
+        if step.purpose is not Purpose.CONFIRM:
+            return self._run(step, is_narrowed=step.purpose is not Purpose.ENDS)[0]
         try:
-            if step.purpose is Purpose.PROBE:
-                return self._probe(step)
-            if step.purpose is Purpose.CONFIRM:
-                return self._confirm(step)
-            return self._run(step, is_narrowed=step.purpose is not Purpose.ENDS).outcome.rows
-        except BuildError as failure:
-            raise failure.cause from None
+            # All rows run, so that the findings can say which of them the commit left alone.
+            return self._run(step, is_narrowed=False)[0]
+        except ProgramError as error:
+            if self._building:
+                raise
+            self._workspace.announce(f"only the followed rows can be confirmed: {error.summary}")
+            return self._run(step, is_narrowed=True)[0]
 
     def _probe(self, step: Step) -> Sequence[Row]:
         """Only the commit on trial is ever skipped.
 
-        The kept one has worked before, so a failure there is the machine's, and ends the search.
+        The other has worked before, so a failure there is the machine's, and ends the search.
         """
         commit = self._commits[step.cmp]
         if commit.commit in self._record.skipped:
             raise UnusableCommitError
         try:
-            settlement = self._run(step, is_narrowed=True)
-        except BuildError as failure:
-            if failure.commit != commit:
-                raise
-            raise self._skip(commit, failure.cause) from None
+            rows, failures = self._run(step, is_narrowed=True)
         except RobustcmpError as error:
-            if isinstance(error, ProgramError) and error.side == "ref":
+            is_of_reference = isinstance(error, ProgramError) and error.side == "ref"
+            if is_of_reference or self._building not in (None, commit):
                 raise
             raise self._skip(commit, error) from None
-        for crash in settlement.failures:
-            if crash.side == "ref":
-                raise crash
-        rows = settlement.outcome.rows
+        for failure in failures:
+            if failure.side == "ref":
+                raise failure
         if all(row.change is None for row in rows if key_of(row) in step.rows):
             missing = RobustcmpError("it gave no time for the rows that changed")
-            raise self._skip(commit, next(iter(settlement.failures), missing))
+            raise self._skip(commit, next(iter(failures), missing))
         return rows
 
-    def _confirm(self, step: Step) -> Sequence[Row]:
-        """All rows run, so that the findings can say which of them the commit left alone."""
-        try:
-            return self._run(step, is_narrowed=False).outcome.rows
-        except ProgramError as error:
-            self._announce(f"only the followed rows can be confirmed: {_first_line(error)}")
-            return self._run(step, is_narrowed=True).outcome.rows
-
-    def _run(self, step: Step, *, is_narrowed: bool) -> Settlement:
+    def _run(self, step: Step, *, is_narrowed: bool) -> tuple[Sequence[Row], list[ProgramError]]:
+        workspace, self._building = self._workspace, None
+        if workspace.seconds_left <= 0:
+            raise OutOfTimeError
         ref, cmp = self._commits[step.ref], self._commits[step.cmp]
+        number, manifest = self._manifest(step, is_narrowed)
+
+        def announce(line: str) -> None:
+            workspace.announce(f"step {number}: {line}")
+
+        def build() -> dict[str, Path]:
+            names = {"ref": short_hash(ref.commit), "cmp": short_hash(cmp.commit)}
+            announce(_ACTIVITIES[step.purpose].format(**names, suspects=step.suspects))
+            return {"ref": self._build(ref, beside=cmp), "cmp": self._build(cmp, beside=ref)}
+
+        relabel = _relabeller(step.rows, manifest.request.renames)
+        only = (self.ends.manifest, list(step.rows.values())) if is_narrowed else None
+        runner = Runner(
+            workspace, manifest, build, announce, lambda row: step.is_open(relabel(row)), only
+        )
+        report = runner.run()
+        report = replace(report, rows=tuple(map(relabel, report.rows)))
+        self.measured[step.purpose, step.ref, step.cmp] = MeasuredStep(report, manifest)
+        if manifest.is_out_of_time:
+            raise OutOfTimeError
+        return report.rows, runner.failures
+
+    def _manifest(self, step: Step, is_narrowed: bool) -> tuple[int, Manifest]:
+        """The step's number, and its manifest: the stored one if there is something to resume."""
+        commits = {"ref": self._commits[step.ref].commit, "cmp": self._commits[step.cmp].commit}
         followed = repr((is_narrowed, sorted(map(repr, step.rows)))).encode()
-        digest = hashlib.sha256(followed).hexdigest()[:16]
-        stored, budget = StoredStep(step.purpose, ref.commit, cmp.commit, digest), self._time_left()
+        stored = StoredStep(step.purpose, **commits, rows=hashlib.sha256(followed).hexdigest()[:16])
         is_known = stored in self._record.steps
         if not is_known:
             self._record.steps.append(stored)
-            self._record.save(self._plan.out)
+            self._record.save(self._workspace.folder)
         number = self._record.steps.index(stored) + 1
-        folder = step_folder(self._plan.out, number)
+        folder = step_folder(self._workspace.folder, number)
+        # The first step remembers the options, so a resumed search need not repeat them.
+        first = None if step.purpose is Purpose.ENDS else self.ends.manifest
+        request = first.request if first else self._request
+        earlier = Manifest.read(folder) if is_known and is_run_folder(folder) else None
+        if earlier and any(run.seconds for run in earlier.runs):
+            manifest = earlier
+            manifest.resume(request)
+        else:
+            manifest = Manifest(folder, replace(self._experiment, commits=commits), request)
+        manifest.adopt(first or self._workspace.options)
+        return number, manifest
 
-        def places() -> dict[str, Path]:
-            names = {"ref": short_hash(ref.commit), "cmp": short_hash(cmp.commit)}
-            activity = _ACTIVITIES[step.purpose].format(**names, suspects=step.suspects)
-            self._announce(f"step {number}: {activity}")
-            return self.builds.folders(ref, cmp)
-
-        relabel = Relabeller(step.rows, self._request.renames)
-        settlement = settle(
-            replace(
-                self._plan,
-                out=folder,
-                git=(ref.commit, cmp.commit),
-                budget=budget,
-                resume=is_known,
-            ),
-            self._request,
-            lambda line: self._announce(f"step {number}: {line}"),
-            Guide(
-                places=places,
-                wanted=lambda row: step.is_open(relabel(row)),
-                only=(self.ends.folder, list(step.rows.values())) if is_narrowed else None,
-            ),
-        )
-        self._spent += settlement.seconds
-        outcome = replace(settlement.outcome, rows=tuple(map(relabel, settlement.outcome.rows)))
-        self.measured[step.purpose, step.ref, step.cmp] = Measured(outcome, folder)
-        if step.purpose is Purpose.ENDS:
-            self._adopt_options(folder)
-        if settlement.is_out_of_time:
-            raise BudgetSpentError
-        return settlement._replace(outcome=outcome)
-
-    def _time_left(self) -> float | None:
-        if self._plan.budget is None:
-            return None
-        if self._spent >= self._plan.budget:
-            raise BudgetSpentError
-        return self._plan.budget - self._spent
-
-    def _adopt_options(self, ends: Path) -> None:
-        """The first step remembers the options, so a resumed search need not repeat them."""
-        manifest = Manifest.read(ends)
-        self._request = manifest.complete(self._request)
-        self._plan = replace(self._plan, max_rounds=manifest.max_rounds, duet=manifest.duet)
-
-    def _count_build(self, commit: Commit) -> None:
-        self._announce(f"{'building' if self._plan.build else 'checking out'} {commit}")
-        self._record.builds += 1
-        self._record.save(self._plan.out)
+    def _build(self, commit: Commit, beside: Commit) -> Path:
+        """Two worktrees move from commit to commit, so that every later build is incremental."""
+        workspace, script = self._workspace, self._experiment.build
+        trees = {workspace.built.get(tree): tree for tree in BISECT_FOLDER.worktrees}
+        if (tree := trees.get(commit.commit)) is None:
+            tree = next(one for one in BISECT_FOLDER.worktrees if one != trees.get(beside.commit))
+            workspace.announce(f"{'building' if script else 'checking out'} {commit}")
+            self._record.builds += 1
+            self._record.save(workspace.folder)
+            name, self._building = short_hash(commit.commit), commit
+            workspace.build(
+                tree, commit.commit, script, f"the build of {name}", f"build-{name}.log"
+            )
+            self._building = None
+        return workspace.checkout(tree)
 
     def _skip(self, commit: Commit, error: RobustcmpError) -> UnusableCommitError:
-        self._record.skipped[commit.commit] = reason = _first_line(error)
-        self._record.save(self._plan.out)
-        self._announce(f"skipping {short_hash(commit.commit)}: {reason}")
+        reason = error.summary if isinstance(error, ProgramError) else str(error)
+        self._record.skipped[commit.commit] = reason
+        self._record.save(self._workspace.folder)
+        self._workspace.announce(f"skipping {short_hash(commit.commit)}: {reason}")
         return UnusableCommitError()
 
 
-def _first_line(error: RobustcmpError) -> str:
-    """A program's error goes on with the end of its log, for which a list has no room."""
-    return str(error).partition("\n")[0].removesuffix(" ends:")
+def _relabeller(followed: Rows, renames: Renames) -> Callable[[Row], Row]:
+    """Gives a row from before a renaming the name of the one followed row that it became."""
+    names, ignored = renames
+
+    def new_name(row: Row) -> Hashable:
+        axes = {
+            names.get(axis, axis): value for axis, value in row.axes.items() if axis not in ignored
+        }
+        benchmark = names.get(row.benchmark, row.benchmark)
+        return row.file, benchmark, frozenset(axes.items()), row.occurrence, row.cmp_device
+
+    by_new_name = defaultdict(list)
+    for row in followed.values() if renames else ():
+        by_new_name[new_name(row)].append(row)
+
+    def relabel(row: Row) -> Row:
+        matches = by_new_name.get(new_name(row), ())
+        if key_of(row) in followed or len(matches) != 1:
+            return row
+        (new,) = matches
+        return replace(
+            row,
+            benchmark=new.benchmark,
+            state=new.state,
+            axes=new.axes,
+            axis_labels=new.axis_labels,
+        )
+
+    return relabel

@@ -30,18 +30,11 @@ def run_request(
     ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
 ) -> Report:
     if len(ref) == 1 and not cmp and request.settings.across is None:
-        from robustcmp.run.ledger import (
-            judge_folder,  # few need them
-            sides_of_folder,
-        )
+        from robustcmp.run.accumulator import judge_folder
 
-        require_statistical(request.settings, "judging a run folder")
-        outcome = make_outcome(*judge_folder(ref[0], request))
-        ref_paths, cmp_paths = sides_of_folder(ref[0])
-    else:
-        outcome = make_outcome(_compare_sides(ref, cmp, request, progress), request)
-        ref_paths, cmp_paths = _names(ref), _names(cmp)
-    return replace(outcome, ref_paths=ref_paths, cmp_paths=cmp_paths)
+        return judge_folder(ref[0], request)
+    outcome = make_outcome(_compare_sides(ref, cmp, request, progress), request)
+    return replace(outcome, ref_paths=_names(ref), cmp_paths=_names(cmp))
 
 
 def _names(paths: Sequence[Path]) -> tuple[str, ...]:

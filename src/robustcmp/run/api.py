@@ -6,9 +6,13 @@ from pathlib import Path
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.compare.report import Report
 from robustcmp.compare.requests import make_request
-from robustcmp.run.loop import settle
-from robustcmp.run.plan import HANG_AFTER, Command, Plan
+from robustcmp.readers.programs import Command
+from robustcmp.run.experiment import Experiment
+from robustcmp.run.manifest import RUN_FOLDER
+from robustcmp.run.runner import run_experiment
+from robustcmp.run.workspace import RoundOptions, Workspace
 from robustcmp.support.paths import PathLike
+from robustcmp.support.process import HANG_AFTER
 
 
 def run(
@@ -72,20 +76,10 @@ def run(
             Finished runs stay in `out`.
     """
     request = make_request(locals())
-    plan = Plan(
-        ref_command=ref_command,
-        cmp_command=ref_command if cmp_command is None else cmp_command,
-        out=Path(out),
-        arguments=arguments,
-        programs=[programs] if isinstance(programs, str) else programs,
-        ref_dir=ref_dir,
-        cmp_dir=cmp_dir,
-        git=git,
-        build=build,
-        budget=budget,
-        max_rounds=max_rounds,
-        hang_after=hang_after,
-        resume=resume,
-        duet=duet,
+    options = RoundOptions(Path(out), resume, budget, max_rounds, hang_after, duet)
+    cmp = ref_command if cmp_command is None else cmp_command
+    experiment = Experiment.parse(
+        ref_command, cmp, arguments, programs, git, build, ref_dir, cmp_dir
     )
-    return settle(plan, request).outcome
+    report, _ = run_experiment(Workspace(RUN_FOLDER, options), experiment, request)
+    return report

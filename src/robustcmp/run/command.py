@@ -2,22 +2,27 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _ArgumentGroup
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from robustcmp.compare.comparison import run_request
-from robustcmp.compare.delivery import add_report_options, check_report_outputs, deliver_report
+from robustcmp.compare.delivery import (
+    add_report_options,
+    check_report_outputs,
+    deliver_report,
+)
 from robustcmp.compare.options import add_judging_options, request_from
 from robustcmp.compare.pictures import wants_sketches
 from robustcmp.errors import RobustcmpError
 from robustcmp.output.console import BAD_INPUT, new_parser, notice
-from robustcmp.run.folder import is_kept_by_run
-from robustcmp.run.loop import settle
-from robustcmp.run.plan import HANG_AFTER, MAX_ROUNDS, Plan
-from robustcmp.run.process import ProgramError
-from robustcmp.run.watchdog import STALL_FACTOR
+from robustcmp.run.accumulator import judge_folder
+from robustcmp.run.experiment import Experiment
+from robustcmp.run.manifest import RUN_FOLDER
+from robustcmp.run.runner import run_experiment
+from robustcmp.run.workspace import MAX_ROUNDS, RoundOptions, Workspace
 from robustcmp.support import quantities
 from robustcmp.support.escaping import plain
+from robustcmp.support.process import HANG_AFTER, STALL_FACTOR, ProgramError
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -97,6 +102,22 @@ def add_round_options(parser: ArgumentParser) -> None:
     )
 
 
+def round_options(args: Namespace) -> RoundOptions:
+    return RoundOptions(
+        args.out, args.resume, args.budget, args.max_rounds, args.hang_after, args.duet
+    )
+
+
+@contextmanager
+def advising_resume(workspace: Workspace) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        folder = workspace.folder
+        workspace.announce(f"interrupted; finished runs stay in {folder}, and --resume goes on")
+        raise
+
+
 def split_passed_on(arguments: list[str]) -> tuple[list[str], list[str]]:
     """The command's own arguments, and those after `--`, which are for the programs."""
     own = arguments.index("--") if "--" in arguments else len(arguments)
@@ -112,28 +133,33 @@ def show_failure(error: ProgramError) -> None:
 def run(parser: ArgumentParser, arguments: list[str]) -> int:
     own, passed_on = split_passed_on(arguments)
     args = parser.parse_args(own)
-    plan = _plan(parser, args, passed_on)
+    ref, cmp = _side_commands(parser, args)
+    for path in filter(None, (args.output, args.html, args.plot_output)):
+        if RUN_FOLDER.reserves(args.out, path):
+            parser.error(f"{plain(str(path))} would overwrite the run")
+    workspace = Workspace(RUN_FOLDER, round_options(args), lambda line: notice("run", line))
     request = request_from(args, sketches=wants_sketches(args))
     check_report_outputs(parser, args)
+    experiment = Experiment.parse(
+        ref, cmp, passed_on, args.programs, args.git, args.build, args.ref_dir, args.cmp_dir
+    )
     try:
-        settlement = settle(plan, request, lambda line: notice("run", line))
+        with advising_resume(workspace):
+            report, failures = run_experiment(workspace, experiment, request)
     except ProgramError as error:
         show_failure(error)
         if error.side != "cmp" or not error.has_started:
             return BAD_INPUT
         # The change broke the program, which the summary and the gates should say.
         with suppress(RobustcmpError):
-            return deliver_report(run_request([plan.out], [], request), args) or BAD_INPUT
+            return deliver_report(judge_folder(args.out, request), args) or BAD_INPUT
         return BAD_INPUT
-    except KeyboardInterrupt:
-        notice("run", f"interrupted; finished runs stay in {plan.out}, and --resume goes on")
-        raise
-    for failure in settlement.failures:
+    for failure in failures:
         show_failure(failure)
-    return deliver_report(settlement.outcome, args) or (BAD_INPUT if settlement.failures else 0)
+    return deliver_report(report, args) or (BAD_INPUT if failures else 0)
 
 
-def _plan(parser: ArgumentParser, args: Namespace, passed_on: list[str]) -> Plan:
+def _side_commands(parser: ArgumentParser, args: Namespace) -> tuple[str | None, str | None]:
     ref, cmp = (
         args.command if one is None else one for one in (args.ref_command, args.cmp_command)
     )
@@ -148,22 +174,4 @@ def _plan(parser: ArgumentParser, args: Namespace, passed_on: list[str]) -> Plan
         parser.error("--command has no effect beside both --ref-command and --cmp-command")
     if args.build is not None and not args.git:
         parser.error("--build needs --git")
-    for path in filter(None, (args.output, args.html, args.plot_output)):
-        if is_kept_by_run(args.out, path):
-            parser.error(f"{plain(str(path))} would overwrite the run")
-    return Plan(
-        ref_command=ref,
-        cmp_command=cmp,
-        out=args.out,
-        arguments=passed_on,
-        programs=args.programs,
-        ref_dir=args.ref_dir,
-        cmp_dir=args.cmp_dir,
-        git=args.git,
-        build=args.build,
-        budget=args.budget,
-        max_rounds=args.max_rounds,
-        hang_after=args.hang_after,
-        resume=args.resume,
-        duet=args.duet,
-    )
+    return ref, cmp

@@ -3,44 +3,122 @@
 import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct
 
 from robustcmp.compare.calibration.profile_format import profile_digest, profile_json, read_profile
 from robustcmp.compare.pairing.devices import DevicePlan
+from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.request import Request
+from robustcmp.compare.stored.policies import to_policies
 from robustcmp.compare.stored.report import StoredSettings, to_settings
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.renames import Renames
 from robustcmp.model.settings import Settings
+from robustcmp.run.duet import Schedule
+from robustcmp.run.experiment import SIDES, Commands, Experiment, SideName
 from robustcmp.run.recognition import MANIFEST
-from robustcmp.run.records import Commands, PairedRun, Program, Recipe, SideName
-from robustcmp.run.stored_request import StoredChoices, choices_of, inherit_choices, with_choices
+from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, RoundOptions
 from robustcmp.stats.sequential import MAX_ANALYSES
 from robustcmp.support.files import load_document, write_whole
 from robustcmp.support.formats import convert
 
 FORMAT = "robustcmp-run-folder"
 VERSION = 2
+RUN_FOLDER = FolderLayout(
+    "run", MANIFEST, ("noise-*.json", "round-*", "programs"), ("worktree-ref", "worktree-cmp")
+)
+
+_RoundNumber = Annotated[int, Meta(gt=0, le=MAX_ANALYSES)]
+# A manifest may come from anyone, so a program's name must not lead out of the folder.
+_ProgramName = Annotated[str, Meta(pattern=r"(?s)^(?!/|(.*/)?\.\.(/|$))")]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    side: SideName
+    fault: str  # completes a sentence about the program, as "failed with status 7"
+
+
+@dataclass(slots=True)
+class PairedRun:
+    """One process a side. A round of a program has at most one such pair for each schedule."""
+
+    round: _RoundNumber
+    commands: Commands  # in the order in which the sides start
+    schedule: Schedule = Schedule.INTERLEAVED
+    states: list[str] = field(default_factory=list)  # the titles of the rows that it was run for
+    seconds: dict[SideName, float] = field(default_factory=dict)  # of the sides that finished
+    failure: Failure | None = None
+
+    @property
+    def is_finished(self) -> bool:
+        return all(side in self.seconds for side in SIDES)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.is_finished or self.failure is not None
+
+    @property
+    def total_seconds(self) -> float:
+        """The two sides of a duet share their time."""
+        combine = max if self.schedule is Schedule.DUET else sum
+        return float(combine([0.0, *self.seconds.values()]))
+
+
+@dataclass(slots=True)
+class ProgramPair:
+    """One program as each side has it, and its runs so far."""
+
+    name: _ProgramName  # empty outside a suite
+    file: str  # the name that its rows carry, as in reduce.json
+    commands: Annotated[dict[SideName, list[str]], Meta(min_length=1)]  # of the sides that have it
+    runs: list[PairedRun] = field(default_factory=list)
+    ref_file: str = ""  # the reference side's name for it, if it was renamed
+
+    @property
+    def is_paired(self) -> bool:
+        return len(self.commands) == len(SIDES)
+
+    def result_path(self, folder: Path, run: PairedRun, side: str) -> Path:
+        own = folder / "programs" / self.name if self.name else folder
+        suffix = "-duet" if run.schedule is Schedule.DUET else ""
+        return own / f"round-{run.round:02}" / f"{side}{suffix}.json"
+
+    def named(self, message: str) -> str:
+        return f"{self.name}: {message}" if self.name else message
+
+    def reopen(self) -> None:
+        """A run that failed is to be tried again, and one that never began is planned afresh."""
+        for last in self.runs[-1:]:
+            if last.schedule is Schedule.INTERLEAVED:
+                last.failure = None
+            if not last.seconds and not last.failure:
+                self.runs.pop()
 
 
 @dataclass(slots=True)
 class Manifest:
     folder: Path
-    recipe: Recipe
+    experiment: Experiment
     request: Request
-    max_rounds: int
+    max_rounds: int = MAX_ROUNDS
     duet: bool = True  # whether CPU-only rows may be measured at once
     warnings: list[str] = field(default_factory=list)
     is_out_of_time: bool = False
-    programs: list[Program] = field(default_factory=list)
+    programs: list[ProgramPair] = field(default_factory=list)
+
+    @property
+    def runs(self) -> list[PairedRun]:
+        return [run for program in self.programs for run in program.runs]
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
     def complete(self, asked: Request) -> Request:
-        """`asked`, with the run's own options wherever it names none."""
+        """`asked`, with the run's own options wherever it names none, and the renames of both."""
         own = self.request
         given = {name: getattr(asked.settings, name) for name in asked.given}
         profile = asked.profile or own.profile
@@ -48,24 +126,45 @@ class Manifest:
         devices = asked.devices if asked.devices.is_explicit else own.devices
         ignore_models = asked.devices.ignore_models or own.devices.ignore_models
         return replace(
-            inherit_choices(asked, own),
+            asked,
             settings=replace(own.settings, **given),
+            selection=asked.selection or own.selection,
+            renames=own.renames.joined(asked.renames),
+            policies=asked.policies or own.policies,
             devices=replace(devices, ignore_models=ignore_models),
             profile=profile,
         )
 
+    def resume(self, request: Request) -> None:
+        self.request = self.complete(request)
+        self.is_out_of_time = False
+        for program in self.programs:
+            program.reopen()
+
+    def adopt(self, options: RoundOptions | Self) -> None:
+        self.max_rounds = int(options.max_rounds or self.max_rounds)
+        self.duet = self.duet if options.duet is None else options.duet
+
     def save(self) -> None:
-        request = self.request
+        request, selection = self.request, self.request.selection
         if request.profile:
             path = _profile_path(self.folder, request.settings)
             if not path.exists():
                 write_whole(path, profile_json(request.profile))
+        scopes = [[name, [one.spec for one in axes]] for name, axes in selection.scopes]
         document = {
             "format": FORMAT,
             "version": VERSION,
-            "recipe": asdict(self.recipe),
+            "recipe": asdict(self.experiment),
             "settings": asdict(request.settings),
-            "filters": choices_of(request),
+            "filters": {
+                "benchmarks": scopes,
+                "axes": [one.spec for one in selection.axes],
+                "files": selection.files,
+                "rename": request.renames.names,
+                "ignore_axes": request.renames.ignored_axes,
+                "policies": [policy.table() for policy in request.policies],
+            },
             "devices": asdict(request.devices),
             "max_rounds": self.max_rounds,
             "duet": self.duet,
@@ -81,8 +180,8 @@ class Manifest:
         try:
             document = load_document(path, FORMAT, VERSION)
             if document["version"] == 1:
-                document |= _from_version_1(convert(document, _Version1))
-            stored = convert(document, _Document)
+                document |= _from_version_1(convert(document, _ManifestVersion1))
+            stored = convert(document, _StoredManifest)
             request = _request(folder, stored)
         except ValueError as error:
             raise RobustcmpError(f"{path}: is damaged ({error})") from None
@@ -98,16 +197,25 @@ class Manifest:
         )
 
 
-class _Document(Struct):
-    recipe: Recipe
+class _StoredFilters(Struct):
+    benchmarks: list[tuple[str, list[str]]]
+    axes: list[str]
+    files: list[str] = []
+    rename: dict[str, str] = {}
+    ignore_axes: list[str] = []
+    policies: list[dict[str, Any]] = []
+
+
+class _StoredManifest(Struct):
+    recipe: Experiment
     settings: StoredSettings
-    filters: StoredChoices
+    filters: _StoredFilters
     devices: DevicePlan
-    max_rounds: Annotated[int, Meta(gt=0, le=MAX_ANALYSES)]
+    max_rounds: _RoundNumber
     duet: bool
     warnings: list[str]
     is_out_of_time: bool
-    programs: list[Program]
+    programs: list[ProgramPair]
 
 
 class _RoundOfVersion1(Struct):
@@ -115,30 +223,37 @@ class _RoundOfVersion1(Struct):
     seconds: dict[SideName, float]
 
 
-class _Version1(Struct):
-    """The fields that version 2 moved: there was one program, and its sides always ran in turn."""
+class _ManifestVersion1(Struct):
+    """The fields that version 2 moved: there was one program, and no duets."""
 
-    recipe: Recipe
+    recipe: Experiment
     file: str
     rounds: Annotated[list[_RoundOfVersion1], Meta(max_length=MAX_ANALYSES)]
 
 
-def _from_version_1(old: _Version1) -> dict[str, object]:
+def _from_version_1(old: _ManifestVersion1) -> dict[str, object]:
     runs = [
         PairedRun(number, one.commands, seconds=one.seconds)
         for number, one in enumerate(old.rounds, 1)
     ]
-    return {"duet": True, "programs": [asdict(Program("", old.file, old.recipe.commands, runs))]}
+    program = ProgramPair("", old.file, old.recipe.commands, runs)
+    return {"duet": True, "programs": [asdict(program)]}
 
 
-def _request(folder: Path, stored: _Document) -> Request:
-    settings = to_settings(stored.settings)
-    request = Request(
-        settings=settings,
-        devices=stored.devices,
-        profile=read_profile(_profile_path(folder, settings)) if settings.noise_profile else None,
-    )
-    return with_choices(request, stored.filters)
+def _request(folder: Path, stored: _StoredManifest) -> Request:
+    settings, filters = to_settings(stored.settings), stored.filters
+    profile = read_profile(_profile_path(folder, settings)) if settings.noise_profile else None
+    try:
+        return Request(
+            settings=settings,
+            selection=Selection.parse(filters.benchmarks, filters.axes, filters.files),
+            renames=Renames.parse(filters.rename, filters.ignore_axes),
+            policies=to_policies(filters.policies),
+            devices=stored.devices,
+            profile=profile,
+        )
+    except RobustcmpError as error:
+        raise ValueError(str(error)) from None
 
 
 def _profile_path(folder: Path, settings: Settings) -> Path:

@@ -17,6 +17,10 @@ _REF_FOLDERS = ("refs/tags", "refs/heads", "refs/remotes")
 _GITLINK_MODE = "160000"
 
 
+def short_hash(commit: str) -> str:
+    return commit[:12]
+
+
 def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _CHECKOUT_VARIABLES}
 
@@ -92,7 +96,7 @@ def _complete(commit: str, tree: Path) -> Path:
     _fill_submodules(tree, Path(git("rev-parse", "--git-path", "modules")).absolute())
     prefix = git("rev-parse", "--show-prefix")
     if not (tree / prefix).is_dir():
-        raise RobustcmpError(f"commit {commit[:12]} has no folder {prefix}")
+        raise RobustcmpError(f"commit {short_hash(commit)} has no folder {prefix}")
     return tree / prefix
 
 

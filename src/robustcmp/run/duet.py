@@ -7,6 +7,7 @@ sample in which they swap also holds the other side's time slice.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import StrEnum
 
 import numpy as np
 
@@ -77,3 +78,8 @@ def _summarise(times: Floats) -> Summary:
     least, q1, median, q3, most = np.quantile(times, [0, 0.25, 0.5, 0.75, 1]).tolist()
     mean, stdev = float(times.mean()), float(times.std(ddof=1))
     return Summary(len(times), mean, stdev, stdev / mean, least, most, q1, median, q3, q3 - q1)
+
+
+class Schedule(StrEnum):
+    INTERLEAVED = "in_turn"  # one after the other
+    DUET = "duet"  # at once on one core, so that both meet the same host

@@ -1,6 +1,7 @@
-"""Programs in process groups of their own, which never outlive their run or this process."""
+"""Running a command with a log, in a process group that never outlives this process."""
 
 import contextlib
+import math
 import os
 import shlex
 import signal
@@ -11,8 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.run.watchdog import Watchdog
 
+HANG_AFTER = 600.0  # seconds
+# Printing shows that a program is alive, but not that it makes progress. So one that writes no
+# file, such as a state's samples or an object file, is stuck after this many times `hang_after`.
+STALL_FACTOR = 5
+
+_CHECKS_PER_LIMIT = 10  # each check lists a folder, and a build's folder is large
 _GRACE = 2  # seconds between asking a program to end and killing it
 _POLL = 0.2
 _TAIL_LINES = 20
@@ -29,63 +35,99 @@ class Job:
     log: Path
     folder: Path | None = None
     environment: Mapping[str, str] | None = None
-    side: str | None = None
+    side: str | None = None  # tells the caller which of several jobs failed
 
 
 class ProgramError(RobustcmpError):
-    """A program failed. The message's further lines are the end of its log."""
+    """A program failed. The message is `cause` and then `tail`, the end of the program's log.
+
+    `summary` stands alone, for a list that has no room for the log.
+    """
 
     def __init__(self, job: Job, fault: str, *, has_started: bool = True) -> None:
         self.side = job.side
         self.fault = fault  # completes a sentence about the program, as "failed with status 7"
         self.has_started = has_started
         self.tail = _tail(job.log) if has_started else []
-        self.cause = f"{job.title} {fault}"
+        self.summary = self.cause = f"{job.title} {fault}"
         if has_started:
-            self.cause += f"; {job.log} " + ("ends:" if self.tail else "is empty")
+            self.summary += f"; {job.log}" + ("" if self.tail else " is empty")
+            self.cause = self.summary + (" ends:" if self.tail else "")
         super().__init__("\n".join([self.cause, *self.tail]))
 
 
 class OutOfTimeError(Exception):
-    """The budget ran out while a program was running."""
+    """The budget of time is spent."""
 
 
-def measure(jobs: Sequence[Job], *, hang_after: float, deadline: float | None = None) -> float:
-    """Run benchmark programs to a good end, and return the seconds that it took.
+def run_jobs(
+    jobs: Sequence[Job], *, hang_after: float = HANG_AFTER, limit: float = math.inf
+) -> float:
+    """Run benchmark programs, several at once on one core, and return the seconds that it took.
 
-    Several jobs run at once on one core. `deadline` is a value of `time.monotonic`.
+    Raises ProgramError if one fails or hangs, and OutOfTimeError after `limit` seconds.
     """
-    watchdogs = [Watchdog.for_benchmark(job.log, hang_after) for job in jobs]
-    return _execute(jobs, watchdogs, deadline)
+    watchdogs = [_Watchdog(job.log, job.log.parent, hang_after, hang_after) for job in jobs]
+    return _execute(jobs, watchdogs, limit)
 
 
-def build(
-    title: str,
-    script: str,
-    folder: Path,
-    log: Path,
-    *,
-    environment: Mapping[str, str],
-    hang_after: float,
-) -> None:
-    job = Job(title, ["/bin/sh", "-c", script], log, folder, environment)
-    # A build may write beside its own folder, so watch the whole worktree where that is known.
-    products = log.parent if folder.is_relative_to(log.parent.absolute()) else folder
-    _execute([job], [Watchdog.for_build(log, products, hang_after)], deadline=None)
+def run_build(job: Job, products: Path, hang_after: float) -> None:
+    """A compiler may print nothing for long, so a build only has to write files in `products`."""
+    _execute([job], [_Watchdog(job.log, products, hang_after, most_silence=math.inf)], math.inf)
 
 
 def can_pin() -> bool:
     return hasattr(os, "sched_setaffinity")
 
 
-def _execute(jobs: Sequence[Job], watchdogs: Sequence[Watchdog], deadline: float | None) -> float:
+class _Watchdog:
+    """Tells a stuck program from a slow one, by what it writes."""
+
+    def __init__(self, log: Path, products: Path, hang_after: float, most_silence: float) -> None:
+        self._log = log
+        self._products = products
+        self._hang_after = hang_after
+        self._most_silence = most_silence
+        self._checked = self._last_output = self._last_product = time.monotonic()
+        self._log_size = 0
+        self._newest_product = _newest_change(products)
+
+    def symptom(self) -> str | None:
+        """Why the program counts as stuck, if it does by now."""
+        now = time.monotonic()
+        if now - self._checked < self._hang_after / _CHECKS_PER_LIMIT:
+            return None
+        self._checked = now
+        if (newest := _newest_change(self._products)) != self._newest_product:
+            self._newest_product = newest
+            self._last_output = self._last_product = now
+        if (size := self._log.stat().st_size) != self._log_size:
+            self._log_size, self._last_output = size, now
+        if now - self._last_output > self._most_silence:
+            return f"it wrote nothing for {self._hang_after:g} s (see --hang-after)"
+        if now - self._last_product > (limit := STALL_FACTOR * self._hang_after):
+            return f"it wrote no file for {limit:g} s ({STALL_FACTOR} times --hang-after)"
+        return None
+
+
+def _newest_change(folder: Path) -> int:
+    newest = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            if not name.endswith(".log"):
+                with contextlib.suppress(OSError):  # a temporary file may be gone by now
+                    newest = max(newest, Path(parent, name).lstat().st_ctime_ns)
+    return newest
+
+
+def _execute(jobs: Sequence[Job], watchdogs: Sequence[_Watchdog], limit: float) -> float:
     with contextlib.ExitStack() as cleanup:
         groups = [cleanup.enter_context(_process_group()) for _ in jobs]
         start = time.monotonic()
         with _on_one_core() if len(jobs) > 1 else contextlib.nullcontext():
             children = list(map(cleanup.enter_context, map(_started, jobs, groups)))
         for child, job, watchdog in zip(children, jobs, watchdogs, strict=True):
-            _wait(child, job, watchdog, deadline)
+            _wait(child, job, watchdog, start + limit)
         return time.monotonic() - start
 
 
@@ -136,14 +178,12 @@ def _started(job: Job, group: int) -> Iterator[subprocess.Popen[bytes]]:
         _end(child, group)
 
 
-def _wait(
-    child: subprocess.Popen[bytes], job: Job, watchdog: Watchdog, deadline: float | None
-) -> None:
+def _wait(child: subprocess.Popen[bytes], job: Job, watchdog: _Watchdog, deadline: float) -> None:
     while child.poll() is None:
         try:
             child.wait(_POLL)
         except subprocess.TimeoutExpired:
-            if deadline is not None and time.monotonic() > deadline:
+            if time.monotonic() > deadline:
                 raise OutOfTimeError from None
             if symptom := watchdog.symptom():
                 raise ProgramError(job, f"hangs: {symptom}") from None

@@ -1,5 +1,6 @@
 """The rows of one program, followed from round to round."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,11 +24,11 @@ from robustcmp.model.measurements import (
 )
 from robustcmp.model.rows import Row
 from robustcmp.readers.registry import read_result
-from robustcmp.run.incidents import Incidents
-from robustcmp.run.records import SIDES, PairedRun, Program
-from robustcmp.run.rounds.duet import SECONDS_A_STATE
-from robustcmp.run.rounds.progress import RowProgress
-from robustcmp.run.rounds.schedule import Schedule
+from robustcmp.run.duet import SECONDS_A_STATE, Schedule
+from robustcmp.run.experiment import SIDES
+from robustcmp.run.manifest import PairedRun, ProgramPair
+from robustcmp.run.rounds import RowProgress
+from robustcmp.support import units
 
 # Besides its samples, a state takes about this long to set up and warm up. It only weighs states
 # against each other, as the scale comes from how long their program took.
@@ -64,7 +65,7 @@ class _Entry:
 class OpenRow(NamedTuple):
     """A row that another round may settle, and what that is expected to take."""
 
-    program: Program
+    pair: ProgramPair
     row: Row
     title: str
     coordinates: Mapping[str, StateKey]  # as each side's program names the state
@@ -73,10 +74,12 @@ class OpenRow(NamedTuple):
     rounds_needed: float
 
 
-class ProgramLedger:
+class ProgramRows:
     """The first round says which rows there are; each later one adds to those not yet settled."""
 
-    def __init__(self, folder: Path, program: Program, request: Request, max_rounds: int) -> None:
+    def __init__(
+        self, folder: Path, program: ProgramPair, request: Request, max_rounds: int
+    ) -> None:
         self.program = program
         self.rounds = 0
         self._part = PartialOutcome()  # all but the rows
@@ -97,9 +100,9 @@ class ProgramLedger:
         return sum(bool(one.progress and one.progress.obstacle) for one in self._entries)
 
     def open_rows(self, rows: Sequence[Row]) -> Iterator[OpenRow]:
-        """`rows` are this ledger's own, confirmed or not among all the rows of the run."""
+        """`rows` are this program's own, confirmed or not among all the rows of the run."""
         failures = {run.schedule for run in self.program.runs if run.failure}
-        if Schedule.IN_TURN in failures:
+        if Schedule.INTERLEAVED in failures:
             return
         for entry, row in zip(self._entries, rows, strict=True):
             progress = entry.progress
@@ -124,7 +127,7 @@ class ProgramLedger:
             if run.is_finished:
                 add = self._add_later if self._first else self._add_first
                 add(run, [self._read(run, side) for side in SIDES])
-            elif run.failure and run.failure.side == "cmp" and run.schedule is Schedule.IN_TURN:
+            elif run.failure and run.failure.side == "cmp" and run.schedule is Schedule.INTERLEAVED:
                 self._add_crash(run, f"the program {run.failure.fault}")
             self._judged += 1
 
@@ -214,14 +217,14 @@ class ProgramLedger:
                 self._refresh(entry)
 
     def _note_pace(self, run: PairedRun, entries: Sequence[_Entry]) -> None:
-        if entries and run.schedule is Schedule.IN_TURN:
+        if entries and run.schedule is Schedule.INTERLEAVED:
             self._pace = run.total_seconds / sum(entry.weight for entry in entries)
 
     def _refresh(self, entry: _Entry) -> None:
         progress = entry.progress
         assert progress is not None
         entry.row = self._row(entry.pair, progress)
-        self._incidents.note_rounds(entry, progress.series.numbers, progress.series.odd_rounds)
+        self._incidents.note_rounds(entry, progress.series.numbers, progress.series.outlier_rounds)
         if progress.is_settled:
             entry.progress = None
 
@@ -272,3 +275,75 @@ def _crashed(state: State, error: str) -> State:
 def _sampling_seconds(state: State) -> float:
     summary = state.cpu or state.gpu
     return (summary.size or 0) * summary.mean if summary and is_time(summary.mean) else 0.0
+
+
+_FEWEST_FOR_OUTLIER = 3  # of two rounds that disagree, neither is the outlier
+
+
+class Incidents:
+    def __init__(self, program: ProgramPair) -> None:
+        self._program = program
+        self._thrown: dict[str, dict[str, str]] = {side: {} for side in SIDES}  # by state's title
+        self._absent: dict[str, int] = {}  # the first round that lacked each state, by its title
+        self._rounds: dict[object, tuple[Sequence[int], Sequence[int]]] = {}
+
+    def note_thrown(self, number: int, ref: State, cmp: State) -> None:
+        for side, state in zip(SIDES, (ref, cmp), strict=True):
+            if state.error is not None:
+                self._thrown[side].setdefault(state.title, f"in round {number}: {state.error}")
+
+    def note_absent(self, number: int, title: str) -> None:
+        self._absent.setdefault(title, number)
+
+    def note_rounds(self, row: object, counted: Sequence[int], outliers: Sequence[int]) -> None:
+        """The rounds on which a row rests by now, and those that stand apart from the rest."""
+        if len(counted) >= _FEWEST_FOR_OUTLIER:
+            self._rounds[row] = counted, outliers
+
+    def errors(self) -> Iterator[str]:
+        """Failures of the reference side. They say nothing of the change, so they break no row."""
+        for run in self._program.runs:
+            if run.failure and run.failure.side == "ref" and run.schedule is Schedule.INTERLEAVED:
+                yield self._program.named(self._describe_failure(run))
+
+    def warnings(self) -> Iterator[str]:
+        return map(
+            self._program.named, (*self._failures(), *self._bad_states(), *self._disturbances())
+        )
+
+    def _failures(self) -> Iterator[str]:
+        for run in self._program.runs:
+            if run.failure and run.schedule is Schedule.DUET:
+                yield f"{self._describe_failure(run)}; the sides ran in turn from then on"
+            elif run.failure and run.failure.side == "cmp":
+                yield self._describe_failure(run)
+
+    def _describe_failure(self, run: PairedRun) -> str:
+        assert run.failure is not None
+        side, fault = run.failure.side, run.failure.fault
+        log = self._program.result_path(Path(), run, side).with_suffix(".log")
+        return f"in round {run.round}, the {side} command {fault}; the run folder has {log}"
+
+    def _bad_states(self) -> Iterator[str]:
+        for side, errors in self._thrown.items():
+            if errors:
+                title, error = next(iter(errors.items()))
+                states = units.count(len(errors), "state")
+                yield f"the {side} command threw an error in {states}, such as {title} {error}"
+        if self._absent:
+            title, number = next(iter(self._absent.items()))
+            yield (
+                f"later rounds lacked {units.count(len(self._absent), 'open state')}, such as "
+                f"{title} in round {number}; a state must keep its name from run to run"
+            )
+
+    def _disturbances(self) -> Iterator[str]:
+        """If a round stands apart in most rows, the round is at fault and not those rows."""
+        rows = self._rounds.values()
+        for number, count in sorted(Counter(n for _, own in rows for n in own).items()):
+            among = sum(number in counted for counted, _ in rows)
+            if 2 * count >= among:
+                yield (
+                    f"round {number} was disturbed: it stands apart from the others in "
+                    f"{count:,} of {units.count(among, 'row')}, which leave it out"
+                )

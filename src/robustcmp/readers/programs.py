@@ -1,0 +1,110 @@
+"""Finding benchmark programs, starting one for chosen states, and reading its result."""
+
+import glob
+import os
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Self, TypeAlias
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.keys import StateKey
+from robustcmp.model.measurements import Result
+from robustcmp.readers.drivers import Driver, driver_of
+from robustcmp.readers.registry import read_result
+from robustcmp.support.paths import PathLike
+from robustcmp.support.process import Job, ProgramError
+
+Command: TypeAlias = PathLike | Sequence[PathLike]
+
+_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """A benchmark program with its arguments, and the driver of the tool that it is built on."""
+
+    command: Sequence[str]
+    driver: Driver
+    title: str  # for messages, as "the ref command"
+    folder: Path | None  # in which it starts; None is the current one
+    environment: Mapping[str, str] | None
+    side: str | None
+
+    @classmethod
+    def of(
+        cls,
+        command: Sequence[str],
+        title: str = "the command",
+        folder: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+        side: str | None = None,
+    ) -> Self:
+        return cls(command, driver_of(command, folder), title, folder, environment, side)
+
+    def can_narrow(self, result: Path) -> bool:
+        return self.driver.first_run(result).can_narrow(self.command)
+
+    def narrowed(self, result: Path, states: Collection[StateKey]) -> Self:
+        """This program, which wrote `result`, set to run as little besides `states` as it can."""
+        return replace(self, command=self.driver.first_run(result).narrow(self.command, states))
+
+    def job(self, result: Path) -> Job:
+        """The job that writes `result`, with its log beside it."""
+        command = self.driver.with_result(self.command, result.absolute())
+        log = result.with_suffix(".log")
+        return Job(self.title, command, log, self.folder, self.environment, self.side)
+
+    def read(self, result: Path) -> Result:
+        """What that job wrote. A missing or damaged result is the program's failure."""
+        if not result.exists() or not result.stat().st_size:
+            raise ProgramError(self.job(result), "wrote no result")
+        try:
+            return read_result(result)
+        except RobustcmpError as error:
+            raise ProgramError(self.job(result), f"wrote no usable result: {error}") from None
+
+
+def split_command(command: Command) -> list[str]:
+    try:
+        if isinstance(command, str):
+            return shlex.split(command)
+        if isinstance(command, os.PathLike):
+            return [os.path.join(os.curdir, command)]  # noqa: PTH118 (Path drops the ./)
+        return [os.fspath(word) for word in command]
+    except (TypeError, ValueError) as error:
+        raise RobustcmpError(f"{command!r} cannot be split into words: {error}") from None
+
+
+def check_command(words: Sequence[str]) -> None:
+    """Refuse a command that chooses its own result file, or that expects a shell."""
+    taken = driver_of(words).result_options if words else ()
+    for word in words:
+        if word.partition("=")[0] in taken:
+            raise RobustcmpError(f"leave out {word}: robustcmp chooses where each result goes")
+        if word in _SHELL_OPERATORS:
+            raise RobustcmpError(f"no shell reads a command, so {word!r} cannot be part of it")
+
+
+def find_programs(patterns: Sequence[str], folder: Path, *, has_launcher: bool) -> dict[str, str]:
+    """The paths within `folder` of the executables that match, by name.
+
+    A Python script counts too if something launches it. A name is the path without the folder
+    that all patterns start with.
+    """
+    matches = {
+        os.path.normpath(match)
+        for pattern in patterns
+        for match in glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    }
+    parents = (PurePosixPath(pattern).parent.parts for pattern in patterns)
+    fixed = (takewhile(lambda part: glob.escape(part) == part, parts) for parts in parents)
+    start = os.path.commonpath([PurePosixPath(*parts) for parts in fixed]) or os.curdir
+    return {
+        os.path.relpath(match, start): match
+        for match in sorted(matches)
+        if (folder / match).is_file()
+        and (os.access(folder / match, os.X_OK) or (has_launcher and match.endswith(".py")))
+    }

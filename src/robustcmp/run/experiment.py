@@ -1,0 +1,182 @@
+"""What a run measures: each side's command or suite, and the revisions that are built."""
+
+import hashlib
+import os
+import shlex
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Self
+
+from msgspec import Meta
+
+from robustcmp.errors import RobustcmpError
+from robustcmp.readers.programs import Command, check_command, find_programs, split_command
+from robustcmp.run import worktrees
+from robustcmp.support.paths import PathLike
+
+SIDES = ("ref", "cmp")
+
+SideName = Annotated[str, Meta(pattern=f"^({'|'.join(SIDES)})$")]
+Commands = Annotated[dict[SideName, list[str]], Meta(min_length=len(SIDES))]
+_BySide = Annotated[dict[SideName, str], Meta(min_length=len(SIDES))]
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """Where a suite's programs are found, and what follows each on its command line."""
+
+    patterns: list[str]
+    folders: _BySide | None  # None where each side has a worktree
+    arguments: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Experiment:
+    """Results of different experiments never share a folder."""
+
+    commands: Commands  # each side's whole command; in a suite, only what precedes a program
+    commits: _BySide | None = None
+    build: str | None = None
+    programs: dict[str, str] = field(default_factory=dict)  # a digest of each file that is run
+    suite: Suite | None = None
+
+    @classmethod
+    def parse(
+        cls,
+        ref_command: Command | None,
+        cmp_command: Command | None,
+        arguments: Command,
+        programs: str | Sequence[str],
+        git: Sequence[str] | None,
+        build: str | None,
+        ref_dir: PathLike | None = None,
+        cmp_dir: PathLike | None = None,
+    ) -> Self:
+        """From the options of `run`, which are checked before anything is built or written."""
+        if git is not None and (isinstance(git, str) or len(git) != len(SIDES)):
+            raise RobustcmpError(f"git takes two revisions, not {git!r}")
+        if build is not None and git is None:
+            raise RobustcmpError("a build command needs two git revisions to build")
+        patterns = [programs] if isinstance(programs, str) else list(programs)
+        given = zip(SIDES, (ref_dir, cmp_dir), strict=True)
+        folders = {side: os.fspath(folder) for side, folder in given if folder is not None}
+        own = {"ref": split_command(ref_command or ()), "cmp": split_command(cmp_command or ())}
+        if patterns:
+            _check_suite(patterns, folders, has_git=bool(git))
+        elif folders:
+            raise RobustcmpError("a side's folder needs a pattern that chooses its programs")
+        elif ref_command is None or cmp_command is None:
+            raise RobustcmpError("give a command for each side, or the programs of a suite")
+        elif not all(own.values()):
+            raise RobustcmpError("a command is empty")
+        words = split_command(arguments)
+        whole = {side: command + words for side, command in own.items()}
+        for command in whole.values():
+            check_command(command)
+        suite = Suite(patterns, folders or None, words) if patterns else None
+        commits = dict(zip(SIDES, map(worktrees.commit_of, git), strict=True)) if git else None
+        experiment = cls(own if suite else whole, commits, build, suite=suite)
+        if commits:
+            return experiment
+        found = (experiment.suite_commands(side).values() for side in SIDES)
+        commands = [one for side in found for one in side] if suite else own.values()
+        paths = _named_programs(word for command in commands for word in command)
+        return replace(experiment, programs={path: _digest(path) for path in paths})
+
+    def suite_commands(self, side: str, checkout: Path | None = None) -> dict[str, list[str]]:
+        """The command of each program that a side has, by the program's name."""
+        assert self.suite is not None
+        launcher, suite = self.commands[side], self.suite
+        prefix = suite.folders[side] if suite.folders else os.curdir
+        found = find_programs(suite.patterns, checkout or Path(prefix), has_launcher=bool(launcher))
+        return {
+            name: [*launcher, f"{prefix.rstrip('/')}/{path}", *suite.arguments]
+            for name, path in found.items()
+        }
+
+    def side_names(self) -> list[tuple[str, ...]]:
+        """What a report says was compared: each side's commit, folder or command."""
+        names = (
+            self.commits
+            or (self.suite and self.suite.folders)
+            or {side: shlex.join(command) for side, command in self.commands.items()}
+        )
+        return [(os.fsencode(names[side]).decode(errors="replace"),) for side in SIDES]
+
+    def warnings(self) -> Iterator[str]:
+        """Where revisions would not measure what the user probably means."""
+        if not self.commits:
+            return
+        ref, cmp = (self.commands[side] for side in SIDES)
+        if self.commits["ref"] == self.commits["cmp"] and ref == cmp:
+            commit = worktrees.short_hash(self.commits["ref"])
+            yield f"both revisions are commit {commit}, so it is compared with itself"
+        for path in _named_programs([*ref, *cmp]):
+            if Path(path).is_absolute() and worktrees.is_in_checkout(path):
+                yield (
+                    f"{path} is your checkout's file, the same for both revisions; "
+                    "name it by a relative path to run each revision's own"
+                )
+        if worktrees.has_uncommitted_changes():
+            yield "uncommitted changes in the checkout are not measured"
+
+    def require_unchanged(self, commands: Iterable[Sequence[str]]) -> None:
+        """Raise if a program that these commands name was rebuilt since the run began."""
+        for path in {word for command in commands for word in command} & self.programs.keys():
+            if not Path(path).is_file() or _digest(path) != self.programs[path]:
+                raise RobustcmpError(
+                    f"{path}: was changed during the run, which would mix two builds"
+                )
+
+    def change_since(self, old: Self) -> str | None:
+        """The first way in which `old` differs, worded as a reason not to resume it."""
+        if old.suite and old.suite != self.suite:
+            folders = " and ".join((old.suite.folders or {}).values()) or "each worktree"
+            return (
+                f"it ran `{shlex.join([*old.suite.patterns, *old.suite.arguments])}` in {folders}"
+            )
+        if self.suite and not old.suite:
+            return "it ran one program, not a suite"
+        for side in SIDES:
+            if old.commands[side] != self.commands[side]:
+                return f"the {side} command was `{shlex.join(old.commands[side])}`"
+        if old.commits != self.commits:
+            commits = " and ".join(map(worktrees.short_hash, (old.commits or {}).values()))
+            return f"it measured the commits {commits}" if commits else "it ran without git"
+        if old.build != self.build:
+            return (
+                f"the build command was `{old.build}`" if old.build else "it had no build command"
+            )
+        for path, digest in old.programs.items():
+            if self.programs.get(path) != digest:
+                return f"{path} has changed"
+        added = sorted(self.programs.keys() - old.programs.keys())
+        return f"{added[0]} is new" if added and self.suite else None
+
+
+def _check_suite(patterns: Sequence[str], folders: Mapping[str, str], *, has_git: bool) -> None:
+    if len(folders) != (0 if has_git else len(SIDES)):
+        raise RobustcmpError("a suite needs either a folder for each side or two git revisions")
+    for pattern in patterns:
+        if not isinstance(pattern, str) or Path(pattern).anchor or ".." in Path(pattern).parts:
+            raise RobustcmpError(
+                f"the pattern {pattern!r} must be text that lies within each side's folder"
+            )
+    for folder in folders.values():
+        if not Path(folder).is_dir():
+            raise RobustcmpError(f"{folder}: is not a folder")
+
+
+def _named_programs(words: Iterable[str]) -> Iterator[str]:
+    """The executables and Python scripts that the words of a command name by their paths."""
+    for word in dict.fromkeys(words):
+        is_program = word.endswith(".py") or ("/" in word and shutil.which(word))
+        if is_program and os.path.isfile(word) and os.access(word, os.R_OK):  # noqa: PTH113
+            yield word
+
+
+def _digest(path: str) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
