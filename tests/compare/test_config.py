@@ -8,7 +8,8 @@ from builders import State, samples, write_result
 
 import robustcmp
 from robustcmp.compare.stored.report import StoredSettings, to_settings
-from robustcmp.model.settings import Settings, Thresholds
+from robustcmp.compat.nvbench_rule import Thresholds
+from robustcmp.model.settings import Settings
 from robustcmp.support.formats import convert
 
 STORED = Path(__file__).parents[1] / "stored" / "config-1.toml"

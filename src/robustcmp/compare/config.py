@@ -8,16 +8,10 @@ from typing import Any
 
 from robustcmp.compare.pairing.policies import Policy
 from robustcmp.compare.rules import RULES
+from robustcmp.compat.nvbench_rule import THRESHOLD_OPTIONS, Thresholds
 from robustcmp.model.options import Option, one_of, path_of
 from robustcmp.model.renames import Renames
-from robustcmp.model.settings import (
-    DEFAULT_RULE,
-    SETTING_OPTIONS,
-    THRESHOLD_OPTIONS,
-    THRESHOLD_PREFIX,
-    Settings,
-    Thresholds,
-)
+from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, Settings
 
 VERSION = 1
 RULE_VARIABLE = "ROBUSTCMP_RULE"
@@ -74,7 +68,7 @@ class Config:
         rule = RULES[self.values[RULE.name]]
         own, limits = (
             {
-                one.name.removeprefix(THRESHOLD_PREFIX): self.values[one.name]
+                one.name.rpartition(".")[2]: self.values[one.name]
                 for one in options
                 if one.name in rule.options
             }

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from robustcmp.compat import legacy_rule as legacy
-from robustcmp.compat.nvbench_rule import decide as nvbench
+from robustcmp.compat import nvbench_rule as nvbench
+from robustcmp.compat.nvbench_rule import THRESHOLD_OPTIONS
 from robustcmp.errors import RobustcmpError
 from robustcmp.judge import decide as bootstrap
 from robustcmp.judge.verdict import MeasuredPair, Verdict
-from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, THRESHOLD_OPTIONS, Settings
+from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, Settings
 
 
 class Rule(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import field, fields
+from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -51,6 +51,16 @@ def option(
 def options_of(kind: Any, prefix: str = "") -> tuple[Option, ...]:
     declared = (one for one in fields(kind) if "option" in one.metadata)
     return tuple(Option(prefix + one.name, *one.metadata["option"]) for one in declared)
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """A dataclass whose options are checked whenever one is made."""
+
+    def __post_init__(self) -> None:
+        kind: type = type(self)
+        for one in options_of(kind):
+            one.domain.checked(one.name, getattr(self, one.name))
 
 
 def one_of(choices: Collection[str]) -> Domain:

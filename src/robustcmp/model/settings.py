@@ -1,15 +1,15 @@
 """Everything that can change a verdict. Reports with unequal settings do not merge."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from robustcmp.model.options import (
     LEVEL,
     MARGIN_SHARE,
     SECONDS,
-    SHARE,
-    SIZE,
     SWITCH,
     WHOLE,
+    Checked,
     one_of,
     option,
     options_of,
@@ -24,45 +24,8 @@ CONFIDENCE = 0.99
 SAME_CONFIDENCE = 0.85
 
 
-@dataclass(frozen=True, slots=True)
-class _Checked:
-    def __post_init__(self) -> None:
-        kind: type = type(self)
-        for one in options_of(kind):
-            one.domain.checked(one.name, getattr(self, one.name))
-
-
-@dataclass(frozen=True, slots=True)
-class Thresholds(_Checked):
-    """What the nvbench rule asks for. All are fractions."""
-
-    # The least gap between the two ranges, for FAST and SLOW.
-    gap: float = option(0.005, SIZE, "clear_gap.relative", strict=0.01, permissive=0.0025)
-    # The greatest distance between the centres, or between a sample and its partner, for SAME.
-    centre: float = option(0.005, SIZE, "same.center_relative", strict=0.0025, permissive=0.01)
-    # The share of the narrower range that must lie within the other.
-    overlap: float = option(0.5, SHARE, "same.overlap_fraction", strict=0.75, permissive=0.25)
-    # The greatest noise at which summaries alone give SAME.
-    noise: float = option(
-        0.02, SIZE, "same.relative_dispersion_ceiling", strict=0.01, permissive=0.05
-    )
-    # The shares of the samples, and of their distinct values, that need a partner.
-    sample_coverage: float = option(
-        0.97, SHARE, "bulk.sample_coverage", strict=0.995, permissive=0.9
-    )
-    support_coverage: float = option(
-        0.8, SHARE, "bulk.support_coverage", strict=0.9, permissive=0.6
-    )
-    # A value is rare if it holds less than this share of the samples.
-    rare: float = option(0.001, SHARE, "bulk.rare_support.sample_fraction")
-    # Rare values are set aside if together they hold no more than this share.
-    most_rare: float = option(
-        0.01, SHARE, "bulk.rare_support.max_removed_sample_fraction", strict=0.005, permissive=0.02
-    )
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Settings(_Checked):
+class Settings(Checked):
     """How a report was judged. Margins and confidences are fractions; times are seconds."""
 
     rule: str = DEFAULT_RULE
@@ -109,9 +72,7 @@ class Settings(_Checked):
     )
     noise_profile: str | None = None  # a digest of the profile's content
     across: str | None = None
-    thresholds: Thresholds | None = None  # with the nvbench rule only
+    thresholds: Any = None  # the nvbench rule's Thresholds; None under any other rule
 
 
 SETTING_OPTIONS = options_of(Settings)
-THRESHOLD_PREFIX = "thresholds."
-THRESHOLD_OPTIONS = options_of(Thresholds, THRESHOLD_PREFIX)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from robustcmp.compare.displays.metrics import metric_cells, metric_headers
 from robustcmp.compat import times
-from robustcmp.compat.nvbench_rule.ranges import over_smaller
+from robustcmp.compat.nvbench_rule import over_smaller
 from robustcmp.model.reasons import REASONS, Reason
 from robustcmp.model.rows import Row, Side, Status
 from robustcmp.support import units

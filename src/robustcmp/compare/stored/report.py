@@ -10,6 +10,7 @@ from robustcmp._version import __version__
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import RULES
 from robustcmp.compare.stored.migrations import upgrade_row, upgrade_unmatched
+from robustcmp.compat.nvbench_rule import Thresholds
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import as_documents
 from robustcmp.model.measurements import BYTES
@@ -36,7 +37,9 @@ _NARROWER: dict[str, Any] = {
     "timing": Literal[TIMINGS],
 }
 _MEMORY_STATUSES = ("more", "less", "same", "undecided")
-StoredSettings: Any = schema_of(Settings, {"rule": Literal[tuple(RULES)]})
+StoredSettings: Any = schema_of(
+    Settings, {"rule": Literal[tuple(RULES)], "thresholds": schema_of(Thresholds | None)}
+)
 _StoredRow: Any = schema_of(Row, _NARROWER)
 _StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
 
