@@ -17,7 +17,7 @@ from robustcmp.history.recording import Name, Values
 from robustcmp.history.series.segments import Indices
 from robustcmp.history.store import Source, Store
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
-from robustcmp.model.measurements import Floats
+from robustcmp.model.measurements import Device, Floats, same_model
 from robustcmp.model.points import Point
 from robustcmp.model.settings import TIMINGS
 from robustcmp.support.paths import PathLike, as_path
@@ -67,6 +67,7 @@ def gather(
     if not found.names:
         causes = found.errors or found.warnings or ["the results hold no states"]
         raise RobustcmpError(causes[0])
+    found.names = _with_steady_names(found)
     return found
 
 
@@ -169,3 +170,39 @@ def _joined(parts: list[tuple[Values, Indices]], warnings: list[str]) -> Reading
         names.append(places[is_new])
         numbers.append(values.numbers[is_new])
     return Reading(point, np.concatenate(names), np.concatenate(numbers))
+
+
+def _with_steady_names(found: Gathered) -> list[Name]:
+    """Each GPU model, and each program that was given as a single file, by its newest name."""
+    files: dict[str | None, str] = {}
+    for name in found.names:
+        if not name.in_folder:
+            files.setdefault(name.program, name.file)
+    if len(set(files.values())) < len(files):
+        for reading in found.readings:
+            own = (found.names[place] for place in np.unique(reading.names))
+            programs = {name.program for name in own if not name.in_folder}
+            if len({files[program] for program in programs}) < len(programs):
+                files = {program: program or file for program, file in files.items()}
+                break
+    models: list[Device] = []
+    spellings: dict[tuple[object, ...], Device] = {}
+
+    def model(device: Device) -> Device:
+        if (key := (device.name, *device.properties.items())) not in spellings:
+            twin = next((known for known in models if same_model(known, device)), None)
+            if twin is None:
+                # Slices of one card bear its name, and differ only in their properties.
+                namesakes = sum(known.name.startswith(device.name) for known in models)
+                title = f"{device.name} #{namesakes + 1}" if namesakes else device.name
+                models.append(twin := Device(0, title, device.properties))
+            spellings[key] = twin
+        return spellings[key]
+
+    return [
+        name._replace(
+            file=name.file if name.in_folder else files[name.program],
+            device=name.device and model(name.device),
+        )
+        for name in found.names
+    ]

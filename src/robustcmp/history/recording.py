@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow
 from numpy.typing import NDArray
 
+from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import AxisValue, Device, Floats, Scalar
 from robustcmp.model.points import Point
 from robustcmp.support.formats import Format, convert
@@ -78,6 +79,11 @@ class Name(NamedTuple):
     unit: str | None
     error: str | None
     is_averaged: bool
+
+    @property
+    def key(self) -> StateKey:
+        device = self.device.name if self.device else None
+        return StateKey(self.benchmark, self.axes, self.file, device, self.occurrence)
 
 
 class Values(NamedTuple):

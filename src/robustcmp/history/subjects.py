@@ -14,9 +14,8 @@ from robustcmp.history.gathering import Gathered
 from robustcmp.history.recording import Name
 from robustcmp.history.series.segments import Indices
 from robustcmp.history.timeline import Subject
-from robustcmp.judge.profile import number_or_text
 from robustcmp.model.keys import StateKey, axes_text
-from robustcmp.model.measurements import BYTES, Device, same_model
+from robustcmp.model.measurements import BYTES
 from robustcmp.model.renames import Renames
 from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
@@ -41,7 +40,7 @@ class Roster:
 
 def make_roster(found: Gathered, request: Request) -> Roster:
     used: set[object] = set()
-    names = _renamed(_with_steady_names(found), request.renames, used)
+    names = _renamed(found.names, request.renames, used)
     if request.renames:
         _require_apart(found, names)
     if selection := request.selection:
@@ -50,7 +49,7 @@ def make_roster(found: Gathered, request: Request) -> Roster:
         catalogue = {(name.benchmark, axis) for name in chosen for axis in (None, *name.axes)}
         selection = selection.among(catalogue)
         selection.require_matches(catalogue)
-    states = list(map(_state_key, names))
+    states = [name.key for name in names]
     has_processor = {
         key for key, name in zip(states, names, strict=True) if name.quantity == PROCESSOR
     }
@@ -103,11 +102,6 @@ def _quantity(timing: str, name: Name, has_processor: bool) -> str:
     return "cpu" if timing == "gpu" and name.device is None else timing
 
 
-def _state_key(name: Name) -> tuple[object, ...]:
-    axes = frozenset([(axis.name, number_or_text(axis.value)) for axis in name.axes])
-    return name.file, name.benchmark, axes, name.occurrence, name.device and name.device.name
-
-
 def _subject(name: Name, metric: str | None) -> Subject:
     return Subject(
         file=name.file,
@@ -119,42 +113,6 @@ def _subject(name: Name, metric: str | None) -> Subject:
         device=name.device.name if name.device else None,
         metric=metric,
     )
-
-
-def _with_steady_names(found: Gathered) -> list[Name]:
-    """Each GPU model, and each program that was given as a single file, by its newest name."""
-    files: dict[str | None, str] = {}
-    for name in found.names:
-        if not name.in_folder:
-            files.setdefault(name.program, name.file)
-    if len(set(files.values())) < len(files):
-        for reading in found.readings:
-            own = (found.names[place] for place in np.unique(reading.names))
-            programs = {name.program for name in own if not name.in_folder}
-            if len({files[program] for program in programs}) < len(programs):
-                files = {program: program or file for program, file in files.items()}
-                break
-    models: list[Device] = []
-    spellings: dict[tuple[object, ...], Device] = {}
-
-    def model(device: Device) -> Device:
-        if (key := (device.name, *device.properties.items())) not in spellings:
-            twin = next((known for known in models if same_model(known, device)), None)
-            if twin is None:
-                # Slices of one card bear its name, and differ only in their properties.
-                namesakes = sum(known.name.startswith(device.name) for known in models)
-                title = f"{device.name} #{namesakes + 1}" if namesakes else device.name
-                models.append(twin := Device(0, title, device.properties))
-            spellings[key] = twin
-        return spellings[key]
-
-    return [
-        name._replace(
-            file=name.file if name.in_folder else files[name.program],
-            device=name.device and model(name.device),
-        )
-        for name in found.names
-    ]
 
 
 def _renamed(names: list[Name], renames: Renames, used: set[object]) -> list[Name]:
@@ -179,8 +137,8 @@ def _renamed(names: list[Name], renames: Renames, used: set[object]) -> list[Nam
 def _require_apart(found: Gathered, renamed: Sequence[Name]) -> None:
     """Two states of one point must not become one series, where they would pass for reruns."""
     old, new = (
-        np.array([keys.setdefault(_state_key(name), len(keys)) for name in names])
-        for names, keys in ((_with_steady_names(found), dict[object, int]()), (renamed, {}))
+        np.array([keys.setdefault(name.key, len(keys)) for name in names])
+        for names, keys in ((found.names, dict[object, int]()), (renamed, {}))
     )
     for reading in found.readings:
         distinct = reading.names[np.unique(old[reading.names], return_index=True)[1]]
