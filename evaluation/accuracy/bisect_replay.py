@@ -5,7 +5,7 @@
 The search and the rule for rounds are the real ones; only git and the processes are left out. A
 round takes two different recordings of one unchanged suite on one card. From a random commit on,
 the times of one random benchmark are multiplied by 1.05. Recordings cannot be run at once, so
-CPU-only rows are measured in turn, which is far noisier than what a real search does.
+CPU-only rows are interleaved, which is far noisier than what a real search does.
 """
 
 import argparse

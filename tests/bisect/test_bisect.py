@@ -19,7 +19,7 @@ from robustcmp.output.document import Medium
 # The program's last argument is the result's path. The first word of a commit names its result.
 PROGRAM = 'for last; do :; done; exec cp "results/$(cat built).json" "$last"\n'
 BUILD = "! grep broken file && cut -d' ' -f1 file > built"
-SEARCH = ("--build", BUILD, "--command", "sh bench.sh", "--out", "hunt")
+SEARCH = ("--build", BUILD, "--command", "sh bench.sh", "--out", "search")
 TIMES = {"fast": (100e-6, 200e-6), "slow": (110e-6, 200e-6), "slower": (110e-6, 240e-6)}
 
 
@@ -43,7 +43,9 @@ def history(tmp_path, monkeypatch):
 
 
 def bisect(good, bad, **options):
-    return robustcmp.bisect(good, bad, "sh bench.sh", **{"build": BUILD, "out": "hunt", **options})
+    return robustcmp.bisect(
+        good, bad, "sh bench.sh", **{"build": BUILD, "out": "search", **options}
+    )
 
 
 def test_the_command_names_the_commit_past_those_that_do_not_build_or_run(history, command):
@@ -100,7 +102,7 @@ def test_a_stored_search_of_version_1_resumes_without_building(tmp_path, monkeyp
     stored = Path(__file__).parents[1] / "stored"
     git(tmp_path, "clone", stored / "bisect-1.bundle", "clone")
     monkeypatch.chdir(tmp_path / "clone")
-    shutil.copytree(stored / "bisect-1", "hunt")
+    shutil.copytree(stored / "bisect-1", "search")
     found = bisect("HEAD~3", "HEAD", resume=True)
     assert [one.subject for one in (*found.culprits, *found.skipped)] == ["slow 3", "fast broken"]
     assert found.builds == json.loads((stored / "bisect-1/bisect.json").read_text())["builds"]
@@ -151,7 +153,7 @@ def test_a_failure_of_the_kept_build_blames_no_commit(history, tmp_path):
     build = f"{BUILD}; ! grep 'fast 1' file || rm ../worktree-a/built"
     with pytest.raises(RobustcmpError, match="the ref command failed"):
         bisect(commits[0], "HEAD", build=build)
-    assert json.loads((tmp_path / "hunt/bisect.json").read_text())["skipped"] == {}
+    assert json.loads((tmp_path / "search/bisect.json").read_text())["skipped"] == {}
 
 
 def test_a_subject_stays_text_in_the_summary(history, command, monkeypatch, tmp_path):
@@ -192,8 +194,8 @@ def test_only_first_parents_are_searched(history):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("--out", "hunt"), "give --command or --programs"),
-        ((*SEARCH, "-o", "hunt/bisect.json"), "would overwrite the search"),
+        (("--out", "search"), "give --command or --programs"),
+        ((*SEARCH, "-o", "search/bisect.json"), "would overwrite the search"),
         ((*SEARCH, "--out", "results"), "but no search; choose a new folder"),
         ((*SEARCH, "--rule", "legacy"), "robustcmp bisect"),
     ],

@@ -39,7 +39,7 @@ def test_only_short_cpu_samples_whose_stalls_did_not_change_suit_a_duet():
         assert not after((short, other)).suits_duet
 
 
-def test_duets_are_not_pooled_with_the_round_in_turn():
+def test_duets_are_not_pooled_with_the_interleaved_round():
     first, duet = (host_run(100), host_run(92)), (host_run(100), host_run(105))
     assert after(first, duet).verdict().schedule == "in_turn"
     verdict = after(first, *[duet] * 4).verdict()
@@ -62,7 +62,7 @@ def test_preempted_samples_change_neither_the_time_nor_the_shape():
 @pytest.mark.parametrize(
     "shared", [host_run(100, 0.4), host_run(400)], ids=["preempted", "threads"]
 )
-def test_a_row_that_sharing_a_core_distorts_goes_back_to_rounds_in_turn(shared):
+def test_a_row_that_sharing_a_core_distorts_goes_back_to_interleaved_rounds(shared):
     first, duet = (host_run(100), host_run(104)), (shared, shared)
     assert after(first, duet).suits_duet
     progress = after(first, duet, duet)

@@ -30,7 +30,7 @@ def test_an_open_cpu_row_is_settled_by_duets_alone(command, unchanged):
     assert "round 2 of at most 20, both sides at once" in command(*unchanged, "--", *CALL).err
     (row,) = robustcmp.compare("out").rows
     assert (row.status, row.schedule, row.change) == ("SAME", "duet", 0)
-    assert row.cmp.runs == len(paired_runs()) - 1  # the round in turn is not among them
+    assert row.cmp.runs == len(paired_runs()) - 1  # the interleaved round is not among them
     assert "Measured with both sides at once on one core" in row.message
     logs = [log.read_text() for log in Path("out/round-02").glob("*.log")]
     assert [re.search("on cores (.*)", log)[1] for log in logs] == [str(max(allowed))] * 2
@@ -50,9 +50,9 @@ def test_the_sides_of_a_duet_run_at_the_same_time(replay):
 def test_gpu_rows_are_never_part_of_a_duet(command, unchanged):
     command(*unchanged, "--max-rounds", "2", "--", *CALL, *TRANSFER)
     assert schedules() == [(1, "in_turn"), (2, "duet"), (2, "in_turn")]
-    _, duet, in_turn = (run["commands"]["ref"] for run in paired_runs())
+    _, duet, interleaved = (run["commands"]["ref"] for run in paired_runs())
     assert "transfer" not in duet
-    assert "api_latency" not in in_turn
+    assert "api_latency" not in interleaved
 
 
 def test_duets_can_be_turned_off_for_the_rest_of_a_run(command, unchanged):
@@ -62,7 +62,9 @@ def test_duets_can_be_turned_off_for_the_rest_of_a_run(command, unchanged):
     assert robustcmp.compare("out").rows[0].schedule == "in_turn"
 
 
-def test_a_program_that_cannot_run_twice_at_once_goes_on_in_turn(command, unchanged, monkeypatch):
+def test_a_program_that_cannot_run_twice_at_once_goes_on_interleaved(
+    command, unchanged, monkeypatch
+):
     monkeypatch.setenv("REPLAY_FAULT", "2cmp-duet:fail")
     status, _, err = command(*unchanged, "--max-rounds", "3", "--", *CALL)
     assert (status, "the sides ran in turn from then on" in err) == (0, True)

@@ -1,4 +1,4 @@
-"""The rule for rounds, and its error rates under repeated looks."""
+"""The rule for rounds, and its error rates under interim analyses."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from evaluation.accuracy import looks
+from evaluation.accuracy import sequential_errors as simulation
 from robustcmp.judge.decide import judge_pair
 from robustcmp.judge.evidence import Prior
 from robustcmp.judge.noise import DEFAULT_MODEL
@@ -20,7 +20,7 @@ from robustcmp.stats.sequential import MAX_ANALYSES, alpha_at_analysis, overall_
 
 
 def timed(microseconds):
-    return looks.measurement(microseconds * 1e-6, 0.005)
+    return simulation.measurement(microseconds * 1e-6, 0.005)
 
 
 def after(*rounds):
@@ -33,19 +33,19 @@ def after(*rounds):
 
 
 @pytest.mark.parametrize("overall", [0.005, 0.05, 0.15, 0.25])
-def test_all_looks_together_err_as_often_as_was_asked(overall):
+def test_all_analyses_together_err_as_often_as_was_asked(overall):
     count = np.arange(1, MAX_ANALYSES + 1)
     scores = np.random.default_rng(0).normal(size=(60_000, MAX_ANALYSES)).cumsum(1) / np.sqrt(count)
-    bounds = norm.isf([alpha_at_analysis(overall, look) for look in count])
+    bounds = norm.isf([alpha_at_analysis(overall, analysis) for analysis in count])
     error = np.sqrt(overall / len(scores))
     assert (scores > bounds).any(axis=1).mean() == pytest.approx(overall, abs=3 * error)
 
 
 @given(st.floats(1e-9, 0.5), st.integers(1, MAX_ANALYSES))
-def test_the_corrected_p_value_is_the_level_at_which_the_look_would_tell(overall, look):
-    at_look = alpha_at_analysis(overall, look)
-    assert at_look < overall
-    assert overall_p_value(at_look, look) == pytest.approx(overall)
+def test_the_corrected_p_value_is_the_level_at_which_the_analysis_would_tell(overall, analysis):
+    at_analysis = alpha_at_analysis(overall, analysis)
+    assert at_analysis < overall
+    assert overall_p_value(at_analysis, analysis) == pytest.approx(overall)
 
 
 @pytest.mark.parametrize(
@@ -59,10 +59,10 @@ def test_the_corrected_p_value_is_the_level_at_which_the_look_would_tell(overall
 )
 def test_simulated_error_rates_hold_and_need_the_correction(wrong, change, settings, allowed):
     rows = 120
-    case = wrong, change, settings, looks.heavy, rows
-    _, ever = looks.error_rates(*case)
-    with looks.uncorrected():
-        _, without = looks.error_rates(*case)
+    case = wrong, change, settings, simulation.heavy, rows
+    _, ever = simulation.error_rates(*case)
+    with simulation.uncorrected():
+        _, without = simulation.error_rates(*case)
     assert 0 < ever <= allowed + 2 * np.sqrt(allowed * (1 - allowed) / rows) < without
 
 

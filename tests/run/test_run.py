@@ -504,10 +504,10 @@ def test_rounds_allow_for_two_cards_when_told_so(replay):
     [
         ({"version": 3}, "upgrade it"),
         ({"rounds": []}, "holds no finished round"),
-        ({"rounds": [{}]}, "is damaged"),
-        ({"max_rounds": 0}, "is damaged"),
-        ({"filters": None}, "is damaged"),
-        ({"recipe": {"commands": None}}, "is damaged"),
+        ({"rounds": [{}]}, "is a damaged run folder"),
+        ({"max_rounds": 0}, "is a damaged run folder"),
+        ({"filters": None}, "is a damaged run folder"),
+        ({"recipe": {"commands": None}}, "is a damaged run folder"),
     ],
 )
 def test_a_folder_that_cannot_be_judged_says_why(change, message):

@@ -8,6 +8,7 @@ from repositories import commit, git
 
 from robustcmp import RobustcmpError
 from robustcmp.run import worktrees
+from robustcmp.support.git import commit_of
 
 
 @pytest.fixture
@@ -20,33 +21,33 @@ def checkout(tmp_path, monkeypatch):
 def test_a_commit_is_found_by_its_message(checkout):
     wanted = commit(checkout, "Unroll the loop")
     commit(checkout, "last")
-    assert worktrees.commit_of(":/Unroll the") == wanted
-    assert worktrees.commit_of("HEAD^{/Unroll}") == wanted
+    assert commit_of(":/Unroll the") == wanted
+    assert commit_of("HEAD^{/Unroll}") == wanted
 
 
 @pytest.mark.parametrize("revision", ["mian", "^HEAD", "HEAD:file", "--all", "HEAD..HEAD", ""])
 def test_what_names_no_commit_is_refused(checkout, revision):
     with pytest.raises(RobustcmpError, match="git knows no commit"):
-        worktrees.commit_of(revision)
+        commit_of(revision)
 
 
 def test_a_name_must_mean_one_commit(checkout):
     tagged = commit(checkout, "tagged")
     git(checkout, "tag", "-a", "-m", "A release", "v1")
     git(checkout, "branch", "v1")
-    assert worktrees.commit_of("v1") == tagged
+    assert commit_of("v1") == tagged
 
     branched = commit(checkout, "branched")
     git(checkout, "branch", "-f", "v1")
     with pytest.raises(RobustcmpError, match="write refs/tags/v1~ or refs/heads/v1~"):
-        worktrees.commit_of("v1~")
-    assert worktrees.commit_of("refs/tags/v1") == tagged
-    assert worktrees.commit_of("heads/v1") == branched
+        commit_of("v1~")
+    assert commit_of("refs/tags/v1") == tagged
+    assert commit_of("heads/v1") == branched
 
 
 def test_switching_keeps_what_was_built(checkout, tmp_path):
     second = commit(checkout, "second")
-    tree = worktrees.check_out(worktrees.commit_of("HEAD~"), tmp_path / "tree")
+    tree = worktrees.check_out(commit_of("HEAD~"), tmp_path / "tree")
     (tree / "built").touch()
     (tree / "file").write_text("changed by the build")
 
@@ -57,7 +58,7 @@ def test_switching_keeps_what_was_built(checkout, tmp_path):
 
 
 def test_a_damaged_worktree_never_switches_the_checkout_around_it(checkout):
-    first, second = worktrees.commit_of("HEAD"), commit(checkout, "second")
+    first, second = commit_of("HEAD"), commit(checkout, "second")
     tree = worktrees.check_out(second, checkout / "out/tree")
     (tree / ".git").unlink()
     with pytest.raises(RobustcmpError, match="git failed"):
@@ -79,7 +80,7 @@ def with_library(checkout, tmp_path):
 
 
 def test_submodules_come_from_the_users_clones(with_library, tmp_path):
-    old = worktrees.commit_of("HEAD")
+    old = commit_of("HEAD")
     commit(with_library / "third party/library", "never pushed")
     new = commit(with_library, "Update the library")
     for remote in "inner", "library":
@@ -108,22 +109,22 @@ def test_a_submodule_that_the_user_lacks_is_fetched_if_it_can_be(
         shutil.rmtree(tmp_path / "library")
     config = Path(".git/config").read_bytes()
 
-    tree = worktrees.check_out(worktrees.commit_of("HEAD"), tmp_path / "tree")
+    tree = worktrees.check_out(commit_of("HEAD"), tmp_path / "tree")
 
     assert (tree / "third party/library/inner/file").exists() == is_reachable
     assert Path(".git/config").read_bytes() == config
 
 
 def test_a_submodule_is_never_left_at_another_commit(with_library, tmp_path):
-    tree = worktrees.check_out(worktrees.commit_of("HEAD"), tmp_path / "tree")
+    tree = worktrees.check_out(commit_of("HEAD"), tmp_path / "tree")
     git(with_library, "update-index", "--cacheinfo", f"160000,{'1' * 40},third party/library")
     git(with_library, "commit", "-m", "Point at a lost commit")
 
     with pytest.raises(RobustcmpError, match="third party/library"):
-        worktrees.switch(worktrees.commit_of("HEAD"), tree)
+        worktrees.switch(commit_of("HEAD"), tree)
     assert not (tree / "third party/library/file").exists()
 
-    worktrees.switch(worktrees.commit_of("HEAD~"), tree)
+    worktrees.switch(commit_of("HEAD~"), tree)
     assert (tree / "third party/library/file").read_text() == "old"
 
 
@@ -135,6 +136,6 @@ def test_a_commit_that_the_users_clone_lacks_comes_from_its_remote(
     git(with_library, "update-index", "--cacheinfo", f"160000,{newer},third party/library")
     git(with_library, "commit", "-m", "Update the library")
 
-    tree = worktrees.check_out(worktrees.commit_of("HEAD"), tmp_path / "tree")
+    tree = worktrees.check_out(commit_of("HEAD"), tmp_path / "tree")
 
     assert (tree / "third party/library/file").read_text() == "newer"

@@ -30,9 +30,9 @@ def build_parser(program: str) -> ArgumentParser:
         "Each step builds a commit in a worktree, and measures it against a kept build in rounds.\n"
         "Arguments after -- go to the program: a -b or -a there chooses what is run.\n\n"
         "exit status: 0 searched, whatever was found; 1 bad input, or an end failed; 2 bad usage",
-        f"  {program} v1.2 main --build 'make -j' --command build/reduce --out hunt -- -b sum\n"
-        f"  {program} v1.2 main --build 'make -j' --programs 'bin/*.bench' --out hunt --budget 1h\n"
-        f"  {program} HEAD~20 HEAD --command 'python bench.py' --out hunt -o culprits.json\n",
+        f"  {program} v1.2 main --build 'make -j' --command build/reduce --out out -- -b sum\n"
+        f"  {program} v1.2 main --build 'make -j' --programs 'bin/*.bench' --out out --budget 1h\n"
+        f"  {program} HEAD~20 HEAD --command 'python bench.py' --out out -o culprits.json\n",
     )
     parser.usage = f"{program} GOOD BAD [options] --out FOLDER [-- PROGRAM_OPTION ...]"
     parser.add_argument("good", metavar="GOOD", help="a revision from before the change")

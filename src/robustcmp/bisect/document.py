@@ -13,9 +13,9 @@ from robustcmp.findings.names import Names
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row, Status
 from robustcmp.output.document import Document, Medium
-from robustcmp.run.worktrees import short_hash
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
+from robustcmp.support.git import short_hash
 
 _MOST_LISTED = 10  # rows or commits in one list; the JSON holds all
 _LONGEST_NAME = 100

@@ -1,23 +1,19 @@
 """A bisect folder's record of what was asked and tried. Each step is a run folder of its own."""
 
-import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from robustcmp.errors import RobustcmpError
 from robustcmp.run.experiment import SIDES, Experiment
 from robustcmp.run.manifest import Manifest
 from robustcmp.run.recognition import holds_rounds
 from robustcmp.run.workspace import FolderLayout, Workspace
-from robustcmp.run.worktrees import short_hash
-from robustcmp.support.files import load_document, write_whole
-from robustcmp.support.formats import convert
+from robustcmp.support.files import write_whole
+from robustcmp.support.formats import Format
+from robustcmp.support.git import short_hash
 
-FORMAT = "robustcmp-bisect-folder"
-VERSION = 1
 # The worktrees' names are equally long, because a path's length can move a program's times.
 BISECT_FOLDER = FolderLayout("search", "bisect.json", ("step-*",), ("worktree-a", "worktree-b"))
 
@@ -44,19 +40,15 @@ class BisectRecord:
     builds: Annotated[int, Meta(ge=0)] = 0
 
     def save(self, folder: Path) -> None:
-        document = {"format": FORMAT, "version": VERSION, **asdict(self)}
-        write_whole(folder / BISECT_FOLDER.record, json.dumps(document, indent=1) + "\n")
+        write_whole(folder / BISECT_FOLDER.record, FORMAT.to_json(asdict(self)))
 
     @classmethod
-    def open(cls, workspace: Workspace, experiment: Experiment) -> Self:
+    def open(cls, workspace: Workspace, experiment: Experiment) -> "BisectRecord":
         """The record to go on with. If nothing was measured, a mended command starts afresh."""
         assert experiment.commits is not None
         if workspace.has_record:
-            path, first = workspace.folder / BISECT_FOLDER.record, step_folder(workspace.folder, 1)
-            try:
-                record = convert(load_document(path, FORMAT, VERSION), cls)
-            except ValueError as error:
-                raise RobustcmpError(f"{path}: is damaged ({error})") from None
+            record = FORMAT.read(workspace.folder / BISECT_FOLDER.record)
+            first = step_folder(workspace.folder, 1)
             if len(record.steps) > 1 or holds_rounds(first):
                 workspace.require_resumable(_change(Manifest.read(first).experiment, experiment))
                 return record
@@ -69,6 +61,9 @@ class BisectRecord:
             "build": experiment.build,
         }
         return cls(question)
+
+
+FORMAT = Format("robustcmp-bisect-folder", 1, "bisect folder", BisectRecord)
 
 
 def _change(old: Experiment, new: Experiment) -> str | None:

@@ -1,4 +1,4 @@
-"""What a search through commits found, as plain data for its displays and its export."""
+"""The commits that a bisection searches, what it found among them, and its JSON."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -7,21 +7,24 @@ from typing import TypeAlias
 from robustcmp._version import __version__
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import Finding, as_documents
+from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row
-from robustcmp.run.worktrees import commit_of, git, short_hash
 from robustcmp.support import units
-from robustcmp.support.escaping import json_text, plain, shorten
+from robustcmp.support.escaping import plain, shorten
+from robustcmp.support.formats import Format
+from robustcmp.support.git import commit_of, git, short_hash
 from robustcmp.support.plain import to_plain
 
-# What a row is known by from one pair of commits to the next.
-RowKey: TypeAlias = tuple[str | None, str, str, int, int | None, str]
+RowKey: TypeAlias = tuple[StateKey, str]  # with the timing
+
+FORMAT: Format[None] = Format("robustcmp-bisection", 1, "bisection")
 
 _LONGEST_SUBJECT = 72
 _NAMED_IN_HEADLINE = 3
 
 
 def key_of(row: Row) -> RowKey:
-    return row.file, row.benchmark, row.state, row.occurrence, row.cmp_device, row.timing
+    return StateKey.of_row(row), row.timing
 
 
 class Cause(StrEnum):
@@ -107,14 +110,8 @@ class BisectOutcome:
         return "; ".join(parts) + "."
 
 
-FORMAT = "robustcmp-bisection"
-VERSION = 1
-
-
 def to_json(outcome: BisectOutcome) -> str:
     document = {
-        "format": FORMAT,
-        "version": VERSION,
         "robustcmp_version": __version__,
         "headline": outcome.headline,
         **to_plain(replace(outcome, culprits=())),
@@ -124,7 +121,7 @@ def to_json(outcome: BisectOutcome) -> str:
             for culprit in outcome.culprits
         ],
     }
-    return json_text(document, indent=1) + "\n"
+    return FORMAT.to_json(document)
 
 
 def first_parents(good: str, bad: str) -> tuple[list[Commit], list[str]]:

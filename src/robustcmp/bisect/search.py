@@ -107,7 +107,7 @@ class _Search:
         result.ranges = _joined(result.ranges)
         return result
 
-    def _ask(
+    def _measure_span(
         self, purpose: Purpose, span: Span, is_open: Callable[[Row], bool], suspects: int = 0
     ) -> Rows:
         def is_worth_a_round(row: Row) -> bool:
@@ -121,7 +121,7 @@ class _Search:
 
     def _ends(self, last: int) -> Span:
         result = self._result
-        rows = self._ask(Purpose.ENDS, Span(0, last, {}), lambda row: True)
+        rows = self._measure_span(Purpose.ENDS, Span(0, last, {}), lambda row: True)
         result.followed = first = _changed(rows)
         span = Span(0, last, first)
         if not first:
@@ -130,8 +130,8 @@ class _Search:
         def is_open(row: Row) -> bool:
             return key_of(row) in first and allows_both(row, 0, level_of(first[key_of(row)]))
 
-        self._bounds = _each_row(span)
-        again = self._ask(Purpose.REPEAT, span, is_open)
+        self._bounds = _by_row(span)
+        again = self._measure_span(Purpose.REPEAT, span, is_open)
         result.unrepeated = {
             key: row for key, row in first.items() if key in again and _refutes(again[key], row)
         }
@@ -140,9 +140,9 @@ class _Search:
 
     def _explain(self, span: Span) -> None:
         """Find one suspect in the span, and leave smaller spans for what it does not explain."""
-        self._bounds = _each_row(span)
+        self._bounds = _by_row(span)
         suspect = self._narrow(span)
-        check = self._ask(
+        check = self._measure_span(
             Purpose.CONFIRM, suspect, lambda row: key_of(row) in span.rows or has_changed(row)
         )
         followed = {key: row for key, row in check.items() if key in span.rows}
@@ -159,7 +159,7 @@ class _Search:
                 self._result.culprits.append(found)
             else:
                 self._result.ranges.append((found, Cause.SKIPPED))
-        self._chase(span, _Part(suspect.before, suspect.after, check, explained))
+        self._search_remainder(span, _Part(suspect.before, suspect.after, check, explained))
 
     def _narrow(self, span: Span) -> Span:
         """Halve the span until only unusable commits, if any, lie between its ends."""
@@ -173,7 +173,7 @@ class _Search:
 
         while (middle := _middle(before, after, unusable)) is not None:
             try:
-                probe = self._ask(
+                probe = self._measure_span(
                     Purpose.PROBE, span._replace(after=middle), is_open, after - before
                 )
             except UnusableCommitError:
@@ -200,7 +200,7 @@ class _Search:
                 elif shows_little_of(probe[key], whole):
                     self._bounds[key] = span._replace(before=middle)
 
-    def _chase(self, span: Span, suspect: _Part) -> None:
+    def _search_remainder(self, span: Span, suspect: _Part) -> None:
         """Measure both sides of the suspect, for as long as part of a change is unexplained."""
 
         def is_open(row: Row) -> bool:
@@ -212,14 +212,14 @@ class _Search:
         for before, after in (suspect.after, span.after), (span.before, suspect.before):
             rests = _remainders(span, parts)
             rows = {key: span.rows[key] for key in rests}
-            self._bounds = _each_row(span._replace(rows=rows))
+            self._bounds = _by_row(span._replace(rows=rows))
             if rests and before < after:
-                side = self._ask(Purpose.REMAINDER, Span(before, after, rows), is_open)
+                side = self._measure_span(Purpose.REMAINDER, Span(before, after, rows), is_open)
                 changed = {key: row for key, row in _changed(side).items() if key in rests}
                 parts.append(_Part(before, after, side, changed))
                 self._pending.append(Span(before, after, changed))
         self._bounds = {}
-        self._result.ranges += _vague_ranges(span, parts)
+        self._result.ranges += _unexplained_ranges(span, parts)
 
 
 def _remainders(span: Span, parts: list[_Part]) -> dict[RowKey, float]:
@@ -234,7 +234,7 @@ def _remainders(span: Span, parts: list[_Part]) -> dict[RowKey, float]:
     return rests
 
 
-def _vague_ranges(span: Span, parts: list[_Part]) -> Iterator[tuple[Span, Cause]]:
+def _unexplained_ranges(span: Span, parts: list[_Part]) -> Iterator[tuple[Span, Cause]]:
     """Where each change may lie that no part of the span accounts for."""
     for key, rest in _remainders(span, parts).items():
         possible = [
@@ -273,7 +273,7 @@ def _refutes(again: Row, first: Row) -> bool:
     return again.status is not first.status and shows_little_of(again, level_of(first))
 
 
-def _each_row(span: Span) -> dict[RowKey, Span]:
+def _by_row(span: Span) -> dict[RowKey, Span]:
     return {key: span._replace(rows={key: row}) for key, row in span.rows.items()}
 
 

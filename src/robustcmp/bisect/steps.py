@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from robustcmp.bisect.search import Purpose, Rows, Step, UnusableCommitError
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.keys import StateKey
 from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Row
 from robustcmp.run.experiment import Experiment
@@ -20,7 +21,7 @@ from robustcmp.run.manifest import Manifest
 from robustcmp.run.recognition import is_run_folder
 from robustcmp.run.runner import Runner
 from robustcmp.run.workspace import Workspace
-from robustcmp.run.worktrees import short_hash
+from robustcmp.support.git import short_hash
 from robustcmp.support.process import OutOfTimeError, ProgramError
 
 _ACTIVITIES = {
@@ -126,8 +127,7 @@ class StepRunner:
     def _manifest(self, step: Step, is_narrowed: bool) -> tuple[int, Manifest]:
         """The step's number, and its manifest: the stored one if there is something to resume."""
         commits = {"ref": self._commits[step.ref].commit, "cmp": self._commits[step.cmp].commit}
-        followed = repr((is_narrowed, sorted(map(repr, step.rows)))).encode()
-        stored = StoredStep(step.purpose, **commits, rows=hashlib.sha256(followed).hexdigest()[:16])
+        stored = StoredStep(step.purpose, **commits, rows=_digest(step.rows, is_narrowed))
         is_known = stored in self._record.steps
         if not is_known:
             self._record.steps.append(stored)
@@ -170,16 +170,20 @@ class StepRunner:
         return UnusableCommitError()
 
 
+def _digest(rows: Rows, is_narrowed: bool) -> str:
+    """A stored step is found again by this, so it is part of the folder's format."""
+    names = (
+        (row.file, row.benchmark, row.state, row.occurrence, row.cmp_device, row.timing)
+        for row in rows.values()
+    )
+    return hashlib.sha256(repr((is_narrowed, sorted(map(repr, names)))).encode()).hexdigest()[:16]
+
+
 def _relabeller(followed: Rows, renames: Renames) -> Callable[[Row], Row]:
     """Gives a row from before a renaming the name of the one followed row that it became."""
-    names, ignored = renames
 
-    def new_name(row: Row) -> Hashable:
-        axes = {
-            names.get(axis, axis): value for axis, value in row.axes.items() if axis not in ignored
-        }
-        benchmark = names.get(row.benchmark, row.benchmark)
-        return row.file, benchmark, frozenset(axes.items()), row.occurrence, row.cmp_device
+    def new_name(row: Row) -> StateKey:
+        return renames.assumed(StateKey.of_row(row).without(renames.ignored_axes))
 
     by_new_name = defaultdict(list)
     for row in followed.values() if renames else ():

@@ -11,7 +11,7 @@ from robustcmp.history.events import short_commit
 from robustcmp.history.gathering import default_point
 from robustcmp.history.store import Store
 from robustcmp.model.points import Point
-from robustcmp.run import worktrees
+from robustcmp.support.git import commit_of
 from robustcmp.support.paths import PathLike, Runs, as_paths
 
 
@@ -107,6 +107,6 @@ def _resolved(revision: str, *, quietly: bool = False) -> str | None:
     if re.fullmatch(r"[0-9a-fA-F]{7,}", revision):
         return revision.lower()
     try:
-        return worktrees.commit_of(revision)
+        return commit_of(revision)
     except RobustcmpError:
         return None if quietly else revision

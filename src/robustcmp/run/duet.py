@@ -1,7 +1,7 @@
 """Which rows can be measured at once on one core, and which of those samples can be trusted.
 
-A host's speed changes within seconds, so two processes that run in turn meet different hosts. Two
-that share a core swap places every few milliseconds, and meet the same one. The price is that a
+A host's speed changes within seconds, so two consecutive processes meet different conditions. Two
+that share a core swap places every few milliseconds, and meet the same ones. The price is that a
 sample in which they swap also holds the other side's time slice.
 """
 
@@ -21,7 +21,7 @@ from robustcmp.stats.repeats import Noise
 # drift apart and measure a state at different moments.
 SECONDS_A_STATE = 0.2
 
-# A duet keeps at most this share of the noise that the same runs would have in turn.
+# A duet keeps at most this share of the noise that the same runs would have if interleaved.
 NOISE_LEFT = 0.5
 
 # Linux's time slice is 3 to 4 ms on a machine with eight cores or more, and never under 0.7 ms.
@@ -31,7 +31,7 @@ _SHORTEST_TIME_SLICE = 0.7e-3
 _MOST_PREEMPTED = 0.3
 
 # A duet mistakes a benchmark's own long stalls for preemption, so it cannot see them change. A row
-# stays in turn if its stalls add this much more to one side's mean than to the other's.
+# stays interleaved if its stalls add this much more to one side's mean than to the other's.
 _MOST_CHANGE_IN_STALLS = 0.05
 
 # A benchmark with several threads takes at least twice as long on one core, and would then hide a
@@ -39,8 +39,13 @@ _MOST_CHANGE_IN_STALLS = 0.05
 _MOST_SLOWDOWN = 1.8
 
 
+class Schedule(StrEnum):
+    INTERLEAVED = "in_turn"  # one after the other
+    DUET = "duet"  # at once on one core, so that both meet the same host
+
+
 def suits_duet(ref: Measurement, cmp: Measurement) -> bool:
-    """Judged by a round in turn. Two GPU states would share the card, so they never suit."""
+    """Judged by an interleaved round. Two GPU states would share the card, so they never suit."""
     stalling = []
     for run in ref, cmp:
         if run.state.device is not None or run.times is None or not has_samples(run):
@@ -78,8 +83,3 @@ def _summarise(times: Floats) -> Summary:
     least, q1, median, q3, most = np.quantile(times, [0, 0.25, 0.5, 0.75, 1]).tolist()
     mean, stdev = float(times.mean()), float(times.std(ddof=1))
     return Summary(len(times), mean, stdev, stdev / mean, least, most, q1, median, q3, q3 - q1)
-
-
-class Schedule(StrEnum):
-    INTERLEAVED = "in_turn"  # one after the other
-    DUET = "duet"  # at once on one core, so that both meet the same host

@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.readers.programs import Command, check_command, find_programs, split_command
-from robustcmp.run import worktrees
+from robustcmp.support.git import commit_of, has_uncommitted_changes, is_in_checkout, short_hash
 from robustcmp.support.paths import PathLike
 
 SIDES = ("ref", "cmp")
@@ -76,7 +76,7 @@ class Experiment:
         for command in whole.values():
             check_command(command)
         suite = Suite(patterns, folders or None, words) if patterns else None
-        commits = dict(zip(SIDES, map(worktrees.commit_of, git), strict=True)) if git else None
+        commits = dict(zip(SIDES, map(commit_of, git), strict=True)) if git else None
         experiment = cls(own if suite else whole, commits, build, suite=suite)
         if commits:
             return experiment
@@ -111,15 +111,15 @@ class Experiment:
             return
         ref, cmp = (self.commands[side] for side in SIDES)
         if self.commits["ref"] == self.commits["cmp"] and ref == cmp:
-            commit = worktrees.short_hash(self.commits["ref"])
+            commit = short_hash(self.commits["ref"])
             yield f"both revisions are commit {commit}, so it is compared with itself"
         for path in _named_programs([*ref, *cmp]):
-            if Path(path).is_absolute() and worktrees.is_in_checkout(path):
+            if Path(path).is_absolute() and is_in_checkout(path):
                 yield (
                     f"{path} is your checkout's file, the same for both revisions; "
                     "name it by a relative path to run each revision's own"
                 )
-        if worktrees.has_uncommitted_changes():
+        if has_uncommitted_changes():
             yield "uncommitted changes in the checkout are not measured"
 
     def require_unchanged(self, commands: Iterable[Sequence[str]]) -> None:
@@ -143,7 +143,7 @@ class Experiment:
             if old.commands[side] != self.commands[side]:
                 return f"the {side} command was `{shlex.join(old.commands[side])}`"
         if old.commits != self.commits:
-            commits = " and ".join(map(worktrees.short_hash, (old.commits or {}).values()))
+            commits = " and ".join(map(short_hash, (old.commits or {}).values()))
             return f"it measured the commits {commits}" if commits else "it ran without git"
         if old.build != self.build:
             return (

@@ -1,6 +1,5 @@
 """A run folder's record of what was asked, what has run, and how it is judged."""
 
-import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -21,11 +20,9 @@ from robustcmp.run.experiment import SIDES, Commands, Experiment, SideName
 from robustcmp.run.recognition import MANIFEST
 from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, RoundOptions
 from robustcmp.stats.sequential import MAX_ANALYSES
-from robustcmp.support.files import load_document, write_whole
-from robustcmp.support.formats import convert
+from robustcmp.support.files import write_whole
+from robustcmp.support.formats import Format, convert
 
-FORMAT = "robustcmp-run-folder"
-VERSION = 2
 RUN_FOLDER = FolderLayout(
     "run", MANIFEST, ("noise-*.json", "round-*", "programs"), ("worktree-ref", "worktree-cmp")
 )
@@ -153,8 +150,6 @@ class Manifest:
                 write_whole(path, profile_json(request.profile))
         scopes = [[name, [one.spec for one in axes]] for name, axes in selection.scopes]
         document = {
-            "format": FORMAT,
-            "version": VERSION,
             "recipe": asdict(self.experiment),
             "settings": asdict(request.settings),
             "filters": {
@@ -172,19 +167,13 @@ class Manifest:
             "is_out_of_time": self.is_out_of_time,
             "programs": [asdict(program) for program in self.programs],
         }
-        write_whole(self.folder / MANIFEST, json.dumps(document, indent=1) + "\n")
+        write_whole(self.folder / MANIFEST, FORMAT.to_json(document))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        path = folder / MANIFEST
-        try:
-            document = load_document(path, FORMAT, VERSION)
-            if document["version"] == 1:
-                document |= _from_version_1(convert(document, _ManifestVersion1))
-            stored = convert(document, _StoredManifest)
+        stored = FORMAT.read(folder / MANIFEST)
+        with FORMAT.reading(folder / MANIFEST):
             request = _request(folder, stored)
-        except ValueError as error:
-            raise RobustcmpError(f"{path}: is damaged ({error})") from None
         return cls(
             folder,
             stored.recipe,
@@ -231,13 +220,17 @@ class _ManifestVersion1(Struct):
     rounds: Annotated[list[_RoundOfVersion1], Meta(max_length=MAX_ANALYSES)]
 
 
-def _from_version_1(old: _ManifestVersion1) -> dict[str, object]:
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    old = convert(document, _ManifestVersion1)
     runs = [
         PairedRun(number, one.commands, seconds=one.seconds)
         for number, one in enumerate(old.rounds, 1)
     ]
     program = ProgramPair("", old.file, old.recipe.commands, runs)
-    return {"duet": True, "programs": [asdict(program)]}
+    return document | {"duet": True, "programs": [asdict(program)]}
+
+
+FORMAT = Format("robustcmp-run-folder", 2, "run folder", _StoredManifest, [_from_version_1])
 
 
 def _request(folder: Path, stored: _StoredManifest) -> Request:

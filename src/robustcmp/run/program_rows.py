@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from robustcmp.compare.pairing import checks
 from robustcmp.compare.pairing.hosts import host_warnings
@@ -14,14 +14,8 @@ from robustcmp.compare.partial import PartialOutcome
 from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.sampling import Sampler
-from robustcmp.model.keys import StateKey
-from robustcmp.model.measurements import (
-    Measurement,
-    Result,
-    State,
-    is_time,
-    same_model,
-)
+from robustcmp.model.keys import StateKey, keys_of
+from robustcmp.model.measurements import Measurement, Result, State, is_time, same_model
 from robustcmp.model.rows import Row
 from robustcmp.readers.registry import read_result
 from robustcmp.run.duet import SECONDS_A_STATE, Schedule
@@ -35,17 +29,15 @@ from robustcmp.support import units
 _SETUP_SECONDS = 0.02
 
 
-class _Address(NamedTuple):
-    """Finds a state again in a later run of its own side, whatever the other side calls it."""
+_FEWEST_FOR_OUTLIER = 3  # of two rounds that disagree, neither is the outlier
 
-    coordinates: StateKey
-    device: int | None
-    occurrence: int
-    twins: int  # states that look alike are told apart by their order, so all of them must run
+# Finds a state again in a later run of its own side, whatever the other side calls it. States that
+# look alike are told apart by their order, so the key comes with their number, which must match.
+_Address: TypeAlias = tuple[StateKey, int]
 
 
 @dataclass(slots=True, eq=False)
-class _Entry:
+class _TrackedRow:
     pair: Pair  # of the first round
     addresses: Sequence[_Address]  # by side
     row: Row
@@ -68,7 +60,7 @@ class OpenRow(NamedTuple):
     pair: ProgramPair
     row: Row
     title: str
-    coordinates: Mapping[str, StateKey]  # as each side's program names the state
+    keys: Mapping[str, StateKey]  # as each side's program names the state
     suits_duet: bool
     seconds: float  # for one round
     rounds_needed: float
@@ -83,11 +75,11 @@ class ProgramRows:
         self.program = program
         self.rounds = 0
         self._part = PartialOutcome()  # all but the rows
-        self._incidents = Incidents(program)
+        self._incidents = _Incidents(program)
         self._folder = folder
         self._request = request
         self._max_rounds = max_rounds
-        self._entries: list[_Entry] = []
+        self._entries: list[_TrackedRow] = []
         self._first: Sequence[Result] = ()
         self._judged = 0  # how many of the program's runs
         self._pace = 0.0  # seconds for each unit of an entry's weight
@@ -113,7 +105,7 @@ class ProgramRows:
                 self.program,
                 row,
                 entry.title,
-                {side: at.coordinates for side, at in zip(SIDES, entry.addresses, strict=True)},
+                {side: at[0].bare() for side, at in zip(SIDES, entry.addresses, strict=True)},
                 progress.suits_duet and not failures,
                 SECONDS_A_STATE if is_duet else self._pace * entry.weight,
                 progress.rounds_needed,
@@ -165,7 +157,9 @@ class ProgramRows:
             progress.add(run.round, one, other)
             own = [addresses[id(recorded.state)] for recorded in recordings]
             row = self._row(pair, progress)
-            self._entries.append(_Entry(pair, own, row, None if progress.is_settled else progress))
+            self._entries.append(
+                _TrackedRow(pair, own, row, None if progress.is_settled else progress)
+            )
             if run.is_finished:
                 self._incidents.note_thrown(run.round, one.state, other.state)
         self._part.warnings += sampler.warnings()
@@ -216,11 +210,11 @@ class ProgramRows:
                 entry.progress.note_crash(crashed)
                 self._refresh(entry)
 
-    def _note_pace(self, run: PairedRun, entries: Sequence[_Entry]) -> None:
+    def _note_pace(self, run: PairedRun, entries: Sequence[_TrackedRow]) -> None:
         if entries and run.schedule is Schedule.INTERLEAVED:
             self._pace = run.total_seconds / sum(entry.weight for entry in entries)
 
-    def _refresh(self, entry: _Entry) -> None:
+    def _refresh(self, entry: _TrackedRow) -> None:
         progress = entry.progress
         assert progress is not None
         entry.row = self._row(entry.pair, progress)
@@ -243,13 +237,11 @@ class ProgramRows:
 
 
 def _index(result: Result) -> dict[_Address, State]:
-    twins: dict[tuple[StateKey, int | None], list[State]] = {}
-    for state in result.states:
-        twins.setdefault((StateKey.of_state(state), state.device), []).append(state)
+    keys = keys_of(result.states)
+    alike = Counter((key.bare(), key.device) for key in keys)
     return {
-        _Address(coordinates, device, occurrence, len(states)): state
-        for (coordinates, device), states in twins.items()
-        for occurrence, state in enumerate(states)
+        (key, alike[key.bare(), key.device]): state
+        for key, state in zip(keys, result.states, strict=True)
     }
 
 
@@ -277,10 +269,9 @@ def _sampling_seconds(state: State) -> float:
     return (summary.size or 0) * summary.mean if summary and is_time(summary.mean) else 0.0
 
 
-_FEWEST_FOR_OUTLIER = 3  # of two rounds that disagree, neither is the outlier
+class _Incidents:
+    """What went wrong in the rounds of one program, summed up in a few warnings."""
 
-
-class Incidents:
     def __init__(self, program: ProgramPair) -> None:
         self._program = program
         self._thrown: dict[str, dict[str, str]] = {side: {} for side in SIDES}  # by state's title

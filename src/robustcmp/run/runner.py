@@ -14,7 +14,6 @@ from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row, Status
 from robustcmp.readers.programs import Program
 from robustcmp.readers.registry import read_result
-from robustcmp.run import worktrees
 from robustcmp.run.accumulator import Accumulator
 from robustcmp.run.duet import SECONDS_A_STATE, Schedule
 from robustcmp.run.experiment import SIDES, Experiment
@@ -22,6 +21,7 @@ from robustcmp.run.manifest import Failure, Manifest, PairedRun, ProgramPair
 from robustcmp.run.program_rows import OpenRow, change_of_gpu
 from robustcmp.run.workspace import Workspace
 from robustcmp.support import units
+from robustcmp.support.git import git_environment, short_hash
 from robustcmp.support.process import OutOfTimeError, ProgramError, can_pin
 
 
@@ -35,7 +35,7 @@ def run_experiment(
         folders = {}
         for side, commit in (experiment.commits or {}).items():
             if experiment.build:
-                workspace.announce(f"building {side}, commit {worktrees.short_hash(commit)}")
+                workspace.announce(f"building {side}, commit {short_hash(commit)}")
             tree, log = f"worktree-{side}", f"build-{side}.log"
             workspace.build(tree, commit, experiment.build, f"the {side} build", log)
             folders[side] = workspace.checkout(tree)
@@ -120,7 +120,7 @@ class Runner:
     def program(self, pair: ProgramPair, side: str) -> Program:
         title = f"{pair.name} of the {side} side" if pair.name else f"the {side} command"
         folder = self._checkouts().get(side)
-        environment = worktrees.environment() if folder else None
+        environment = git_environment() if folder else None
         return Program.of(pair.commands[side], title, folder, environment, side)
 
     def _run_first_round(self) -> None:
@@ -235,7 +235,7 @@ class Runner:
                 continue
             commands = {}
             for side, program in programs.items():
-                states = {row.coordinates[side] for row in own}
+                states = {row.keys[side] for row in own}
                 command = (program.narrowed(first[side], states) if can_narrow else program).command
                 if is_duet and program.driver.with_duration:
                     command = program.driver.with_duration(command, SECONDS_A_STATE)

@@ -15,6 +15,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.readers.programs import Program
 from robustcmp.run import worktrees
 from robustcmp.stats.sequential import MAX_ANALYSES
+from robustcmp.support.git import git_environment
 from robustcmp.support.process import HANG_AFTER, Job, run_build, run_jobs
 
 MAX_ROUNDS = 20
@@ -139,7 +140,7 @@ class Workspace:
             folder = self._checkouts[tree] = check_out(commit, path)
             if script:
                 command = ["/bin/sh", "-c", script]
-                job = Job(title, command, self.folder / log, folder, worktrees.environment())
+                job = Job(title, command, self.folder / log, folder, git_environment())
                 run_build(job, path.parent, self.options.hang_after)
         except RobustcmpError:
             if not (is_incremental and commit in self._has_built):

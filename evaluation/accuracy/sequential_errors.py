@@ -1,6 +1,6 @@
 """Seeded simulation of how often `robustcmp run` errs, given that it judges after every round.
 
-    python -m evaluation.accuracy.looks [ROWS]
+    python -m evaluation.accuracy.sequential_errors [ROWS]
 
 Each row gets up to 20 rounds and is never given up. It errs "at the end" if its last verdict is
 wrong, and "ever" if any round shows a wrong one, as a run that was stopped right there would.
@@ -84,7 +84,7 @@ def error_rates(wrong, change, settings, draw, rows, deviation=DEVIATION):
 
 
 def uncorrected():
-    return mock.patch.object(rounds, "alpha_at_analysis", lambda overall, look: overall)
+    return mock.patch.object(rounds, "alpha_at_analysis", lambda overall, analysis: overall)
 
 
 def main(rows):
