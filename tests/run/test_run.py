@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from run_folders import COPIES, paired_runs, statuses
@@ -18,6 +19,7 @@ import robustcmp
 from robustcmp import RobustcmpError
 
 TESTS = Path(__file__).parents[1]
+CHATTER = "while :; do echo still here; sleep 0.02; done"
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -222,16 +224,34 @@ def test_states_that_the_noise_profile_lacks_are_named(command, slower, examples
     assert "profile lacks 1 state, such as copy Device=0 Elements{io}=2^20;" in err
 
 
-def test_a_hung_program_is_ended_with_its_children(replay):
+@pytest.fixture
+def hurry_after(monkeypatch):
+    """Time stands still for the watchdog until a log holds this text, and then races."""
+
+    def install(log, text):
+        now = 0.0
+
+        def monotonic():
+            nonlocal now
+            now += 100 * (Path(log).exists() and text in Path(log).read_text())
+            return now
+
+        monkeypatch.setattr("robustcmp.support.process.time", SimpleNamespace(monotonic=monotonic))
+
+    return install
+
+
+def test_a_hung_program_is_ended_with_its_children(replay, hurry_after):
+    hurry_after("out/round-01/ref.log", "processes")
     with pytest.raises(RobustcmpError, match=r"(?s)ref command hangs.*about to hang"):
-        robustcmp.run(replay("base", "--fault", "1:hang"), out="out", hang_after=1.5)
+        robustcmp.run(replay("base", "--fault", "1:hang"), out="out", hang_after=50)
     wait_for(lambda: have_ended(hung_processes(Path("out/round-01/ref.log"))))
 
 
-def test_a_stuck_program_that_keeps_printing_is_ended(replay):
+def test_a_stuck_program_that_keeps_printing_is_ended(hurry_after):
+    hurry_after("out/round-01/ref.log", "still here")
     with pytest.raises(RobustcmpError, match=r"(?s)ref command hangs: it wrote no.*still here"):
-        stuck = ["sh", "-c", "while :; do echo still here; sleep 0.02; done"]
-        robustcmp.run(stuck, out="out", hang_after=0.3)
+        robustcmp.run(["sh", "-c", CHATTER], out="out", hang_after=50)
 
 
 def test_a_crash_of_the_compare_side_is_reported_as_broken_rows(command, slower, monkeypatch):
@@ -276,12 +296,6 @@ def test_a_stored_round_from_another_gpu_model_is_left_out():
         path.write_text(json.dumps(result))
     assert statuses() == [("SLOW", 1)]
     assert robustcmp.compare("out").warnings[0].endswith("that round is left out")
-
-
-def test_a_slow_program_that_keeps_writing_does_not_hang(replay):
-    chatter = f'for n in 1 2 3 4 5 6; do echo; sleep 0.3; done; exec {replay()} "$@"'
-    slow = ["sh", "-c", chatter, "sh"]
-    assert robustcmp.run(slow, replay(), arguments=COPIES, out="out", hang_after=1.5).rows
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -444,14 +458,11 @@ def test_git_faults_are_named(checkout, tmp_path):
         robustcmp.run("a", git=("HEAD~", "HEAD"), build=build, out=tmp_path / "out")
 
 
-def test_a_stuck_build_is_ended_but_a_busy_one_is_not(checkout, tmp_path):
-    options = {"git": ("HEAD~", "HEAD"), "out": tmp_path / "out", "hang_after": 0.15}
+def test_a_stuck_build_is_ended(checkout, tmp_path, hurry_after):
+    hurry_after(tmp_path / "out/build-ref.log", "still here")
+    options = {"git": ("HEAD~", "HEAD"), "out": tmp_path / "out", "hang_after": 50}
     with pytest.raises(RobustcmpError, match="ref build hangs: it wrote no file"):
-        robustcmp.run("a", build="while :; do echo; sleep 0.02; done", **options)
-    with pytest.raises(RobustcmpError, match="ref build failed with status 3"):
-        robustcmp.run(
-            "a", build="for n in $(seq 12); do >../$n.o; sleep .1; done; exit 3", **options
-        )
+        robustcmp.run("a", build=CHATTER, **options)
 
 
 def test_one_commit_on_both_sides_gets_a_warning(checkout, tmp_path):

@@ -67,20 +67,20 @@ def run_jobs(
 
     Raises ProgramError if one fails or hangs, and OutOfTimeError after `limit` seconds.
     """
-    watchdogs = [_Watchdog(job.log, job.log.parent, hang_after, hang_after) for job in jobs]
+    watchdogs = [Watchdog(job.log, job.log.parent, hang_after, hang_after) for job in jobs]
     return _execute(jobs, watchdogs, limit)
 
 
 def run_build(job: Job, products: Path, hang_after: float) -> None:
     """A compiler may print nothing for long, so a build only has to write files in `products`."""
-    _execute([job], [_Watchdog(job.log, products, hang_after, most_silence=math.inf)], math.inf)
+    _execute([job], [Watchdog(job.log, products, hang_after, most_silence=math.inf)], math.inf)
 
 
 def can_pin() -> bool:
     return hasattr(os, "sched_setaffinity")
 
 
-class _Watchdog:
+class Watchdog:
     """Tells a stuck program from a slow one, by what it writes."""
 
     def __init__(self, log: Path, products: Path, hang_after: float, most_silence: float) -> None:
@@ -120,7 +120,7 @@ def _newest_change(folder: Path) -> int:
     return newest
 
 
-def _execute(jobs: Sequence[Job], watchdogs: Sequence[_Watchdog], limit: float) -> float:
+def _execute(jobs: Sequence[Job], watchdogs: Sequence[Watchdog], limit: float) -> float:
     with contextlib.ExitStack() as cleanup:
         groups = [cleanup.enter_context(_process_group()) for _ in jobs]
         start = time.monotonic()
@@ -178,7 +178,7 @@ def _started(job: Job, group: int) -> Iterator[subprocess.Popen[bytes]]:
         _end(child, group)
 
 
-def _wait(child: subprocess.Popen[bytes], job: Job, watchdog: _Watchdog, deadline: float) -> None:
+def _wait(child: subprocess.Popen[bytes], job: Job, watchdog: Watchdog, deadline: float) -> None:
     while child.poll() is None:
         try:
             child.wait(_POLL)
