@@ -1,8 +1,8 @@
-"""Whatever is done to a valid result, the outcome is a report or our own error."""
+"""Whatever is done to a valid result, the outcome is a report or an error that names its cause."""
 
 import json
 import math
-from contextlib import suppress
+import re
 
 import numpy as np
 import pytest
@@ -24,6 +24,20 @@ options = st.sampled_from(
     [{}, {}, {"rule": "nvbench"}, {"timing": "cpu"}, {"timing": "batch"}, {"axes": "X=0.5"}]
 )
 
+NO_SUCH_TIME = r"nothing to compare: no state has a (cpu|batch) time on both sides"
+BAD_COUNT = r"FILE: benchmark '\w+' is malformed: nv/\w+/sample_size is .*, not a 64-bit whole"
+BAD_SHAPE = [
+    NO_SUCH_TIME,
+    r"FILE: (meta|the \w+ list|benchmark .+) is malformed: \S",
+    r"FILE: .+ ran on device -?\d+, which is not listed",
+    r"FILE: has format version .+; upgrade it",
+    r"FILE: is JSON, but not an? .*result",
+    r"Device sections do not match: .*FILE",
+    r"nothing to compare: (no state is on both sides|the results hold no states)",
+    r"'X=0.5' matches no",
+]
+BAD_TEXT = r"FILE: is (not valid JSON: .+ at line \d+|not JSON text: \S|cut short or damaged)"
+
 
 class Subject:
     """A valid pair of results, of which one is rewritten for each example."""
@@ -41,18 +55,26 @@ class Subject:
         )
         self.content = self.path.read_bytes()
 
-    def check(self, content, options):
+    def check(self, content, options, causes):
+        """Each comparison gives a sound report, or an error that matches one of `causes`."""
         self.path.write_bytes(
             content if isinstance(content, bytes) else json.dumps(content).encode()
         )
         ref, path = self.ref, self.path
-        for sides in (ref, path), (path, path), ([self.other, path], ref):
-            with suppress(RobustcmpError):
+        meetings = [(ref, path), (path, path)]
+        if "rule" not in options:  # The nvbench rule takes one run a side.
+            meetings.append(([self.other, path], ref))
+        for sides in meetings:
+            try:
                 report = compare(*sides, **options)
-                for display in "intervals", "simple", "explain", "legacy":
-                    assert "# Summary" in report.render(display).encode().decode()
-                stored = json.loads(report.to_json().encode(), parse_constant=pytest.fail)
-                assert len(stored["rows"]) == sum(report.counts.values()) > 0
+            except RobustcmpError as error:
+                message = str(error).replace(str(path), "FILE")
+                assert any(re.match(cause, message, re.DOTALL) for cause in causes), message
+                continue
+            for display in "intervals", "simple", "explain", "legacy":
+                assert "# Summary" in report.render(display).encode().decode()
+            stored = json.loads(report.to_json().encode(), parse_constant=pytest.fail)
+            assert len(stored["rows"]) == sum(report.counts.values()) > 0
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["sidecars", "summaries"])
@@ -83,7 +105,7 @@ def test_any_part_replaced_removed_or_copied(subject, data, options):
             node[key] = json.loads(json.dumps(source[source_key]))
         else:
             node[key] = data.draw(values)
-    subject.check(document, options)
+    subject.check(document, options, BAD_SHAPE)
 
 
 STATISTICS = (
@@ -101,13 +123,14 @@ def test_any_number_in_the_summaries(subject, changes, options):
     for tag_part, number in changes.items():
         for field in fields_of(document, tag_part):
             field["value"] = str(number)
-    subject.check(document, options)
+    subject.check(document, options, [NO_SUCH_TIME, BAD_COUNT])
 
 
 @settings(max_examples=25)
 @given(st.integers(0, 10_000), st.integers(0, 20), st.binary(max_size=8))
 def test_any_bytes_spliced_in(subject, start, length, inserted):
-    subject.check(subject.content[:start] + inserted + subject.content[start + length :], {})
+    content = subject.content[:start] + inserted + subject.content[start + length :]
+    subject.check(content, {}, [BAD_TEXT, *BAD_SHAPE])
 
 
 @given(
@@ -117,4 +140,4 @@ def test_any_samples_that_agree_with_their_summaries(tmp_path_factory, times, re
     subject = Subject(tmp_path_factory.getbasetemp() / "any-samples", sidecars=True)
     with np.errstate(all="ignore"):
         write_result(subject.path, State(times * repeats, {"Elements": 8, "X": 0.5}))
-    subject.check(subject.path.read_bytes(), options)
+    subject.check(subject.path.read_bytes(), options, [NO_SUCH_TIME])

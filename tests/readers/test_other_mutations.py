@@ -1,7 +1,9 @@
 """Whatever stands in another tool's result, it gives a report or one clear error."""
 
 import copy
+import json
 import math
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -34,6 +36,11 @@ DOCUMENTS = [
 ]
 NUMBERS = [0, -1, 5e-324, 1e-300, 9e29, 1e99, 1.79e308, 2**64, 10**400, math.inf, math.nan]
 VALUES = [*NUMBERS, None, True, "", "nan", "\ud800", "a|b\n{}", [], [None], {}, {"a": []}]
+CAUSES = (
+    r"FILE: (the [a-z ]+|benchmark .+) is malformed: \S"
+    r"|FILE: (has pyperf's format|is JSON, but not an? .*result)"
+    r"|nothing to compare: no state is on both sides"
+)
 
 
 def places(value, path=()):
@@ -63,6 +70,9 @@ def test_any_one_value_gives_a_report_or_an_error(tmp_path_factory, case, value)
     sides = write(folder / "sound.json", DOCUMENTS[index]), write(folder / "changed.json", changed)
     try:
         report = compare(*sides)
-        assert report.to_json() and report.render() and len(load_results(sides[1]))
     except RobustcmpError as error:
-        assert "changed.json" in str(error) or "nothing to compare" in str(error)
+        assert re.match(CAUSES, str(error).replace(str(sides[1]), "FILE"), re.DOTALL), error
+    else:
+        assert len(json.loads(report.to_json(), parse_constant=pytest.fail)["rows"]) > 0
+        assert "# Summary" in report.render()
+        assert len(load_results(sides[1])) >= len(report.rows)

@@ -76,7 +76,7 @@ def test_each_timing_is_read_from_its_own_tags(tmp_path):
 
 
 def test_reading_leaves_the_garbage_collector_running_even_after_an_error(tmp_path):
-    with pytest.raises(RobustcmpError):
+    with pytest.raises(RobustcmpError, match=r"missing\.json: cannot be read"):
         read_result(tmp_path / "missing.json")
     assert gc.isenabled()
 
