@@ -9,8 +9,7 @@ from builders import State, samples, write_result
 from cmarkgfm.cmark import Options
 
 from robustcmp import Report, Status, compare_samples
-from robustcmp.compare.displays.registry import DISPLAYS
-from robustcmp.compare.displays.view import View
+from robustcmp.compare.displays.view import DISPLAYS, View
 from robustcmp.compare.document import document_of
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Side, Unmatched

@@ -7,7 +7,7 @@ from reports import row
 
 import robustcmp
 from robustcmp import Status
-from robustcmp.compare.displays.registry import DISPLAYS
+from robustcmp.compare.displays.view import DISPLAYS
 from robustcmp.compat.times import with_ends, with_offsets
 from robustcmp.support.units import time_unit
 

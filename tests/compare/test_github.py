@@ -22,8 +22,7 @@ from reports import (
 )
 
 from robustcmp import Report, Status, compare
-from robustcmp.compare.displays.registry import DISPLAYS
-from robustcmp.compare.displays.view import View
+from robustcmp.compare.displays.view import DISPLAYS, View
 from robustcmp.model.reasons import Fault
 from robustcmp.support.escaping import plain
 

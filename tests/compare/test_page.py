@@ -63,7 +63,10 @@ def test_ten_thousand_noisy_rows_with_long_names_stay_under_20_mb(examples):
         replace(
             row,
             benchmark="cub::DeviceSegmentedRadixSort::SortPairsDescending",
-            axis_labels=FrozenDict({f"Axis{n}{{ct}}": f"value{index}" for n in range(5)}),
+            **dict.fromkeys(
+                ("axes", "axis_labels"),
+                FrozenDict({f"Axis{n}{{ct}}": f"value{index}" for n in range(5)}),
+            ),
             message=f"{row.message} {index}",
             status=Status.SAME,
             ref=sides[index % 200],

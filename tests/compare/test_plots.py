@@ -14,12 +14,12 @@ from matplotlib.figure import Figure
 
 from robustcmp import Status, compare
 from robustcmp.cli import compare_legacy
-from robustcmp.compare import plots
-from robustcmp.compare.plots import paths
+from robustcmp.compare.plots import ALONG_BY_FILE, fill
 from robustcmp.compare.plots.along import draw_sweep, sweeps
 from robustcmp.compare.plots.changes import draw_changes
-from robustcmp.compare.plots.style import LIGHT
 from robustcmp.compat.plots import as_legacy
+from robustcmp.output import plots
+from robustcmp.output.plots import LIGHT, Taken
 from robustcmp.support.frozen import FrozenDict
 
 
@@ -68,7 +68,7 @@ def test_with_no_display_default_files_are_written_and_named(command, pair, fold
 
 def test_with_a_display_windows_open_instead(command, pair, folder, monkeypatch):
     shown = []
-    monkeypatch.setattr(plots, "_has_windows", lambda: True)
+    monkeypatch.setattr(plots, "has_windows", lambda: True)
     monkeypatch.setattr(pyplot, "show", lambda: shown.append(len(pyplot.get_fignums())))
     assert command("compare", *pair, "--plot", "--plot-along", "N").status == 0
     assert (shown, written(folder)) == ([1, 1], [])
@@ -85,7 +85,7 @@ def test_the_backend_of_a_notebook_s_shell_stops_nothing(pair):
 
 def test_bars_and_whiskers_are_the_rows_changes(pair):
     rows, figure = compare(*pair).rows, Figure()
-    draw_changes(rows, len(rows), figure, LIGHT, "99% interval")
+    draw_changes(rows, len(rows), "99% interval", figure, LIGHT)
     [axes] = figure.axes
     margins, bars = axes.containers
     for row, margin, bar, whisker in zip(
@@ -100,7 +100,7 @@ def test_bars_and_whiskers_are_the_rows_changes(pair):
 
 def test_a_sweep_joins_the_times_in_the_order_of_the_axis(pair):
     [sweep], figure = sweeps(compare(*pair).rows, "N"), Figure()
-    draw_sweep(sweep, figure, LIGHT, "99% interval")
+    draw_sweep(sweep, "99% interval", figure, LIGHT)
     ref, cmp = figure.axes[0].lines
     assert list(ref.get_xdata()) == [1, 2, 4]
     assert ref.get_ydata() == pytest.approx([1e-4, 2e-4, 4e-4], rel=1e-3)
@@ -119,11 +119,11 @@ def test_thousands_of_rows_keep_the_regression_and_count_the_rest(pair):
         for index in range(3000)
     ]
     bars, lines = Figure(), Figure()
-    draw_changes(rows, len(rows), bars, LIGHT, "")
+    draw_changes(rows, len(rows), "", bars, LIGHT)
     assert bars.get_figheight() < 32
     assert "All 3,000 rows" in bars.axes[0].get_title()
     assert bars.axes[1].get_yticklabels()[-1].get_text() == "bench · T=999 N=3"
-    draw_sweep(*sweeps(rows, "N"), lines, LIGHT, "")
+    draw_sweep(*sweeps(rows, "N"), "", lines, LIGHT)
     legend = [text.get_text() for text in lines.axes[0].get_legend().get_texts()]
     assert legend[7:9] == ["T=999", "992 less urgent"]
 
@@ -145,14 +145,14 @@ def test_names_stay_text_and_choose_no_folder(command, sides, folder):
     strategies.text(max_size=300) | strategies.sampled_from(["..", "/", "C:\\x", "-" + "x" * 999])
 )
 def test_any_name_fills_one_part_of_a_path(name):
-    folder, part, file = paths.fill("out/{benchmark}/{axis}", name, 0, name, 0).parts
+    folder, part, file = fill("out/{benchmark}/{axis}", name, 0, name, 0).parts
     assert (folder, file) == ("out", f"{part}.png")
     assert part[0].isalnum()
     assert len(file.encode()) < 128
 
 
 def test_a_path_used_twice_is_numbered_the_same_in_every_run():
-    taken = paths.Taken()
+    taken = Taken()
     claimed = [taken.claim(Path(name)).name for name in ("a.png", "a-copy-1.png", "a.png", "A.png")]
     assert claimed[:2] == ["a.png", "a-copy-1.png"]
     assert len({name.lower() for name in claimed}) == 4
@@ -176,7 +176,7 @@ def test_programs_whose_benchmarks_share_a_name_are_told_apart_by_file(command, 
 
 def test_long_names_together_still_fit_a_file_name():
     name = "x" * 300
-    assert len(paths.fill(paths.ALONG_BY_FILE, name, 0, name, 0, name).name) < 240
+    assert len(fill(ALONG_BY_FILE, name, 0, name, 0, name).name) < 240
 
 
 def test_each_pair_of_devices_has_a_plot(command, sides, folder):

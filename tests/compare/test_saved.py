@@ -16,8 +16,7 @@ from reports import HOSTILE, comment, fitted, named_report, row, saved, untidy_f
 
 from robustcmp import Report, RobustcmpError, Status, compare
 from robustcmp.compare.displays.github import annotations
-from robustcmp.compare.displays.registry import DISPLAYS
-from robustcmp.compare.displays.view import View
+from robustcmp.compare.displays.view import DISPLAYS, View
 from robustcmp.compare.page import page
 from robustcmp.compare.stored.loading import load_report
 from robustcmp.compare.stored.parquet import to_parquet

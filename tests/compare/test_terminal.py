@@ -8,7 +8,7 @@ import pytest
 from reports import HOSTILE, fitted, named_report, row, saved, untidy_folders, untimed_row
 
 from robustcmp import Report, Status, compare
-from robustcmp.compare.displays.registry import DISPLAYS
+from robustcmp.compare.displays.view import DISPLAYS
 from robustcmp.model.rows import Metric
 from robustcmp.output.tables import fitted_table, text_width, wrapped
 from robustcmp.support.frozen import FrozenDict

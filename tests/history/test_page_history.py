@@ -11,7 +11,7 @@ from pages import HOSTILE, MISPLACED_LABELS, open_all, order
 from timelines import DISTURBED, NIGHTS, STEP, commit, series, timeline
 
 from robustcmp.history.page import history_page
-from robustcmp.history.page.values import packed_values
+from robustcmp.history.page.table import packed_values
 from robustcmp.history.timeline import Timeline
 from robustcmp.model.points import Point
 

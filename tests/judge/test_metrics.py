@@ -5,9 +5,9 @@ from builders import State, samples, write_result
 from documents import edited, states_of
 from other_formats import google_benchmark, pyperf, repetition, write
 
-from robustcmp import RobustcmpError, compare, load_report
-from robustcmp.compare.displays.metrics import amount, memory_section, metric_cells, require_metrics
+from robustcmp import compare, load_report
 from robustcmp.readers.names import holds_memory
+from robustcmp.support.units import amount
 
 
 def summary(tag, value, **more):
@@ -52,7 +52,7 @@ def test_memory_is_held_against_the_margin(tmp_path, ref, cmp, change, status):
     assert row.status == "SAME"
 
 
-def test_only_memory_is_judged_and_declared_traffic_is_none(tmp_path):
+def test_only_memory_is_judged_and_declared_traffic_is_none(tmp_path, command):
     sides = [
         result(
             tmp_path / f"{n}.json",
@@ -67,9 +67,9 @@ def test_only_memory_is_judged_and_declared_traffic_is_none(tmp_path):
     assert {
         name: (one.ref, one.cmp, one.status) for name, one in row.metrics.items()
     } == dict.fromkeys(("Hits", "my/other", "In"), (1, 2, None))
-    assert metric_cells(row, ["Hits", "none"]) == ["100.0% → 200.0% (+100.0%)", ""]
-    with pytest.raises(RobustcmpError, match="no metric is named 'hit'; did you mean 'Hits'"):
-        require_metrics([row], ["hit"])
+    assert "| 100.0% → 200.0% (+100.0%) |" in command("compare", *sides, "--metric", "Hits").out
+    refusal = command("compare", *sides, "--metric", "hit").err
+    assert "no metric is named 'hit'; did you mean 'Hits'" in refusal
 
 
 def test_memory_of_a_state_that_threw_or_on_one_side_is_counted_but_not_judged(tmp_path):
@@ -79,7 +79,7 @@ def test_memory_of_a_state_that_threw_or_on_one_side_is_counted_but_not_judged(t
     )
     rows = compare(ref, cmp).rows
     assert (rows[0].metrics["peak"].cmp, rows[0].metrics["peak"].status) == (None, None)
-    assert memory_section(rows) == "# Memory\n\nOn one side only: 1 measurement."
+    assert "# Memory\n\nOn one side only: 1 measurement.\n" in compare(ref, cmp).render()
 
 
 @pytest.mark.parametrize(("accept", "status", "word"), [(0.05, 3, "more"), (0.1, 0, "accepted")])
@@ -89,14 +89,15 @@ def test_a_policy_accepts_growth_up_to_a_size(tmp_path, command, accept, status,
     config.write_text(f'version = 1\n[[policy]]\nbenchmark = "*"\naccept = {accept}\nreason = "a"')
     sides = tmp_path / "ref0.json", tmp_path / "cmp0.json"
     assert command("compare", *sides, "--config", config, "--fail-on", "memory").status == status
-    assert f"| {word}" in memory_section(compare(*sides, config=config).rows)
+    assert f"| {word}" in compare(*sides, config=config).render()
 
 
 def test_metrics_are_saved_with_the_report(tmp_path):
     report = with_memory(tmp_path, [0], [1 << 30])
     (tmp_path / "report.json").write_text(report.to_json())
     assert load_report(tmp_path / "report.json").rows[0].metrics == report.rows[0].metrics
-    cells = [cell.strip() for cell in memory_section(report.rows).splitlines()[-1].split("|")]
+    (line,) = (line for line in report.render().splitlines() if "| peak" in line)
+    cells = [cell.strip() for cell in line.split("|")]
     assert cells[1:-1] == ["bench", "N=1", "peak", "0 B", "1 GiB", "from 0", "more"]
 
 

@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import robustcmp
-from robustcmp.compare.displays.registry import DISPLAYS
+from robustcmp.compare.displays.view import DISPLAYS
 from robustcmp.compare.rules import RULES
 
 LAYERS = [

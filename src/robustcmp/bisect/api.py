@@ -28,7 +28,7 @@ from robustcmp.readers.programs import Command
 from robustcmp.run.experiment import Experiment
 from robustcmp.run.workspace import RoundOptions, Workspace
 from robustcmp.support import units
-from robustcmp.support.paths import PathLike
+from robustcmp.support.files import PathLike
 from robustcmp.support.process import HANG_AFTER
 
 

@@ -6,7 +6,7 @@ from robustcmp.compare.comparison import run_request
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.compare.report import Report
 from robustcmp.compare.requests import make_request
-from robustcmp.support.paths import PathLike, Runs, as_paths
+from robustcmp.support.files import PathLike, Runs, as_paths
 
 
 def compare(

@@ -4,14 +4,18 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from robustcmp.compare.comparison import run_request
-from robustcmp.compare.delivery import add_report_options, check_report_outputs, deliver_report
+from robustcmp.compare.delivery import (
+    add_report_options,
+    check_report_outputs,
+    deliver_report,
+    wants_sketches,
+)
 from robustcmp.compare.options import (
     add_jobs_option,
     add_judging_options,
     keywords_from,
     request_from,
 )
-from robustcmp.compare.pictures import wants_sketches
 from robustcmp.compare.requests import make_config
 from robustcmp.compare.rules import require_statistical
 from robustcmp.findings.rows import NEED_CONFIRMATION

@@ -1,26 +1,38 @@
 """The options that say how a report is shown, for every command that ends in one."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from robustcmp.compare.displays.metrics import require_metrics
-from robustcmp.compare.displays.registry import DEFAULT_DISPLAY, DISPLAYS
-from robustcmp.compare.displays.view import View
+from robustcmp.compare.displays.captions import interval_caption
+from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, View
 from robustcmp.compare.document import document_of
-from robustcmp.compare.pictures import add_picture_options, check_pictures, draw_pictures
+from robustcmp.compare.pairing.patterns import suggest
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
+from robustcmp.errors import RobustcmpError
 from robustcmp.findings.rows import COMPARISON_GATES, judged_among
-from robustcmp.model.rows import Status
+from robustcmp.model.rows import Row, Status
 from robustcmp.output.console import BAD_INPUT, notice
-from robustcmp.output.delivery import DATA_FORMATS, add_output_options, check_outputs, deliver
+from robustcmp.output.delivery import (
+    DATA_FORMATS,
+    add_output_options,
+    check_outputs,
+    deliver,
+    import_matplotlib,
+)
 from robustcmp.support import quantities
 
 
 def add_report_options(parser: ArgumentParser) -> None:
-    group = add_output_options(parser, exports=DATA_FORMATS, has_page=True, gates=COMPARISON_GATES)
+    group = add_output_options(
+        parser,
+        exports=DATA_FORMATS,
+        has_page=True,
+        plot="each change with its interval",
+        gates=COMPARISON_GATES,
+    )
     group.add_argument(
         "--display",
         choices=DISPLAYS,
@@ -49,7 +61,14 @@ def add_report_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="show this summary or counter beside the time; repeatable",
     )
-    add_picture_options(parser)
+    group.add_argument(
+        "--plot-along", metavar="AXIS", help="plot each benchmark's times against a numeric axis"
+    )
+    group.add_argument(
+        "--plot-along-output",
+        metavar="TEMPLATE",
+        help="save those plots; fills in {file}, {benchmark}, {device}, {axis} and {pair}",
+    )
 
 
 def _statuses(text: str) -> list[Status]:
@@ -63,8 +82,21 @@ def _statuses(text: str) -> list[Status]:
 def check_report_outputs(
     parser: ArgumentParser, args: Namespace, outputs: Mapping[str, Path] | None = None
 ) -> None:
-    check_pictures(parser, args)
+    if args.plot_along_output is not None and args.plot_along is None:
+        parser.error("--plot-along-output needs --plot-along")
+    if args.plot_along == "":
+        parser.error("--plot-along needs the name of an axis")
+    if args.plot_along:
+        import_matplotlib()
+        from robustcmp.compare.plots import check_template
+
+        check_template(args.plot_along_output)
     check_outputs(parser, args, outputs=outputs)
+
+
+def wants_sketches(args: Namespace) -> bool:
+    """Whether the rows must keep enough of their samples for the page's charts."""
+    return args.html is not None
 
 
 def deliver_report(report: Report, args: Namespace) -> int:
@@ -72,13 +104,35 @@ def deliver_report(report: Report, args: Namespace) -> int:
         report = replace(report, label=args.label)
     report.tripped(args.fail_on)  # It refuses a gate that the report's rule cannot trip.
     statuses, metrics = (tuple(dict.fromkeys(given)) for given in (args.status, args.metric))
-    require_metrics(report.rows, metrics)
+    _require_metrics(report.rows, metrics)
     view = View(DISPLAYS[args.display], args.threshold_diff, statuses, metrics)
-    document = document_of(report, view, dark=args.dark)
-    status = deliver(document, args, lambda: draw_pictures(report, args))
+    status = deliver(document_of(report, view), args, lambda: _draw_plots(report, args))
     # NVBench's tool exits with 0 here, and its rule is chosen to get its behaviour.
     is_statistical = rule_of(report.settings).is_statistical
     if not status and is_statistical and not judged_among(report.rows, report.tally):
         notice("error", "nothing could be judged: no state has comparable times on both sides")
         return BAD_INPUT
     return status
+
+
+def _draw_plots(report: Report, args: Namespace) -> None:
+    if not (args.plot or args.plot_along):
+        return
+    from robustcmp.compare.plots import PlotChoices
+
+    given = vars(args)  # Not every command chooses devices.
+    devices = given.get("reference_devices") or (), given.get("compare_devices") or ()
+    plots = PlotChoices(
+        args.plot, args.plot_output, args.plot_along, args.plot_along_output, devices
+    )
+    interval = interval_caption(report.settings)
+    plots.draw(report, interval, dark=args.dark, threshold=args.threshold_diff, tell=notice)
+
+
+def _require_metrics(rows: Iterable[Row], names: Iterable[str]) -> None:
+    """Refuse a name that no row has: it is most likely a typo."""
+    known = {name for row in rows for name in row.metrics}
+    for name in names:
+        if name not in known:
+            hint = suggest(name, known) or "; these results hold only times"
+            raise RobustcmpError(f"no metric is named {name!r}{hint}")

@@ -7,8 +7,7 @@ from functools import partial
 from robustcmp.compare.displays.captions import interval_caption, margin_caption
 from robustcmp.compare.displays.github import annotations, github_blocks
 from robustcmp.compare.displays.layout import text_blocks
-from robustcmp.compare.displays.registry import display_named
-from robustcmp.compare.displays.view import View
+from robustcmp.compare.displays.view import View, display_named
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.errors import RobustcmpError
@@ -20,7 +19,7 @@ from robustcmp.output.document import Block, Document, Medium
 from robustcmp.support import units
 
 
-def document_of(report: Report, view: View, *, dark: bool = False) -> Document:
+def document_of(report: Report, view: View) -> Document:
     def blocks(medium: Medium) -> Iterable[Block | str]:
         return (github_blocks if medium.on_github else text_blocks)(report, view, medium)
 
@@ -40,7 +39,7 @@ def document_of(report: Report, view: View, *, dark: bool = False) -> Document:
             "csv": partial(_csv, report),
             "parquet": partial(_parquet, report),
         },
-        page=partial(_page, report, dark),
+        page=partial(_page, report),
         counts=_counts(report),
         annotations=partial(annotations, report),
     )

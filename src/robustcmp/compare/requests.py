@@ -11,7 +11,7 @@ from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
-from robustcmp.support.paths import as_path
+from robustcmp.support.files import as_path
 
 
 def make_request(options: Mapping[str, Any], *, reads_noise: bool = True) -> Request:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from robustcmp.compare.displays.registry import display_named
-from robustcmp.compare.displays.view import View
+from robustcmp.compare.displays.view import View, display_named
 from robustcmp.compare.report import Report
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.rows import Row, Status

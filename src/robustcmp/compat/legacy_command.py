@@ -1,16 +1,15 @@
 """`nvbench-compare-legacy`: NVBench's first rule, with that command's own conventions."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.compare.comparison import run_request
-from robustcmp.compare.displays.registry import LEGACY_DISPLAY
+from robustcmp.compare.displays.view import LEGACY_DISPLAY
 from robustcmp.compare.document import render
 from robustcmp.compare.options import default_jobs
 from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
-from robustcmp.compare.pictures import draw_legacy_plots
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import LEGACY
@@ -20,12 +19,15 @@ from robustcmp.model.settings import Settings
 from robustcmp.output.console import (
     BAD_INPUT,
     new_parser,
+    notice,
     progress_bar,
     tell_problems,
     wants_color,
     write_out,
 )
+from robustcmp.output.delivery import import_matplotlib
 from robustcmp.support import quantities, units
+from robustcmp.support.escaping import plain
 
 _HIGHEST_STATUS = 255  # a shell would take 256 for success
 
@@ -91,9 +93,8 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     write_out(
         render(report, LEGACY_DISPLAY.name, color=wants_color(args.no_color), threshold=threshold)
     )
-    draw_legacy_plots(
-        report, plot=args.plot, along=args.plot_along, dark=args.dark, threshold=threshold
-    )
+    if args.plot or args.plot_along:
+        _draw_plots(report, args)
     failures = report.counts[Status.FAST] + report.counts[Status.SLOW]
     return min(failures, _HIGHEST_STATUS) or (BAD_INPUT if report.errors else 0)
 
@@ -106,3 +107,19 @@ def _gpu_rows(report: Report) -> Report:
     states = units.count(len(report.rows) - len(rows), "state")
     warning = f"left out {states} without a GPU time: skipped, untimed or CPU-only"
     return replace(report, rows=rows, warnings=(*report.warnings, warning))
+
+
+def _draw_plots(report: Report, args: Namespace) -> None:
+    import_matplotlib()
+    from robustcmp.compare.plots import PlotChoices
+    from robustcmp.compat.plots import CAPTION, as_legacy
+
+    def tell(level: str, message: str) -> None:
+        """NVBench's tool names the files that it saved on standard output."""
+        if level == "note":
+            write_out(plain(message) + "\n")
+        else:
+            notice(level, message)
+
+    plots = PlotChoices(args.plot, None, args.plot_along, None)
+    plots.draw(as_legacy(report), CAPTION, dark=args.dark, threshold=args.threshold_diff, tell=tell)

@@ -25,8 +25,8 @@ from robustcmp.history.tracks import Track, make_tracks
 from robustcmp.model.measurements import Floats
 from robustcmp.model.points import Point
 from robustcmp.model.settings import Settings
+from robustcmp.support.files import PathLike
 from robustcmp.support.garbage import collector_paused
-from robustcmp.support.paths import PathLike
 
 
 @collector_paused()

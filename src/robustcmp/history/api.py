@@ -14,7 +14,7 @@ from robustcmp.history.document import document_of
 from robustcmp.history.timeline import Timeline
 from robustcmp.model.options import one_of
 from robustcmp.output.document import Medium
-from robustcmp.support.paths import PathLike, Runs, as_paths
+from robustcmp.support.files import PathLike, Runs, as_paths
 
 if TYPE_CHECKING:
     import pandas

@@ -1,6 +1,7 @@
 """`robustcmp history`."""
 
 from argparse import ArgumentParser
+from functools import partial
 from pathlib import Path
 
 from robustcmp.compare.options import (
@@ -54,10 +55,10 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
         parser.error("--output writes Markdown or JSON")
     check_outputs(parser, args, inputs=map(Path, args.sources))
     found = history_of(args.sources, keywords_from(args))
-    return deliver(document_of(found, lambda: _page(found)), args)
+    return deliver(document_of(found, partial(_page, found)), args)
 
 
-def _page(timeline: Timeline) -> str:
+def _page(timeline: Timeline, dark: bool) -> str:
     from robustcmp.history.page import history_page  # Most calls do not need it.
 
-    return history_page(timeline)
+    return history_page(timeline, dark=dark)

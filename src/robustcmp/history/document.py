@@ -29,7 +29,7 @@ _TONES = {
 }
 
 
-def document_of(timeline: Timeline, page: Callable[[], str] | None = None) -> Document:
+def document_of(timeline: Timeline, page: Callable[[bool], str] | None = None) -> Document:
     words, headline = answer(timeline)
     facts = f"{timeline.settings.timing} timing", margin_caption(timeline.settings)
     return Document(

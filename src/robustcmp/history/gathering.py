@@ -20,7 +20,7 @@ from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.model.measurements import Device, Floats, same_model
 from robustcmp.model.points import Point
 from robustcmp.model.settings import TIMINGS
-from robustcmp.support.paths import PathLike, as_path
+from robustcmp.support.files import PathLike, as_path
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 

@@ -18,7 +18,7 @@ from robustcmp.model.measurements import Device
 from robustcmp.model.settings import TIMINGS, Settings
 from robustcmp.stats.estimate import Spread
 from robustcmp.stats.repeats import centre_group, robust_scale
-from robustcmp.support.paths import PathLike
+from robustcmp.support.files import PathLike
 
 _RECENT_VALUES = 30  # of each series. Noise changes with the code and with the machines.
 _RISK = 0.001  # that a flat series is cut, which would make its noise look a little smaller

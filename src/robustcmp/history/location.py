@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from robustcmp.support.paths import PathLike, as_path
+from robustcmp.support.files import PathLike, as_path
 
 # One slash is enough, since a Path takes the other one out. One letter is a drive of Windows.
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/(/?)")

@@ -11,8 +11,8 @@ from robustcmp.history.events import short_commit
 from robustcmp.history.gathering import default_point
 from robustcmp.history.store import Store
 from robustcmp.model.points import Point
+from robustcmp.support.files import PathLike, Runs, as_paths
 from robustcmp.support.git import commit_of
-from robustcmp.support.paths import PathLike, Runs, as_paths
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -15,8 +15,7 @@ import pyarrow.fs
 from robustcmp.errors import RobustcmpError
 from robustcmp.history import recording
 from robustcmp.history.location import RECORDING_NAME, title_of, uri_of
-from robustcmp.support.files import write_whole
-from robustcmp.support.paths import PathLike
+from robustcmp.support.files import PathLike, write_whole
 
 
 class Source(NamedTuple):

@@ -5,6 +5,7 @@ import shutil
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,10 +34,14 @@ def add_output_options(
     *,
     exports: Sequence[str] = ("json",),
     has_page: bool = False,
+    plot: str | None = None,
     gates: Collection[str] = (),
 ) -> _ArgumentGroup:
-    """The keywords say what the command's document offers. Its own options may join the group."""
-    parser.set_defaults(exports=exports, fail_on=[])
+    """The keywords say what the command offers, and `plot` what its chart shows.
+
+    The command's own output options may join the group that is returned.
+    """
+    parser.set_defaults(exports=exports, fail_on=[], html=None, plot=False, plot_output=None)
     group = parser.add_argument_group("output")
     group.add_argument(
         "-o",
@@ -67,6 +72,16 @@ def add_output_options(
         help="fit the text to this width (default: the terminal's; none in a pipe or file)",
     )
     group.add_argument("--no-color", action="store_true", help="emoji instead of colour")
+    if plot:
+        group.add_argument("--plot", action="store_true", help=f"chart {plot}")
+        group.add_argument(
+            "--plot-output",
+            type=Path,
+            metavar="PATH",
+            help="save that chart (default: a window, or nvbench_compare.png with no display)",
+        )
+    if has_page or plot:
+        group.add_argument("--dark", action="store_true", help="dark plots; the page starts dark")
     if gates:
         group.add_argument(
             "--fail-on",
@@ -86,7 +101,7 @@ def _width(text: str) -> int:
 
 def output_files(args: Namespace) -> dict[str, Path]:
     """The files that the options name, by option."""
-    files = {flag: path for name, flag in _FILE_OPTIONS.items() if (path := vars(args).get(name))}
+    files = {flag: path for name, flag in _FILE_OPTIONS.items() if (path := getattr(args, name))}
     return files | ({"--github-summary": github.summary_path()} if args.github_summary else {})
 
 
@@ -106,12 +121,29 @@ def check_outputs(
     if not args.format and args.output and args.output.suffix.lower() in (".html", ".htm"):
         parser.error("--output would write Markdown there; for a page, use --html")
     # This happens when PATH is forgotten, and the first input takes its place.
-    if (page := vars(args).get("html")) and page.suffix.lower() == ".json":
-        parser.error(f"--html would write a page over {page}")
+    if args.html and args.html.suffix.lower() == ".json":
+        parser.error(f"--html would write a page over {args.html}")
+    if args.plot_output and not args.plot:
+        parser.error("--plot-output needs --plot")
+    if args.plot:
+        import_matplotlib()
+        from robustcmp.output.plots import check_chart
+
+        check_chart(args.plot_output)
     files = output_files(args) | dict(outputs or {})
     refuse_overlaps(files, [*_input_paths(args), *inputs])
     for path in files.values():
         require_writable(path)
+
+
+def import_matplotlib() -> None:
+    """A plain import fails if MPLBACKEND names a missing backend, as in a notebook's shell."""
+    backend = os.environ.pop("MPLBACKEND", None)
+    import matplotlib
+
+    if backend:
+        with suppress(ValueError):
+            matplotlib.rcParams["backend"] = backend
 
 
 def _input_paths(args: Namespace) -> list[Path]:
@@ -133,8 +165,8 @@ def deliver(document: Document, args: Namespace, *more_outputs: Callable[[], Non
     if args.github_summary:
         steps.append(lambda: github.append_summary(document))
     steps += [lambda: github.set_step_outputs(document), lambda: github.annotate(document, failed)]
-    if (page := document.page) and args.html:
-        steps.append(lambda: write_whole(args.html, page()))
+    if args.html and (page := document.page):
+        steps.append(lambda: write_whole(args.html, page(args.dark)))
     faults = [fault for fault in map(_attempt, [*steps, *more_outputs]) if fault]
     tell_problems((), [str(fault) for fault in faults if isinstance(fault, RobustcmpError)])
     for gate, count in failed.items():

@@ -136,7 +136,7 @@ class Document:
     # A layout that scripts parse has no answer above it, and is fitted only if --width asks.
     has_fixed_layout: bool = False
     exports: Mapping[str, Callable[[], str | bytes]] = field(default_factory=dict)  # by format
-    page: Callable[[], str] | None = None
+    page: Callable[[bool], str] | None = None  # It is told whether to start dark.
     counts: Mapping[str, int] = field(default_factory=dict)  # for each gate and step output
     count_in_words: Callable[[int], str] = lambda count: units.count(count, "row")
     annotations: Callable[[], Iterable[Annotation]] = tuple

@@ -14,7 +14,7 @@ from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import Result
 from robustcmp.readers.drivers import Driver, driver_of
 from robustcmp.readers.registry import read_result
-from robustcmp.support.paths import PathLike
+from robustcmp.support.files import PathLike
 from robustcmp.support.process import Job, ProgramError
 
 Command: TypeAlias = PathLike | Sequence[PathLike]

@@ -11,7 +11,7 @@ from robustcmp.run.experiment import Experiment
 from robustcmp.run.manifest import RUN_FOLDER
 from robustcmp.run.runner import run_experiment
 from robustcmp.run.workspace import RoundOptions, Workspace
-from robustcmp.support.paths import PathLike
+from robustcmp.support.files import PathLike
 from robustcmp.support.process import HANG_AFTER
 
 

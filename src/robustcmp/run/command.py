@@ -10,9 +10,9 @@ from robustcmp.compare.delivery import (
     add_report_options,
     check_report_outputs,
     deliver_report,
+    wants_sketches,
 )
 from robustcmp.compare.options import add_judging_options, request_from
-from robustcmp.compare.pictures import wants_sketches
 from robustcmp.errors import RobustcmpError
 from robustcmp.output.console import BAD_INPUT, new_parser, notice
 from robustcmp.run.accumulator import judge_folder

@@ -13,8 +13,8 @@ from msgspec import Meta
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.readers.programs import Command, check_command, find_programs, split_command
+from robustcmp.support.files import PathLike
 from robustcmp.support.git import commit_of, has_uncommitted_changes, is_in_checkout, short_hash
-from robustcmp.support.paths import PathLike
 
 SIDES = ("ref", "cmp")
 

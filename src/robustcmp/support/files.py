@@ -1,15 +1,18 @@
-"""Reading JSON that may come from anyone, and writing files whole or not at all."""
+"""Paths as callers give them, JSON that may come from anyone, and atomic writes."""
 
 import io
 import json
 import os
 import reprlib
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from robustcmp.errors import RobustcmpError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Runs: TypeAlias = PathLike | Sequence[PathLike]
 
 MAX_JSON_BYTES = 2 << 30
 MAX_UNPACKED_BYTES = 256 << 20  # gzip can unpack to a thousand times its size
@@ -167,3 +170,18 @@ def write_whole(path: Path, content: str | bytes) -> None:
         raise
     except OSError as error:
         raise RobustcmpError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def as_path(path: object) -> Path:
+    # An unset shell variable is an empty string, which would mean the current folder.
+    if not isinstance(path, str | os.PathLike) or path == "":
+        raise RobustcmpError(f"expected a path, not {path!r}")
+    return Path(path)
+
+
+def as_paths(runs: Runs) -> tuple[Path, ...]:
+    many = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+    paths = tuple(map(as_path, many))
+    if not paths:
+        raise RobustcmpError("a side needs at least one result file or folder")
+    return paths

@@ -6,7 +6,8 @@ from collections.abc import Callable
 MISSING = "n/a"
 _FACTOR_FROM = 2  # from a doubling or halving on, a factor reads better than a percentage
 _DECIMAL_BELOW = 0.0995  # a smaller change needs a decimal to have two digits
-
+_SYMBOLS = {"seconds": "s", "bytes/s": "B/s", "items/s": "/s", "Hz": "Hz"}
+_BINARY_PREFIXES = ("", "Ki", "Mi", "Gi", "Ti", "Pi")
 
 TimeUnit = Callable[[float], tuple[str, float]]  # a time's unit, and how many of it make a second
 
@@ -99,3 +100,17 @@ def megahertz(clock: float | None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(value: float | None, unit: str) -> str:
+    """A metric's value as people write it, such as `768 MiB`."""
+    if value is None:
+        return MISSING
+    if unit == "bytes":
+        power = min(int(math.log2(max(abs(value), 1))) // 10, len(_BINARY_PREFIXES) - 1)
+        return f"{value / 1024**power:.4g} {_BINARY_PREFIXES[power]}B"
+    if unit == "ratio":
+        return percent(value)
+    if unit in _SYMBOLS and value > 0:
+        return prefixed(value, _SYMBOLS[unit])
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.4g}"

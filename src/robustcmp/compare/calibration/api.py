@@ -9,8 +9,7 @@ from robustcmp.compare.calibration.profile_format import profile_json
 from robustcmp.compare.pairing.inputs import group_files
 from robustcmp.errors import RobustcmpError
 from robustcmp.history.location import is_store
-from robustcmp.support.files import require_writable, write_whole
-from robustcmp.support.paths import PathLike, Runs, as_path, as_paths
+from robustcmp.support.files import PathLike, Runs, as_path, as_paths, require_writable, write_whole
 
 
 def calibrate(runs: Runs, output: PathLike) -> tuple[str, ...]:

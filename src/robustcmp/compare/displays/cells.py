@@ -5,11 +5,10 @@ from enum import IntEnum, auto
 from operator import attrgetter
 from typing import NamedTuple
 
-from robustcmp.compare.displays.metrics import metric_cells, metric_headers
 from robustcmp.compat import times
 from robustcmp.compat.nvbench_rule import over_smaller
 from robustcmp.model.reasons import REASONS, Reason
-from robustcmp.model.rows import Row, Side, Status
+from robustcmp.model.rows import Metric, Row, Side, Status
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown, shorten
 from robustcmp.support.units import TimeUnit
@@ -159,9 +158,22 @@ def _phrases(parts: Sequence[Callable[[Row], str]]) -> Column:
     )
 
 
+def metric_change(metric: Metric) -> str:
+    if metric.change is None:
+        return "from 0" if metric.ref is not None and metric.cmp is not None else units.MISSING
+    return units.percent(metric.change if abs(metric.change) >= 0.0005 else 0.0, "+.1f")
+
+
 def metric_column(name: str) -> Column:
-    (header,) = metric_headers([name])
-    return Column(header, _each(lambda row: metric_cells(row, [name])[0]), "left")
+    """Its cells read as `0.95 → 0.9 (-5.3%)`."""
+
+    def cell(row: Row) -> str:
+        if not (metric := row.metrics.get(name)):
+            return ""
+        sides = " → ".join(units.amount(value, metric.unit) for value in (metric.ref, metric.cmp))
+        return sides if metric.change is None else f"{sides} ({metric_change(metric)})"
+
+    return Column(markdown(name), _each(cell), "left")
 
 
 class _SideOf(NamedTuple):

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from robustcmp.compare.displays.captions import has_several_files
-from robustcmp.compare.displays.cells import change_with_interval
-from robustcmp.compare.displays.metrics import amount, metric_change
-from robustcmp.compare.displays.registry import DEFAULT_DISPLAY, DISPLAYS
-from robustcmp.compare.displays.view import View
+from robustcmp.compare.displays.cells import change_with_interval, metric_change
+from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.finding import GATES, Kind
@@ -18,6 +16,7 @@ from robustcmp.output.document import Annotation, Block, Medium
 from robustcmp.output.symbols import status_cell
 from robustcmp.support import units
 from robustcmp.support.escaping import code_cell, shorten, unlinked
+from robustcmp.support.units import amount
 
 _OPEN_ROWS = 15  # More of one kind would bury what follows.
 _LONGEST_CELL = 400  # No name may take the room of many rows.

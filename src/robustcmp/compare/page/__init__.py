@@ -4,25 +4,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from robustcmp.compare.displays.captions import interval_caption
+from robustcmp.compare.displays.captions import interval_caption, joined, margin_caption
 from robustcmp.compare.page import memory, table
-from robustcmp.compare.page.axes import Axes
-from robustcmp.compare.page.compared import what_was_compared
 from robustcmp.compare.page.details import ROWS_PER_BLOCK, detail_blocks
+from robustcmp.compare.page.table import Axes
 from robustcmp.compare.report import Report
 from robustcmp.findings.finding import Answer, Finding, Kind
 from robustcmp.model.naming import SIDE_NAMES
-from robustcmp.model.rows import Status
-from robustcmp.output.page import markup
-from robustcmp.output.page.document import document
-from robustcmp.output.page.packing import columns, link_keys
+from robustcmp.model.rows import Side
+from robustcmp.output.page import Badge, render_page
+from robustcmp.output.page.data import columns, link_keys
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
 _SCRIPTS = ("charts.js", "details.js", "grids.js", "main.js")
-_MOST_OPEN_FINDINGS = 6
 _OWN_SYMBOLS = {"broken": "✕", "accepted": "▲"}
-_FINDING_KINDS = {kind: markup.Kind("", kind.tone, kind, _OWN_SYMBOLS.get(kind)) for kind in Kind}
+_FINDING_KINDS = {kind: Badge("", kind.tone, kind, _OWN_SYMBOLS.get(kind)) for kind in Kind}
 
 
 def page(report: Report, *, dark: bool = False) -> str:
@@ -43,35 +40,50 @@ def page(report: Report, *, dark: bool = False) -> str:
         "rowsPerBlock": ROWS_PER_BLOCK,
         "blocks": detail_blocks(report, rows),
     }
-    links = [
-        (_FINDING_KINDS[finding.kind], markup.finding_link(one["key"], finding.text, one["view"]))
-        for finding, one in zip(report.findings, findings, strict=True)
-    ]
     counts = Counter(row.status.name for row in rows)
     counts.update(measurement.kind for measurement in measurements)
-    parts = {
-        "findings": markup.findings_list(links, _MOST_OPEN_FINDINGS),
-        "compared": what_was_compared(report),
-        "notices": "".join(_notices(report)),
-        "filters": markup.filter_cards(table.KINDS, counts, "times grids"),
-        "memory_filters": markup.filter_cards(memory.kinds_for(counts), counts, "memory"),
-        "memory_tab": '<a data-view="memory">Memory</a>' if measurements else "",
-        "axes": markup.options((name, name) for name in axes.varying),
-        "axis_orders": markup.options(
-            (f"{sign}axis:{name}", f"{name} {arrow}")
-            for name in axes.varying
-            for sign, arrow in (("", "↑"), ("-", "↓"))
-        ),
-    }
-    return document(
+    return render_page(
         __name__,
         _SCRIPTS,
         headline=report.headline,
         tone=report.tally.tone,
-        parts=parts,
         data=data,
         dark=dark,
+        report=report,
+        findings=[
+            {"badge": _FINDING_KINDS[finding.kind], **record}
+            for finding, record in zip(report.findings, findings, strict=True)
+        ],
+        ref=_side_facts([(row.ref_device, row.ref) for row in rows]),
+        cmp=_side_facts([(row.cmp_device, row.cmp) for row in rows]),
+        judged_by=_settings(report),
+        one_sided=list(_one_sided(report)),
+        cards=table.KINDS,
+        memory_cards=memory.kinds_for(counts) if measurements else None,
+        counts=counts,
+        axes=axes.varying,
     )
+
+
+def _side_facts(sides: Sequence[tuple[int | None, Side]]) -> str:
+    """The devices of one side, and its number of runs."""
+    devices = dict.fromkeys(
+        "CPU" if device is None else f"[{device}] {side.device_name}" for device, side in sides
+    )
+    runs = sorted({side.runs for _, side in sides} - {0})
+    least = f"{runs[0]:,} to " if len(runs) > 1 else ""
+    return joined([", ".join(devices), f"{least}{units.count(runs[-1], 'run')}" if runs else None])
+
+
+def _settings(report: Report) -> str:
+    settings = report.settings
+    return joined([
+        settings.across and f"across {settings.across}",
+        f"{settings.timing} timing" if settings.timing != "gpu" else None,
+        margin_caption(settings),
+        interval_caption(settings),
+        settings.noise_profile and "calibrated noise",
+    ])  # fmt: skip
 
 
 def _findings(
@@ -94,14 +106,6 @@ def _findings(
         }
         for key, finding in zip(keys, findings, strict=True)
     ]
-
-
-def _notices(report: Report) -> Iterator[str]:
-    errors, warnings, one_sided = report.errors, report.warnings, list(_one_sided(report))
-    yield markup.notice(Status.SLOW, f"{units.count(len(errors), 'file')} not compared", errors)
-    yield markup.notice(Status.UNKNOWN, units.count(len(warnings), "warning"), warnings)
-    title = f"{units.count(len(one_sided), 'state')} on one side only"
-    yield markup.notice(Status.AMBG, title, one_sided)
 
 
 def _one_sided(report: Report) -> Iterator[str]:

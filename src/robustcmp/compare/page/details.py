@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from robustcmp.compare.displays.metrics import amount, metric_change
+from robustcmp.compare.displays.cells import metric_change
 from robustcmp.compare.report import Report
 from robustcmp.model.naming import SIDE_NAMES, devices_of
 from robustcmp.model.rows import Row, Side
-from robustcmp.output.page.packing import deflated, short
+from robustcmp.output.page.data import deflated, short
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
+from robustcmp.support.units import amount
 
 ROWS_PER_BLOCK = 50  # Rows compress better together, and a click unpacks one block.
 _STEPS_ACROSS = 400

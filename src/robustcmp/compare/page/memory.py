@@ -4,20 +4,21 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from robustcmp.compare.displays.metrics import amount, metric_change
+from robustcmp.compare.displays.cells import metric_change
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.rows import Metric, Row, Status
-from robustcmp.output.page.markup import Kind
-from robustcmp.output.page.packing import short
+from robustcmp.output.page import Badge
+from robustcmp.output.page.data import short
 from robustcmp.support.escaping import plain
+from robustcmp.support.units import amount
 
 KINDS = {
-    "more": Kind("MORE", Status.SLOW, "more memory"),
-    "undecided": Kind("AMBG", Status.AMBG, "undecided"),
-    "accepted": Kind("MORE", Status.AMBG, "accepted", "▲"),
-    "less": Kind("LESS", Status.FAST, "less memory"),
-    "unpaired": Kind("????", Status.UNKNOWN, "one side only"),
-    "same": Kind("SAME", Status.SAME, "the same"),
+    "more": Badge("MORE", Status.SLOW, "more memory"),
+    "undecided": Badge("AMBG", Status.AMBG, "undecided"),
+    "accepted": Badge("MORE", Status.AMBG, "accepted", "▲"),
+    "less": Badge("LESS", Status.FAST, "less memory"),
+    "unpaired": Badge("????", Status.UNKNOWN, "one side only"),
+    "same": Badge("SAME", Status.SAME, "the same"),
 }
 _RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
 
@@ -48,7 +49,7 @@ def measurements_of(rows: Sequence[Row], name_ranks: Sequence[int]) -> list[Meas
     return sorted(measurements, key=urgency)
 
 
-def kinds_for(counts: Mapping[str, int]) -> dict[str, Kind]:
+def kinds_for(counts: Mapping[str, int]) -> dict[str, Badge]:
     """Accepted growth gets a card only where a policy gave some."""
     return {key: kind for key, kind in KINDS.items() if key != "accepted" or counts.get(key)}
 

@@ -6,20 +6,18 @@ from functools import cache
 from typing import Any
 
 from robustcmp.compare.displays.captions import joined, only_gpu
-from robustcmp.compare.page.axes import Axes
 from robustcmp.compare.report import Report
 from robustcmp.findings import finding
 from robustcmp.findings.rows import has_new_shape, urgency
 from robustcmp.model.naming import axes_caption, devices_of
 from robustcmp.model.rows import Row, Status
-from robustcmp.output.page.markup import Kind, Mark
-from robustcmp.output.page.ordering import natural_order, ranks_of
-from robustcmp.output.page.packing import link_keys, short
+from robustcmp.output.page import Badge, Mark
+from robustcmp.output.page.data import link_keys, natural_order, ranks_of, short, value_order
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
 KINDS = {
-    status.name: Kind(status.value, status, meaning)
+    status.name: Badge(status.value, status, meaning)
     for status, meaning in (
         (Status.SLOW, "slower"),
         (Status.FAST, "faster"),
@@ -38,6 +36,40 @@ MARKS = {
     "more memory": Mark(Status.SLOW, "Its memory grew by more than the margin."),
 }
 _LEAST_RATIO = 1e-15
+
+
+class Axes:
+    """The values of each axis in their natural order, which sorting and the grids follow."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        values: dict[str, dict[str, Any]] = {}
+        for row in rows:
+            for name, label in row.axis_labels.items():
+                values.setdefault(name, {}).setdefault(label, row.axes.get(name, label))
+        self._places = {name: place for place, name in enumerate(values)}
+        self._ranks = {name: _ranks(labels) for name, labels in values.items()}
+
+    @property
+    def varying(self) -> list[str]:
+        names = (plain(name) for name, ranks in self._ranks.items() if len(ranks) > 1)
+        return sorted(names, key=natural_order)
+
+    def coordinates(self, row: Row) -> tuple[tuple[int, int], ...]:
+        """For each of the row's axes, its place among the axes and the rank of its value."""
+        labels = row.axis_labels.items()
+        return tuple((self._places[name], self._ranks[name][label]) for name, label in labels)
+
+    def for_script(self) -> list[dict[str, Any]]:
+        return [
+            {"name": plain(name), "labels": list(map(plain, ranks))}
+            for name, ranks in self._ranks.items()
+        ]
+
+
+def _ranks(values: dict[str, Any]) -> dict[str, int]:
+    """`values` has the value behind each label."""
+    labels = sorted(values, key=lambda label: value_order(values[label]))
+    return {label: rank for rank, label in enumerate(labels)}
 
 
 def most_urgent_first(report: Report) -> list[Row]:

@@ -1,36 +1,32 @@
-"""The plots of `--plot` and `--plot-along`, in windows or in files."""
+"""Which plots `--plot` and `--plot-along` make of a report, and the names of their files."""
 
-import io
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from string import Formatter
 from typing import NamedTuple
 
-import matplotlib.style
-from matplotlib.figure import Figure
-
-from robustcmp.compare.displays.registry import DEFAULT_DISPLAY
-from robustcmp.compare.plots import paths
+from robustcmp.compare.displays.view import DEFAULT_DISPLAY
 from robustcmp.compare.plots.along import Listed, draw_sweep, require_plottable, sweeps
 from robustcmp.compare.plots.changes import draw_changes
-from robustcmp.compare.plots.style import DARK, LIGHT, Theme
 from robustcmp.compare.report import Report
+from robustcmp.errors import RobustcmpError
+from robustcmp.model.keys import program_of
 from robustcmp.model.rows import Row, Status
-from robustcmp.support.files import require_writable, write_whole
+from robustcmp.output.plots import Plot, Tell, draw_plots, has_windows, picture_path
+from robustcmp.support.files import require_writable
 
-Tell = Callable[[str, str], None]  # takes a level and a message
+ALONG = "nvbench_compare-{benchmark}-{device}-{axis}.png"
+ALONG_BY_FILE = "nvbench_compare-{file}-{benchmark}-{device}-{axis}.png"
+
+_FIELDS = ("file", "benchmark", "device", "axis", "pair")
+_LONGEST_FIELD = 100
+_LONGEST_STEM = 220  # A file's name may have 255 bytes, with its suffix and the number of a copy.
 
 
-class _Plot(NamedTuple):
-    kind: str
-    path: Path
-    may_be_window: bool
-    draw: Callable[[Figure, Theme, str], None]
-
-
-class PlotPlan(NamedTuple):
-    """Which plots to make. One without an output opens a window, or else gets a default file."""
+class PlotChoices(NamedTuple):
+    """A plot without an output opens a window, or else gets a default file."""
 
     changes: bool
     changes_output: Path | None
@@ -38,90 +34,77 @@ class PlotPlan(NamedTuple):
     axis_output: str | None
     devices: Listed = ((), ())
 
-    def check(self) -> None:
-        if self.changes and (self.changes_output or not _has_windows()):
-            require_writable(paths.picture_path(self.changes_output or paths.CHANGES))
-        if self.axis and (self.axis_output is not None or not _has_windows()):
-            paths.check_template(paths.ALONG if self.axis_output is None else self.axis_output)
-
     def draw(
         self, report: Report, interval: str, *, dark: bool, threshold: float, tell: Tell
     ) -> None:
         """`interval` says what the rows' intervals are."""
-        theme, taken = DARK if dark else LIGHT, paths.Taken()
-        with (
-            matplotlib.style.context(["default", theme.parameters()]),
-            warnings.catch_warnings(record=True) as complaints,
-        ):
-            warnings.simplefilter("always", UserWarning)
-            for plot in self._plots(report, threshold, tell):
-                if plot.may_be_window and _has_windows():
-                    from matplotlib import pyplot
-
-                    plot.draw(pyplot.figure(), theme, interval)
-                    pyplot.show()
-                    pyplot.close()
-                else:
-                    figure, path = Figure(), taken.claim(plot.path)
-                    plot.draw(figure, theme, interval)
-                    _save(figure, path)
-                    tell("note", f"Saved {plot.kind} to {path}")
-        if any("Glyph" in str(complaint.message) for complaint in complaints):
-            tell("warning", "the plots' font lacks some characters of the names; SVG keeps them")
+        draw_plots(self._plots(report.rows, interval, threshold, tell), dark=dark, tell=tell)
         if self.axis:
             require_plottable(report.rows, self.axis)
 
+    def _plots(
+        self, rows: Sequence[Row], interval: str, threshold: float, tell: Tell
+    ) -> Iterator[Plot]:
+        if self.changes:
+            judged = (row for row in rows if row.status is not Status.UNKNOWN)
+            shown = [
+                r for r in judged if r.change is not None and DEFAULT_DISPLAY.shows(r, threshold)
+            ]
+            if shown:
+                draw = partial(draw_changes, shown, len(rows), interval)
+                yield Plot.chart("comparison plot", self.changes_output, draw)
+            else:
+                tell("warning", "no comparison plot: every row is hidden or has no change")
+        if self.axis:
+            if not any(row.change is not None for row in rows):
+                tell("warning", f"no plot along {self.axis}: no row has a time on both sides")
+            template = self._template(rows, tell)
+            for sweep in sweeps(rows, self.axis, self.devices):
+                first = sweep.rows[0]
+                path = fill(
+                    template, first.benchmark, first.cmp_device, self.axis, sweep.pair, first.file
+                )
+                draw = partial(draw_sweep, sweep, interval)
+                yield Plot("plot-along output", path, self.axis_output is None, draw)
+
     def _template(self, rows: Sequence[Row], tell: Tell) -> str:
         """Where files share a benchmark's name, only the file tells their plots apart."""
-        places = {(row.file, row.benchmark) for row in rows}
-        is_ambiguous = len({benchmark for _, benchmark in places}) < len(places)
+        benchmarks = {(row.file, row.benchmark) for row in rows}
+        is_ambiguous = len({name for _, name in benchmarks}) < len(benchmarks)
         if self.axis_output is None:
-            return paths.ALONG_BY_FILE if is_ambiguous else paths.ALONG
+            return ALONG_BY_FILE if is_ambiguous else ALONG
         if is_ambiguous and "{file}" not in self.axis_output:
             tell("warning", "files share a benchmark's name; add {file} to --plot-along-output")
         return self.axis_output
 
-    def _plots(self, report: Report, threshold: float, tell: Tell) -> Iterator[_Plot]:
-        if self.changes:
-            rows = [
-                row
-                for row in report.rows
-                if row.status is not Status.UNKNOWN
-                and row.change is not None
-                and DEFAULT_DISPLAY.shows(row, threshold)
-            ]
-            if rows:
-                path = paths.picture_path(self.changes_output or paths.CHANGES)
-                draw = partial(draw_changes, rows, len(report.rows))
-                yield _Plot("comparison plot", path, self.changes_output is None, draw)
-            else:
-                tell("warning", "no comparison plot: every row is hidden or has no change")
-        if self.axis:
-            if not any(row.change is not None for row in report.rows):
-                tell("warning", f"no plot along {self.axis}: no row has a time on both sides")
-            template = self._template(report.rows, tell)
-            for sweep in sweeps(report.rows, self.axis, self.devices):
-                first = sweep.rows[0]
-                path = paths.fill(
-                    template, first.benchmark, first.cmp_device, self.axis, sweep.pair, first.file
-                )
-                draw = partial(draw_sweep, sweep)
-                yield _Plot("plot-along output", path, self.axis_output is None, draw)
 
-
-def _has_windows() -> bool:
-    from matplotlib import pyplot
-
+def check_template(given: str | None) -> None:
+    if given is None and has_windows():
+        return
+    template = ALONG if given is None else given
     try:
-        figure = pyplot.figure()
-    except ImportError:  # MPLBACKEND names a backend that cannot start here
-        return False
-    has_windows = figure.canvas.required_interactive_framework is not None
-    pyplot.close(figure)
-    return has_windows
+        pieces = list(Formatter().parse(template))
+    except ValueError as error:
+        raise RobustcmpError(f"--plot-along-output {template}: {error}") from None
+    fields = [(name, spec or how) for _, name, spec, how in pieces if name is not None]
+    if any(name not in _FIELDS or extra for name, extra in fields):
+        known = ", ".join(f"{{{name}}}" for name in _FIELDS)
+        raise RobustcmpError(f"--plot-along-output {template}: the only fields are {known}")
+    sample = fill(template, "NAME", 0, "AXIS", 0)
+    # Only the folders before the first field are known yet.
+    require_writable(Path(f"{pieces[0][0]}NAME{sample.suffix}") if fields else sample)
 
 
-def _save(figure: Figure, path: Path) -> None:
-    content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:].lower(), dpi=150)
-    write_whole(path, content.getvalue())
+def fill(
+    template: str, benchmark: str, device: int | None, axis: str, pair: int, file: str | None = None
+) -> Path:
+    program = program_of(file or "")
+    values = (program, benchmark, "cpu" if device is None else str(device), axis, str(pair))
+    fields = dict(zip(_FIELDS, map(_harmless, values), strict=True))
+    path = picture_path(Path(template.format_map(fields)))
+    return path.with_stem(path.stem[:_LONGEST_STEM])
+
+
+def _harmless(name: str) -> str:
+    """Names come from a pull request, so none may choose a folder."""
+    return re.sub(r"[^\w-]+", "_", name, flags=re.ASCII).strip("_-")[:_LONGEST_FIELD] or "value"

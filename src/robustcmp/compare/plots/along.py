@@ -13,11 +13,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from robustcmp.compare.displays.captions import joined
-from robustcmp.compare.plots.style import MARKERS, Changes, Theme, scale_changes, set_heading
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.rows import urgency
 from robustcmp.model.naming import axes_caption, devices_of
 from robustcmp.model.rows import Row
+from robustcmp.output.plots import MARKERS, Changes, Theme, scale_changes, set_heading
 from robustcmp.support import units
 from robustcmp.support.escaping import plain, shorten
 
@@ -70,7 +70,7 @@ def require_plottable(rows: Sequence[Row], axis: str) -> None:
     )
 
 
-def draw_sweep(sweep: Sweep, figure: Figure, theme: Theme, interval: str) -> None:
+def draw_sweep(sweep: Sweep, interval: str, figure: Figure, theme: Theme) -> None:
     series: dict[str, list[Row]] = {}
     for row in sorted(sweep.rows, key=lambda row: _position(row, sweep.axis)):
         series.setdefault(axes_caption(row, without=sweep.axis), []).append(row)

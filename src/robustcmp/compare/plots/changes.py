@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from robustcmp.compare.displays.captions import joined, only_gpu, place_captions
-from robustcmp.compare.plots.style import MARKERS, Changes, Theme, scale_changes, set_heading
 from robustcmp.findings.rows import urgency
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row, Status
+from robustcmp.output.plots import MARKERS, Changes, Theme, scale_changes, set_heading
 from robustcmp.output.symbols import SYMBOLS
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
@@ -23,7 +23,7 @@ _OVERVIEW_INCHES = 2.4
 
 
 def draw_changes(
-    rows: Sequence[Row], total: int, figure: Figure, theme: Theme, interval: str
+    rows: Sequence[Row], total: int, interval: str, figure: Figure, theme: Theme
 ) -> None:
     """`rows` are those to draw, out of the report's `total`."""
     chosen = sorted(range(len(rows)), key=lambda index: urgency(rows[index]))[:MOST_BARS]

@@ -8,7 +8,7 @@ from robustcmp.compare.show.survey import survey
 from robustcmp.compare.show.table import to_arrow
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.settings import Settings
-from robustcmp.support.paths import Runs, as_paths
+from robustcmp.support.files import Runs, as_paths
 
 if TYPE_CHECKING:
     import pandas

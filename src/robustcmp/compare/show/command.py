@@ -1,15 +1,22 @@
 """`robustcmp show`."""
 
 from argparse import ArgumentParser
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from robustcmp.compare.options import add_filter_options, filters_from
 from robustcmp.compare.pairing.filters import Selection
-from robustcmp.compare.show.document import document_of
-from robustcmp.compare.show.survey import survey
+from robustcmp.compare.show.survey import Reading, survey
+from robustcmp.compare.show.table import to_csv, to_json, to_parquet
+from robustcmp.model.rows import Status
 from robustcmp.model.settings import Settings
 from robustcmp.output.console import new_parser
 from robustcmp.output.delivery import DATA_FORMATS, add_output_options, check_outputs, deliver
+from robustcmp.output.document import Block, Document, Medium
+from robustcmp.support import units
+from robustcmp.support.units import amount
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -39,3 +46,98 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     settings = Settings(timing=args.timing or "gpu")
     found = survey(args.runs, Selection.parse(**filters_from(args)), settings)
     return deliver(document_of(*found), args)
+
+
+def _time(reading: Reading) -> str:
+    time, high = reading.time, reading.side.high
+    if time is None or high is None:
+        return units.duration(time)
+    return f"{units.duration(time)} ± {units.percent(high / time - 1)}"
+
+
+def _per_element(reading: Reading) -> str:
+    elements, time = reading.state.elements, reading.time
+    return units.prefixed(time / elements, "s") if time and elements else ""
+
+
+def _throughput(reading: Reading) -> str:
+    elements, time = reading.state.elements, reading.time
+    return units.prefixed(elements / time, "/s") if time and elements else ""
+
+
+def _bandwidth(reading: Reading) -> str:
+    rate = reading.side.bytes_per_second
+    return units.prefixed(rate, "B/s") if rate else ""
+
+
+def _share_of_peak(reading: Reading) -> str:
+    peak = reading.device and reading.device.number("global_memory_bus_bandwidth")
+    rate = reading.side.bytes_per_second
+    return units.percent(rate / peak) if rate and peak else ""
+
+
+_COLUMNS: dict[str, Callable[[Reading], str]] = {
+    "Time": _time,
+    "Per Element": _per_element,
+    "Throughput": _throughput,
+    "Bandwidth": _bandwidth,
+    "Of Peak": _share_of_peak,
+    "Clock": lambda reading: units.megahertz(reading.side.clock) if reading.side.clock else "",
+    "Samples": lambda reading: str(reading.side.samples or ""),
+}
+
+
+def document_of(
+    readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]
+) -> Document:
+    benchmarks = len({(reading.file, reading.state.benchmark) for reading in readings})
+    return Document(
+        name="results",
+        headline=f"{units.count(len(readings), 'state')} in {units.count(benchmarks, 'benchmark')}",
+        tone=Status.SAME,
+        blocks=partial(_blocks, readings),
+        warnings=warnings,
+        errors=errors,
+        has_fixed_layout=True,
+        exports={
+            "json": partial(to_json, readings, warnings, errors),
+            "csv": partial(to_csv, readings),
+            "parquet": partial(to_parquet, readings, warnings, errors),
+        },
+    )
+
+
+def _blocks(readings: Sequence[Reading], medium: Medium) -> Iterator[Block | str]:
+    name_files = len({reading.file for reading in readings}) > 1
+    for (file, benchmark), members in groupby(readings, lambda r: (r.file, r.state.benchmark)):
+        yield medium.heading(benchmark)
+        if name_files:
+            yield medium.paragraph(f"File: {file}")
+        for (device, axes), group in groupby(members, _table_key):
+            yield medium.heading(device, 2)
+            yield Block.of_table(_table(axes, list(group), medium), "state")
+
+
+def _table_key(reading: Reading) -> tuple[str, list[str]]:
+    device = f"[{reading.device.id}] {reading.device.name}" if reading.device else "CPU"
+    return device, [axis.name for axis in reading.state.axes]
+
+
+def _table(axes: Sequence[str], readings: Sequence[Reading], medium: Medium) -> str:
+    escape = medium.escape
+    metrics = [{one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in readings]
+    columns = [
+        *((header, "right", list(map(cell, readings))) for header, cell in _COLUMNS.items()),
+        *(
+            (escape(name), "right", [own.get(name, "") for own in metrics])
+            for name in dict.fromkeys(name for own in metrics for name in own)
+        ),
+        ("Notes", "left", [escape("; ".join(reading.notes)) for reading in readings]),
+    ]
+    headers, aligns, filled = zip(*(column for column in columns if any(column[2])), strict=True)
+    labels = [[escape(axis.label) for axis in reading.state.axes] for reading in readings]
+    return medium.table(
+        [*map(escape, axes), *headers],
+        [*["center"] * len(axes), *aligns],
+        [[*own, *cells] for own, *cells in zip(labels, *filled, strict=True)],
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from robustcmp._version import __version__
-from robustcmp.compare.show.reading import Reading
+from robustcmp.compare.show.survey import Reading
 from robustcmp.compare.stored.table import axis_column
 from robustcmp.support.escaping import spreadsheet
 from robustcmp.support.formats import Format

@@ -12,23 +12,18 @@ from robustcmp.history.document import tone_of
 from robustcmp.history.page import table
 from robustcmp.history.page.findings import (
     finding_keys,
-    finding_markup,
     finding_record,
     findings_of,
 )
-from robustcmp.history.page.values import packed_values
+from robustcmp.history.page.table import packed_values
 from robustcmp.history.timeline import Timeline
 from robustcmp.model.points import Point
-from robustcmp.model.rows import Status
-from robustcmp.output.page import markup
-from robustcmp.output.page.document import document
-from robustcmp.output.page.packing import columns, link_keys
+from robustcmp.output.page import render_page
+from robustcmp.output.page.data import columns, link_keys
 from robustcmp.support import units
 from robustcmp.support.escaping import plain, shorten
 
 _SCRIPTS = ("values.js", "frame.js", "charts.js", "overview.js", "main.js")
-_MOST_OPEN_FINDINGS = 4
-_SPANS = (14, 30, 90, 180, 365)  # These are the numbers of newest points that a reader can zoom to.
 _LONGEST_TICK = 24
 _LONGEST_LIST = 200
 
@@ -50,25 +45,21 @@ def history_page(timeline: Timeline, *, dark: bool = False) -> str:
         "values": packed_values([one.series.values for one in summaries]),
         "levels": packed_values([one.series.levels for one in summaries]),
     }
-    spans = (span for span in _SPANS if span < len(timeline.points))
-    parts = {
-        "findings": markup.findings_list(
-            [(one.kind, finding_markup(one, key)) for one, key in findings], _MOST_OPEN_FINDINGS
-        ),
-        "setting": _setting(timeline),
-        "notices": "".join(_notices(timeline, names)),
-        "filters": markup.filter_cards(kinds, counts, "series"),
-        "spans": markup.options((str(span), f"Last {span} points") for span in spans),
-    }
     words, headline = answer(timeline)
-    return document(
+    return render_page(
         __name__,
         _SCRIPTS,
         headline=headline,
         tone=tone_of(words),
-        parts=parts,
         data=data,
         dark=dark,
+        timeline=timeline,
+        findings=[one._asdict() | {"badge": one.kind, "key": key} for one, key in findings],
+        setting=_setting(timeline),
+        missing=[series_name(timeline.series[index], names) for index in timeline.missing],
+        not_the_code=_not_the_code(timeline),
+        cards=kinds,
+        counts=counts,
     )
 
 
@@ -99,33 +90,23 @@ def _tick(point: Point) -> str:
     return shorten(plain(point.label)[::-1], _LONGEST_TICK)[::-1]
 
 
-def _setting(timeline: Timeline) -> str:
+def _setting(timeline: Timeline) -> dict[str, str]:
     points, settings = timeline.points, timeline.settings
     machines = dict.fromkeys(point.machine for point in points if point.machine)
     devices = dict.fromkeys(name for point in points for name in point.devices)
     ends = dict.fromkeys(point.label for point in (*points[:1], *points[-1:]))
     timing = f"{settings.timing} timing" if settings.timing != "gpu" else None
-    lines = {
+    return {
         "Points": " to ".join(ends),
         "Ran on": joined(shorten(", ".join(one), _LONGEST_LIST) for one in (machines, devices)),
         "Judged by": joined([timing, margin_caption(settings)]),
     }
-    return markup.setting({term: markup.text(line) for term, line in lines.items()})
 
 
-def _notices(timeline: Timeline, names: Names) -> Iterator[str]:
-    errors, warnings = timeline.errors, timeline.warnings
-    missing = [series_name(timeline.series[index], names) for index in timeline.missing]
-    yield markup.notice(Status.SLOW, f"{units.count(len(errors), 'file')} not read", errors)
-    yield markup.notice(Status.UNKNOWN, units.count(len(warnings), "warning"), warnings)
-    yield markup.notice(
-        Status.UNKNOWN, f"{len(missing):,} series missing from the newest point", missing
-    )
+def _not_the_code(timeline: Timeline) -> tuple[str, list[str]]:
+    """The title and the sentences of the notice on disturbed points and new set-ups."""
     disturbed = [(one.point, wording.disturbance_text(timeline, one)) for one in timeline.disturbed]
     setups = [(new.point, wording.setup_text(timeline, new)) for new in timeline.setup_changes]
     sizes = (len(disturbed), "disturbed point"), (len(setups), "new set-up")
-    yield markup.notice(
-        Status.AMBG,
-        " and ".join(units.count(size, noun) for size, noun in sizes if size),
-        [sentence for _, sentence in sorted(disturbed + setups, reverse=True)],
-    )
+    title = " and ".join(units.count(size, noun) for size, noun in sizes if size)
+    return title, [sentence for _, sentence in sorted(disturbed + setups, reverse=True)]

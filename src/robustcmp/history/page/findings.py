@@ -8,29 +8,29 @@ from robustcmp.history import wording
 from robustcmp.history.answer import change_in_words, series_name
 from robustcmp.history.timeline import Breakage, Change, Event, Timeline
 from robustcmp.model.rows import Status
-from robustcmp.output.page.markup import Kind, finding_link, text
-from robustcmp.output.page.packing import link_keys
+from robustcmp.output.page import Badge
+from robustcmp.output.page.data import link_keys
 from robustcmp.support.escaping import plain, shorten
 
-_MOST_OPEN_LINES = 3
 _LONGEST_CAUSE = 200
-_BROKEN = Kind("", Status.SLOW, "broken", "✕")
-_JUMPED = Kind("", Status.UNKNOWN, "unconfirmed", "◆")
-_WORSE = Kind("", Status.SLOW, "worse")
-_ACCEPTED = Kind("", Status.UNKNOWN, "accepted", "▲")
-_BETTER = Kind("", Status.FAST, "better")
-_UNDONE = Kind("", Status.AMBG, "undone", "↺")
+_BROKEN = Badge("", Status.SLOW, "broken", "✕")
+_JUMPED = Badge("", Status.UNKNOWN, "unconfirmed", "◆")
+_WORSE = Badge("", Status.SLOW, "worse")
+_ACCEPTED = Badge("", Status.UNKNOWN, "accepted", "▲")
+_BETTER = Badge("", Status.FAST, "better")
+_UNDONE = Badge("", Status.AMBG, "undone", "↺")
 
 
 class Finding(NamedTuple):
     cause: str  # broken, jump, step or drift
-    kind: Kind
+    kind: Badge
     point: int
     span: tuple[int, int]  # the points between which it happened
     heading: str
     lines: Sequence[str]
     members: Sequence[Change | Breakage]
-    footnote: str = ""  # HTML
+    commits: str | None = None
+    bisect: str | None = None
 
 
 def findings_of(timeline: Timeline, names: Names) -> list[Finding]:
@@ -44,15 +44,6 @@ def finding_keys(timeline: Timeline, findings: Sequence[Finding]) -> list[str]:
     return link_keys(
         (one.cause, points[one.point].label, points[one.point].machine) for one in findings
     )
-
-
-def finding_markup(finding: Finding, key: str) -> str:
-    lines = [f"<p>{text(line)}</p>" for line in finding.lines]
-    if len(lines) > _MOST_OPEN_LINES + 1:
-        rest = lines[_MOST_OPEN_LINES:]
-        fold = f"<details><summary>{len(rest):,} more</summary>{''.join(rest)}</details>"
-        lines[_MOST_OPEN_LINES:] = [fold]
-    return f"<b>{finding_link(key, finding.heading)}</b>{''.join(lines)}{finding.footnote}"
 
 
 def finding_record(finding: Finding, key: str, places: Mapping[int, int]) -> dict[str, Any]:
@@ -95,10 +86,6 @@ def _jumps(timeline: Timeline, names: Names) -> Iterator[Finding]:
 
 def _event(timeline: Timeline, event: Event) -> Finding:
     changes = [timeline.changes[place] for place in event.changes]
-    commits = wording.event_span(timeline, event)
-    footnote = f"<small>{text(commits)}</small>" if commits else ""
-    if event.bisect:
-        footnote += f"<code>{text(event.bisect)}</code>"
     return Finding(
         event.kind,
         _kind(changes),
@@ -107,11 +94,12 @@ def _event(timeline: Timeline, event: Event) -> Finding:
         wording.event_heading(timeline, event),
         event.descriptions,
         changes,
-        footnote,
+        wording.event_span(timeline, event),
+        event.bisect,
     )
 
 
-def _kind(changes: Sequence[Change]) -> Kind:
+def _kind(changes: Sequence[Change]) -> Badge:
     standing = [change for change in changes if not change.undone]
     if grown := [change for change in standing if change.change > 0]:
         return _ACCEPTED if all(change.accepted for change in grown) else _WORSE

@@ -7,28 +7,34 @@ from typing import Any
 
 import numpy as np
 
-from robustcmp.compare.displays.metrics import amount
 from robustcmp.findings.names import Names
 from robustcmp.history import wording
 from robustcmp.history.answer import change_in_words
 from robustcmp.history.events import short_commit
 from robustcmp.history.timeline import Breakage, Change, Series, Timeline
-from robustcmp.model.measurements import BYTES
+from robustcmp.model.measurements import BYTES, Floats
 from robustcmp.model.rows import Status
-from robustcmp.output.page.markup import Kind, Mark
-from robustcmp.output.page.ordering import natural_order, ranks_of, value_order
-from robustcmp.output.page.packing import link_keys, short
+from robustcmp.output.page import Badge, Mark
+from robustcmp.output.page.data import (
+    deflated,
+    link_keys,
+    natural_order,
+    ranks_of,
+    short,
+    value_order,
+)
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
+from robustcmp.support.units import amount
 
 _KINDS = {
-    "broken": Kind("BROKEN", Status.SLOW, "now throws", "✕"),
-    "up": Kind("SLOWER", Status.SLOW, "still stands"),
-    "down": Kind("FASTER", Status.FAST, "still stands"),
-    "jump": Kind("JUMP", Status.UNKNOWN, "unconfirmed", "◆"),
-    "undone": Kind("UNDONE", Status.AMBG, "came back", "↺"),
-    "new": Kind("NEW", Status.AMBG, "too few points", "○"),
-    "steady": Kind("STEADY", Status.SAME, "no change found"),
+    "broken": Badge("BROKEN", Status.SLOW, "now throws", "✕"),
+    "up": Badge("SLOWER", Status.SLOW, "still stands"),
+    "down": Badge("FASTER", Status.FAST, "still stands"),
+    "jump": Badge("JUMP", Status.UNKNOWN, "unconfirmed", "◆"),
+    "undone": Badge("UNDONE", Status.AMBG, "came back", "↺"),
+    "new": Badge("NEW", Status.AMBG, "too few points", "○"),
+    "steady": Badge("STEADY", Status.SAME, "no change found"),
 }
 _RANKS = {status: rank for rank, status in enumerate(_KINDS)}
 _RARE = ("broken", "undone", "new")  # These get a card only where some series has them.
@@ -93,7 +99,7 @@ def most_urgent_first(timeline: Timeline) -> list[Summary]:
     return sorted(summaries, key=lambda one: (_RANKS[one.status], -abs(one.log_ratio)))
 
 
-def kinds_for(timeline: Timeline, counts: Mapping[str, int]) -> dict[str, Kind]:
+def kinds_for(timeline: Timeline, counts: Mapping[str, int]) -> dict[str, Badge]:
     kinds = {key: kind for key, kind in _KINDS.items() if key not in _RARE or counts.get(key)}
     if any(change.metric for change in timeline.changes):
         kinds["up"] = kinds["up"]._replace(meaning="or more memory")
@@ -231,3 +237,19 @@ def _sentence(timeline: Timeline, series: Series, change: Change, group: str) ->
         f"Accepted: {change.policy_reason or 'a policy allows it'}": change.accepted,
     }
     return ". ".join([*sentences, *(note for note, applies in notes.items() if applies)]) + "."
+
+
+# Of a float's 23 bits of fraction this many are dropped. The rest give a value to within 0.004%.
+_DROPPED_BITS = 9
+
+
+def packed_values(series: Sequence[Floats]) -> str:
+    """The three upper bytes of each value as a 32-bit float, with like bytes together.
+
+    Neighbouring values share their first bytes, so a year of 10,000 series takes a few megabytes.
+    """
+    bits = np.array(series, np.float32).ravel().view(np.uint32)
+    rounded = (bits + (1 << _DROPPED_BITS - 1)) >> _DROPPED_BITS << _DROPPED_BITS
+    return deflated(
+        b"".join((rounded >> shift).astype(np.uint8).tobytes() for shift in (24, 16, 8))
+    )

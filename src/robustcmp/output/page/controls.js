@@ -14,7 +14,6 @@ function startPage(views) {
   document.addEventListener("keydown", (event) => onKey(event, current()));
   setUpChoices();
   setUpPrinting(current);
-  setUpTheme();
   show({ reveal: true });
 }
 
@@ -127,17 +126,4 @@ function setUpPrinting(currentView) {
     undo = [currentView().drawAll(), ...folds.map((fold) => () => (fold.open = false))];
   });
   addEventListener("afterprint", () => undo.splice(0).forEach((step) => step()));
-}
-
-function setUpTheme() {
-  const { dataset } = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const isDark = () => (dataset.theme === "system" ? system.matches : dataset.theme === "dark");
-  const offerOther = () => (byId("theme").textContent = isDark() ? "Light" : "Dark");
-  byId("theme").addEventListener("click", () => {
-    dataset.theme = isDark() ? "light" : "dark";
-    offerOther();
-  });
-  system.addEventListener("change", offerOther);
-  offerOther();
 }

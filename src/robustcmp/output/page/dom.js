@@ -22,7 +22,7 @@ function svg(tag, attributes, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-// The inverse of `columns` in packing.py. Records arrive most urgent first.
+// The inverse of `columns` in data.py. Records arrive most urgent first.
 function records(columns) {
   const found = columns.key.map((_, urgency) => ({ urgency }));
   for (const [name, column] of Object.entries(columns)) {
@@ -32,7 +32,7 @@ function records(columns) {
   return found;
 }
 
-// The inverse of `deflated` in packing.py.
+// The inverse of `deflated` in data.py.
 function inflated(text) {
   const characters = atob(text);
   const bytes = new Uint8Array(characters.length);

@@ -1,17 +1,32 @@
-"""The look that all plots share, and their axis of changes."""
+"""What all plots share: their look, their axis of changes, and their window or file.
 
+Call `delivery.import_matplotlib` before importing this module.
+"""
+
+import io
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Floats
 from robustcmp.model.rows import Row, Status
+from robustcmp.output.console import notice
 from robustcmp.support import units
+from robustcmp.support.files import require_writable, write_whole
 
+Tell = Callable[[str, str], None]  # It takes a level and a message.
+
+_DEFAULT_PATH = Path("nvbench_compare.png")
+_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".eps", ".ps")
 MARKERS = {
     Status.SLOW: "^",
     Status.FAST: "v",
@@ -135,3 +150,80 @@ def _tick_label(change: float) -> str:
     if units.is_large(change):
         return units.factor(1 + change).replace(" ", "\n")
     return units.percent(change, "+g")
+
+
+class Plot(NamedTuple):
+    kind: str  # The note that it was saved calls it this.
+    path: Path
+    may_be_window: bool
+    draw: Callable[[Figure, Theme], None]
+
+    @classmethod
+    def chart(cls, kind: str, output: Path | None, draw: Callable[[Figure, Theme], None]) -> Self:
+        """The one chart of `--plot`, which goes where `--plot-output` says."""
+        return cls(kind, picture_path(output or _DEFAULT_PATH), output is None, draw)
+
+
+def check_chart(output: Path | None) -> None:
+    if output or not has_windows():
+        require_writable(picture_path(output or _DEFAULT_PATH))
+
+
+def draw_plots(plots: Iterable[Plot], *, dark: bool, tell: Tell = notice) -> None:
+    theme, taken = DARK if dark else LIGHT, Taken()
+    with (
+        matplotlib.style.context(["default", theme.parameters()]),
+        warnings.catch_warnings(record=True) as complaints,
+    ):
+        warnings.simplefilter("always", UserWarning)
+        for plot in plots:
+            if plot.may_be_window and has_windows():
+                from matplotlib import pyplot
+
+                plot.draw(pyplot.figure(), theme)
+                pyplot.show()
+                pyplot.close()
+            else:
+                figure, path, content = Figure(), taken.claim(plot.path), io.BytesIO()
+                plot.draw(figure, theme)
+                figure.savefig(content, format=path.suffix[1:].lower(), dpi=150)
+                write_whole(path, content.getvalue())
+                tell("note", f"Saved {plot.kind} to {path}")
+    if any("Glyph" in str(complaint.message) for complaint in complaints):
+        tell("warning", "the plots' font lacks some characters of the names; SVG keeps them")
+
+
+def has_windows() -> bool:
+    from matplotlib import pyplot
+
+    try:
+        figure = pyplot.figure()
+    except ImportError:  # MPLBACKEND names a backend that cannot start here
+        return False
+    has_windows = figure.canvas.required_interactive_framework is not None
+    pyplot.close(figure)
+    return has_windows
+
+
+def picture_path(path: Path) -> Path:
+    """The suffix picks the format; a path without one gets .png."""
+    if path.suffix.lower() in _SUFFIXES:
+        return path
+    if path.suffix:
+        raise RobustcmpError(f"{path}: a plot's name ends in one of {', '.join(_SUFFIXES)}")
+    if path.is_dir():
+        raise RobustcmpError(f"{path}: cannot be written: it is a folder")
+    return path.with_suffix(".png")
+
+
+class Taken:
+    """The paths used in this run, so that no plot replaces another, whatever the file system."""
+
+    def __init__(self) -> None:
+        self._uses: Counter[str] = Counter()
+
+    def claim(self, path: Path) -> Path:
+        key = str(path.resolve()).casefold()
+        copies = self._uses[key]
+        self._uses[key] += 1
+        return self.claim(path.with_stem(f"{path.stem}-copy-{copies}")) if copies else path
