@@ -61,6 +61,24 @@ def test_a_format_in_the_wrong_place_is_bad_usage(command, arguments, advice):
 
 
 @pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("show ref -o s.html", "writes no .html"),
+        ("history ref cmp -o h.HTM", "use --html"),
+        ("history ref cmp -o h.csv", "writes no .csv"),
+        ("report saved.json -o r.html", "use --html"),
+        ("run --command bench --out runs -o r.html", "use --html"),
+        ("bisect a b --command bench --out runs -o b.parquet", "writes no .parquet"),
+    ],
+)
+def test_no_command_writes_markdown_under_another_formats_suffix(command, tmp_path, line, advice):
+    before = contents(tmp_path)
+    outcome = command(*line.split())
+    assert (outcome.status, contents(tmp_path)) == (2, before)
+    assert advice in outcome.err
+
+
+@pytest.mark.parametrize(
     "line",
     [
         "compare ref/run.json cmp/run.json -o cmp/../cmp/run.json",

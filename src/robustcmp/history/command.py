@@ -51,8 +51,6 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     for flag, path in output_files(args).items():
         if RECORDING_NAME.fullmatch(path.name):
             raise RobustcmpError(f"{path}: {flag} would overwrite a recording")
-    if not args.format and args.output and args.output.suffix.lower() in (".csv", ".parquet"):
-        parser.error("--output writes Markdown or JSON")
     check_outputs(parser, args, inputs=map(Path, args.sources))
     found = history_of(args.sources, keywords_from(args))
     return deliver(document_of(found, partial(_page, found)), args)

@@ -41,7 +41,9 @@ def add_output_options(
 
     The command's own output options may join the group that is returned.
     """
-    parser.set_defaults(exports=exports, fail_on=[], html=None, plot=False, plot_output=None)
+    parser.set_defaults(
+        exports=exports, has_page=has_page, fail_on=[], html=None, plot=False, plot_output=None
+    )
     group = parser.add_argument_group("output")
     group.add_argument(
         "-o",
@@ -118,8 +120,11 @@ def check_outputs(
     """
     if args.format == "parquet" and not args.output:
         parser.error("--format parquet needs --output")
-    if not args.format and args.output and args.output.suffix.lower() in (".html", ".htm"):
-        parser.error("--output would write Markdown there; for a page, use --html")
+    if _format(args) == "markdown" and not args.format and (suffix := _suffix(args)):
+        if suffix in ("html", "htm") and args.has_page:
+            parser.error("--output would write Markdown there; for a page, use --html")
+        if suffix in ("html", "htm", *DATA_FORMATS):
+            parser.error(f"--output would write Markdown there: this command writes no .{suffix}")
     # This happens when PATH is forgotten, and the first input takes its place.
     if args.html and args.html.suffix.lower() == ".json":
         parser.error(f"--html would write a page over {args.html}")
@@ -186,9 +191,12 @@ def _attempt(step: Callable[[], None]) -> Exception | None:
     return None
 
 
+def _suffix(args: Namespace) -> str:
+    return args.output.suffix[1:].lower() if args.output else ""
+
+
 def _format(args: Namespace) -> str:
-    suffix = args.output.suffix[1:].lower() if args.output else ""
-    return str(args.format or (suffix if suffix in args.exports else "markdown"))
+    return str(args.format or (_suffix(args) if _suffix(args) in args.exports else "markdown"))
 
 
 def _write(document: Document, args: Namespace) -> None:
