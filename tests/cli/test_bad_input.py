@@ -13,7 +13,7 @@ from builders import H100, State, samples, write_result
 from documents import edited, set_fields, states_of
 
 from robustcmp import RobustcmpError, compare
-from robustcmp.support.files import MAX_JSON_BYTES, load_document, load_json, write_whole
+from robustcmp.support.files import MAX_JSON_BYTES, load_json, write_whole
 
 COMPARE = [sys.executable, "-m", "robustcmp", "compare"]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /dev")
@@ -205,15 +205,6 @@ def test_ctrl_c_ends_quietly(good):
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60) == (b"", b"")
     assert process.returncode == 130
-
-
-@pytest.mark.parametrize(
-    ("version", "cause"), [(2, "version 2, but .* upgrade"), (None, "without a version")]
-)
-def test_a_stored_format_of_an_unknown_version_is_refused(tmp_path, version, cause):
-    (tmp_path / "a.json").write_text(json.dumps({"format": "a-kind", "version": version}))
-    with pytest.raises(RobustcmpError, match=cause):
-        load_document(tmp_path / "a.json", "a-kind", 1)
 
 
 def test_a_file_is_replaced_through_its_link_and_keeps_its_mode(tmp_path):

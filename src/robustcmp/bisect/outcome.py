@@ -11,9 +11,8 @@ from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row
 from robustcmp.support import units
 from robustcmp.support.escaping import plain, shorten
-from robustcmp.support.formats import Format
+from robustcmp.support.formats import Format, to_plain
 from robustcmp.support.git import commit_of, git, short_hash
-from robustcmp.support.plain import to_plain
 
 RowKey: TypeAlias = tuple[StateKey, str]  # with the timing
 

@@ -2,7 +2,8 @@
 
 import json
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import reduce
 from pathlib import Path
@@ -15,7 +16,7 @@ from robustcmp.compare.stored.policies import to_policies
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.options import Option
 from robustcmp.model.renames import Renames
-from robustcmp.support.formats import SchemaError, convert
+from robustcmp.support.formats import Format, SchemaError, convert
 
 _MAX_BYTES = 1 << 20
 _OTHER_KEYS = ("ignore_axes", "rename", "policy")
@@ -25,13 +26,23 @@ def read_config(
     path: Path, options: Sequence[Option], newest: int
 ) -> tuple[dict[str, Any], Renames, tuple[Policy, ...]]:
     """The value of each option that the file sets, by the option's name; and its other tables."""
-    try:
+    with _naming(path):
         document = _load(path)
-        _require_version(document.pop("version", None), newest)
+        version = document.pop("version", None)
+        if type(version) is not int or version < 1:
+            raise RobustcmpError(f"needs the line `version = {newest}` at its top")
+    Format("robustcmp-configuration", newest, "configuration").checked_version(path, version)
+    with _naming(path):
         stored = _converted(document, [*(one.key for one in options), *_OTHER_KEYS])
         values = ((one, reduce(getattr, one.key.split("."), stored)) for one in options)
         found = {one.name: one.domain.checked(one.key, x) for one, x in values if x is not None}
         return found, _renames(stored.rename, stored.ignore_axes), to_policies(stored.policy)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except RobustcmpError as error:
         raise RobustcmpError(f"{path}: {error}") from None
 
@@ -59,16 +70,6 @@ def _load(path: Path) -> dict[str, Any]:
         raise RobustcmpError(f"cannot be read: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise RobustcmpError(f"is not valid TOML: {error}") from None
-
-
-def _require_version(version: object, newest: int) -> None:
-    if type(version) is not int or version < 1:
-        raise RobustcmpError(f"needs the line `version = {newest}` at its top")
-    if version > newest:
-        raise RobustcmpError(
-            f"is a configuration of version {version}, "
-            f"but this robustcmp reads up to version {newest}; upgrade it"
-        )
 
 
 def _converted(document: dict[str, Any], keys: Sequence[str]) -> Any:

@@ -11,8 +11,7 @@ from robustcmp.history.answer import answer
 from robustcmp.history.timeline import Change, Series, Timeline
 from robustcmp.model.measurements import Floats
 from robustcmp.support.escaping import json_text
-from robustcmp.support.formats import Format
-from robustcmp.support.plain import to_plain
+from robustcmp.support.formats import Format, to_plain
 
 if TYPE_CHECKING:
     import pandas

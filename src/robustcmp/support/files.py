@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import reprlib
 import stat
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -98,24 +97,6 @@ def _is_too_dense(content: bytes) -> bool:
         chunk = np.frombuffer(memoryview(content)[start : start + _CHUNK], np.uint8)
         values += sum(cost * int(np.count_nonzero(chunk == sign)) for sign, cost in _COSTS.items())
     return values * _FEWEST_BYTES_A_VALUE > len(content)
-
-
-def load_document(path: Path, kind: str, newest: int) -> dict[str, Any]:
-    """One of robustcmp's own stored formats, in any version up to `newest`."""
-    document = load_json(path)
-    name = kind.replace("-", " ")
-    if not isinstance(document, dict) or document.get("format") != kind:
-        raise RobustcmpError(f"{path}: is not a {name}")
-    version = document.get("version")
-    for known in range(1, newest + 1):
-        if version in (known, str(known)):
-            return document | {"version": known}
-    if version is None:
-        raise RobustcmpError(f"{path}: is a {name} without a version")
-    raise RobustcmpError(
-        f"{path}: is a {name} of version {reprlib.repr(version)}, "
-        f"but this robustcmp reads up to version {newest}; upgrade it"
-    )
 
 
 def _is_stream(path: Path) -> bool:

@@ -8,7 +8,7 @@ import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields, is_dataclass
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 from pathlib import Path
 from types import UnionType
@@ -162,3 +162,18 @@ def to_model(value: Any) -> Any:
     if isinstance(value, dict):
         return FrozenDict((key, to_model(item)) for key, item in value.items())
     return value
+
+
+@cache
+def stored_fields(kind: Any) -> dict[str, Any]:
+    """The name and type of each field of a dataclass that is stored."""
+    return {field.name: field.type for field in fields(kind) if not field.name.startswith("_")}
+
+
+def to_plain(value: Any) -> Any:
+    """A value of the model as the dictionaries and lists that JSON and tables hold."""
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: to_plain(getattr(value, name)) for name in stored_fields(value.__class__)}
+    if isinstance(value, dict):
+        return {key: to_plain(item) for key, item in value.items()}
+    return list(map(to_plain, value)) if isinstance(value, tuple) else value

@@ -16,8 +16,7 @@ from robustcmp.findings.finding import as_documents
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import TIMINGS, Settings
-from robustcmp.support.formats import HUGE, Format, convert, schema_of, to_model
-from robustcmp.support.plain import to_plain
+from robustcmp.support.formats import HUGE, Format, convert, schema_of, to_model, to_plain
 
 _Time = Annotated[float, Meta(ge=1 / HUGE, le=HUGE)]
 _Change = Annotated[float, Meta(ge=-1, le=HUGE)]

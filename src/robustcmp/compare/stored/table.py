@@ -12,8 +12,8 @@ from robustcmp.compare.stored.report import REPORT, to_document
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.rows import Row, Side
 from robustcmp.support.escaping import json_text, spreadsheet
+from robustcmp.support.formats import stored_fields
 from robustcmp.support.frozen import FrozenDict
-from robustcmp.support.plain import stored_fields
 
 _SIDES = ("ref", "cmp")
 
