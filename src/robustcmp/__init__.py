@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from robustcmp.errors import RobustcmpError
     from robustcmp.findings.finding import Finding
     from robustcmp.history.api import History, history
-    from robustcmp.history.record import record
+    from robustcmp.history.record_api import record
     from robustcmp.model.rows import Row, Status
     from robustcmp.run.api import run
 else:
@@ -61,7 +61,7 @@ else:
         "history": "history.api",
         "load_report": "compare.stored.loading",
         "load_results": "compare.show.api",
-        "record": "history.record",
+        "record": "history.record_api",
         "run": "run.api",
     }
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from robustcmp.history.record import record
+from robustcmp.history.record_api import record
 from robustcmp.output.console import BAD_INPUT, new_parser, notice, write_out
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
