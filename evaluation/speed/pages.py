@@ -19,7 +19,7 @@ from playwright.sync_api import sync_playwright
 from evaluation.accuracy.history_simulated import write_store
 from evaluation.speed.history import NIGHTS, STATES, simulated
 from robustcmp import Report, history
-from robustcmp.compare.comparison import run_request
+from robustcmp.compare.comparison import compare_inputs
 from robustcmp.compare.page import page
 from robustcmp.compare.request import Request
 from robustcmp.history.page import history_page
@@ -49,7 +49,7 @@ def recorded_rows(folder):
     for gap in itertools.count(1):
         for ref, cmp in zip(runs, runs[gap:] + runs[:gap], strict=True):
             name = f"{ref.parent.name}-{cmp.parent.name}.json"
-            rows = run_request([ref], [cmp], Request(sketches=True)).rows
+            rows = compare_inputs([ref], [cmp], Request(sketches=True)).rows
             yield from (replace(row, file=name) for row in rows)
 
 

@@ -14,10 +14,12 @@ from matplotlib.figure import Figure
 
 from robustcmp import Status, compare
 from robustcmp.cli import compare_legacy
+from robustcmp.compare.comparison import compare_inputs
 from robustcmp.compare.plots import ALONG_BY_FILE, fill
 from robustcmp.compare.plots.along import draw_sweep, sweeps
 from robustcmp.compare.plots.changes import draw_changes
-from robustcmp.compat.plots import as_legacy
+from robustcmp.compare.request import Request
+from robustcmp.model.settings import Settings
 from robustcmp.output import plots
 from robustcmp.output.plots import LIGHT, Taken
 from robustcmp.support.frozen import FrozenDict
@@ -244,7 +246,8 @@ def test_the_legacy_command_names_its_file_on_standard_output(pair, folder, caps
 
 
 def test_legacy_whiskers_exclude_zero_where_legacy_finds_a_change(examples):
-    rows = as_legacy(compare(examples / "ref", examples / "cmp")).rows
+    request = Request(settings=Settings(rule="legacy"))
+    rows = compare_inputs([examples / "ref"], [examples / "cmp"], request).rows
     assert {Status.SAME, Status.SLOW} <= {row.status for row in rows}
     for row in rows:
         assert row.status is row.legacy_status

@@ -8,8 +8,8 @@ from builders import State, samples, write_result
 from reports import row, saved
 
 from robustcmp import RobustcmpError, Status, compare, load_report
-from robustcmp.compare.pairing.policies import Terms
-from robustcmp.compare.requests import make_request
+from robustcmp.compare.api import make_request
+from robustcmp.compare.pairing.policies import Overrides
 from robustcmp.run.experiment import Experiment
 from robustcmp.run.manifest import Manifest
 
@@ -108,7 +108,7 @@ def test_an_accepted_slowdown_is_shown_with_its_reason_and_trips_no_gate(command
     ],
 )
 def test_only_what_looks_slower_is_accepted(status, change, fields, accepted):
-    assert Terms(accept=0.08).mark(row(status, change=change, **fields)).accepted is accepted
+    assert Overrides(accept=0.08).mark(row(status, change=change, **fields)).accepted is accepted
 
 
 @pytest.mark.parametrize(
@@ -192,7 +192,7 @@ def test_a_dump_and_a_run_folder_keep_policies_and_renames(command, config, tmp_
     options = {"rename": ["a=b"], "ignore_axes": ["Seed"]}
     request = make_request({"config": path, "files": "s*", "benchmarks": "b*", **options})
     assert request.renames == ({"cub.copy": 'größe \x7f="x"', "a": "b"}, ("Stream", "Seed"))
-    assert request.policies[0].terms == Terms(0.1, 2e-6, None, 1.5, "a\nb")
+    assert request.policies[0].overrides == Overrides(0.1, 2e-6, None, 1.5, "a\nb")
 
     Manifest(path.parent, Experiment({"ref": ["a"], "cmp": ["a"]}), request).save()
     assert Manifest.read(path.parent).request == request

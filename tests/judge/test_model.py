@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from builders import State, samples, write_result
 
-from robustcmp.compare.comparison import run_request
+from robustcmp.compare.comparison import compare_inputs
 from robustcmp.compare.request import Request
 from robustcmp.judge.noise import DEFAULT_MODEL, Features, Sources
 
@@ -80,5 +80,5 @@ def test_a_mode_that_only_one_side_has_is_little_noise():
 def test_another_model_can_be_passed_in(tmp_path):
     ref, cmp = (write_result(tmp_path / f"{t}.json", State(samples(t * US))) for t in (100, 104))
     wide = DEFAULT_MODEL._replace(weights=DEFAULT_MODEL.weights._replace(clock=0.02))
-    outcomes = (run_request([ref], [cmp], Request(noise_model=m)) for m in (DEFAULT_MODEL, wide))
+    outcomes = (compare_inputs([ref], [cmp], Request(noise_model=m)) for m in (DEFAULT_MODEL, wide))
     assert [outcome.rows[0].status for outcome in outcomes] == ["SLOW", "AMBG"]

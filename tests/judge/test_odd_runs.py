@@ -3,9 +3,9 @@ from builders import State, samples, write_result
 
 from robustcmp import calibrate, compare, compare_samples
 from robustcmp.compare.calibration.learning import learn_profile
-from robustcmp.compare.pairing.inputs import group_files
 from robustcmp.history.digesting import digest
 from robustcmp.judge.noise import DEFAULT_MODEL
+from robustcmp.readers.inputs import group_files
 
 TIMES = (20e-6, 100e-6, 500e-6, 2e-3)
 

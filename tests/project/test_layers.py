@@ -94,7 +94,7 @@ def test_only_the_readers_know_a_format():
     used = {
         other for module in outside for other in imports_of(module) if other.startswith("readers.")
     }
-    assert used <= {"readers.registry", "readers.drivers", "readers.programs"}
+    assert used <= {"readers.inputs", "readers.registry", "readers.drivers", "readers.programs"}
 
 
 def test_no_code_compares_the_name_of_a_rule_or_a_display():

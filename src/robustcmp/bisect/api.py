@@ -18,9 +18,9 @@ from robustcmp.bisect.outcome import (
 )
 from robustcmp.bisect.search import Purpose, SearchResult, Span, search
 from robustcmp.bisect.steps import StepRunner
+from robustcmp.compare.api import make_request
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.compare.request import Request
-from robustcmp.compare.requests import make_request
 from robustcmp.compare.rules import require_statistical
 from robustcmp.model.rows import Status
 from robustcmp.output.document import Medium

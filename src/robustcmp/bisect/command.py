@@ -5,8 +5,9 @@ from argparse import ArgumentParser
 from robustcmp.bisect.api import find_culprits
 from robustcmp.bisect.document import document_of
 from robustcmp.bisect.folder import BISECT_FOLDER
+from robustcmp.compare.command import request_from
 from robustcmp.compare.config import OPTIONS
-from robustcmp.compare.options import add_judging_options, request_from
+from robustcmp.compare.options import add_judging_options
 from robustcmp.output.console import BAD_INPUT, new_parser, notice
 from robustcmp.output.delivery import add_output_options, check_outputs, deliver
 from robustcmp.run.command import (

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from robustcmp.readers.inputs import holds_rounds
 from robustcmp.run.experiment import SIDES, Experiment
 from robustcmp.run.manifest import Manifest
-from robustcmp.run.recognition import holds_rounds
 from robustcmp.run.workspace import FolderLayout, Workspace
 from robustcmp.support.files import write_whole
 from robustcmp.support.formats import Format

@@ -16,9 +16,9 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.model.keys import StateKey
 from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Row
+from robustcmp.readers.inputs import is_run_folder
 from robustcmp.run.experiment import Experiment
 from robustcmp.run.manifest import Manifest
-from robustcmp.run.recognition import is_run_folder
 from robustcmp.run.runner import Runner
 from robustcmp.run.workspace import Workspace
 from robustcmp.support.git import short_hash

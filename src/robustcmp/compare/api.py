@@ -1,11 +1,19 @@
-"""`robustcmp.compare`."""
+"""`robustcmp.compare`, and the way from any function's keywords to a request and a report."""
 
+import operator
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from robustcmp.compare.comparison import run_request
-from robustcmp.compare.pairing.filters import Benchmarks
+from robustcmp.compare.comparison import compare_inputs
+from robustcmp.compare.config import read_config
+from robustcmp.compare.groups import Progress
+from robustcmp.compare.pairing.filters import Benchmarks, Selection
+from robustcmp.compare.pairing.states import DeviceChoice
 from robustcmp.compare.report import Report
-from robustcmp.compare.requests import make_request
+from robustcmp.compare.request import Request
+from robustcmp.errors import RobustcmpError
 from robustcmp.support.files import PathLike, Runs, as_paths
 
 
@@ -67,4 +75,65 @@ def compare(
         RobustcmpError: On bad input or options, or if there is nothing to compare.
     """
     request = make_request(locals())
-    return run_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)
+    return compare_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)
+
+
+def compare_request(
+    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
+) -> Report:
+    """Compare two sides, or judge again the folder of a `robustcmp run` that is given alone."""
+    if len(ref) == 1 and not cmp and request.settings.across is None:
+        from robustcmp.run.accumulator import judge_folder
+
+        return judge_folder(ref[0], request)
+    return compare_inputs(ref, cmp, request, progress)
+
+
+def make_request(options: Mapping[str, Any], *, reads_noise: bool = True) -> Request:
+    """`options` go by the library's keywords; one that is None or absent was not given."""
+    config, across = read_config(options), options.get("across")
+    if not isinstance(across, str | None):
+        raise RobustcmpError(f"across must be text such as 'Impl=a,b', not {across!r}")
+    request = Request(
+        settings=replace(config.settings(), across=across),
+        selection=Selection.parse(
+            options.get("benchmarks", ()), options.get("axes", ()), options.get("files", ())
+        ),
+        renames=config.renames,
+        policies=config.policies,
+        devices=DeviceChoice(
+            _device_ids(options.get("ref_devices")),
+            _device_ids(options.get("cmp_devices")),
+            options.get("ignore_devices", False),
+        ),
+        jobs=options.get("jobs", 1),
+        warnings=tuple(config.warnings()),
+        given=config.given,
+    )
+    return _with_noise(request, config.noise) if config.noise and reads_noise else request
+
+
+def _with_noise(request: Request, location: Path | str) -> Request:
+    """`location` is a profile's file, or a store to learn one from. Both are slow to import."""
+    from robustcmp.compare.calibration.profile_format import profile_digest, read_profile
+    from robustcmp.history.location import is_store
+
+    if is_store(location):
+        from robustcmp.history.learning import profile_from_stores
+
+        profile, warnings = profile_from_stores([location], [request.settings.timing])
+    else:
+        profile, warnings = read_profile(Path(location)), ()
+    return replace(
+        request,
+        settings=replace(request.settings, noise_profile=profile_digest(profile)),
+        profile=profile,
+        warnings=(*request.warnings, *warnings),
+    )
+
+
+def _device_ids(ids: Sequence[int] | None) -> tuple[int, ...] | None:
+    try:
+        return None if ids is None else tuple(map(operator.index, ids))
+    except TypeError:
+        raise RobustcmpError(f"devices must be a list of ids, not {ids!r}") from None

@@ -1,26 +1,28 @@
 """`robustcmp compare`, which is also `nvbench-compare-robust`."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from robustcmp.compare.comparison import run_request
+from robustcmp.compare.api import compare_request, make_request
+from robustcmp.compare.config import read_config
 from robustcmp.compare.delivery import (
     add_report_options,
     check_report_outputs,
     deliver_report,
     wants_sketches,
 )
+from robustcmp.compare.displays.view import View, display_named
 from robustcmp.compare.options import (
     add_jobs_option,
     add_judging_options,
     keywords_from,
-    request_from,
 )
-from robustcmp.compare.requests import make_config
+from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
 from robustcmp.findings.rows import NEED_CONFIRMATION
 from robustcmp.output.console import new_parser, progress_bar, write_out
-from robustcmp.run.recognition import is_run_folder
+from robustcmp.readers.inputs import is_run_folder
 from robustcmp.support.files import write_whole
 
 
@@ -74,7 +76,7 @@ def build_parser(program: str) -> ArgumentParser:
 def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
     if args.dump_config:
-        write_out(make_config(keywords_from(args)).to_toml())
+        write_out(read_config(keywords_from(args)).to_toml())
         return 0
     ref, cmp = _sides(parser, args)
     sketches = wants_sketches(args) or args.bulk_debug_python is not None
@@ -85,18 +87,24 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     script_path = _script_path(parser, args)
     check_report_outputs(parser, args, {"--bulk-debug-python": script_path} if script_path else {})
     with progress_bar("Comparing") as progress:
-        report = run_request(ref, cmp, request, progress)
+        report = compare_request(ref, cmp, request, progress)
     if args.bulk_debug_python is None:
         return deliver_report(report, args)
     from robustcmp.compat.debug_script import bulk_script
 
-    script = bulk_script(report, args.display, args.threshold_diff, args.status)
+    view = View(display_named(args.display), args.threshold_diff, tuple(args.status))
+    parts = view.arrange(report.rows)
+    script = bulk_script(report.rows, (table for part in parts for table in part.tables))
     if script_path:
         write_whole(script_path, script)
     status = deliver_report(report, args)
     if not script_path:
         write_out(script)
     return status
+
+
+def request_from(args: Namespace, *, sketches: bool = False) -> Request:
+    return replace(make_request(keywords_from(args)), sketches=sketches)
 
 
 def _script_path(parser: ArgumentParser, args: Namespace) -> Path | None:

@@ -1,6 +1,5 @@
-"""From paths and a request to one outcome."""
+"""From each side's inputs and a request to one report."""
 
-import os
 import signal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,52 +7,52 @@ from functools import partial
 from pathlib import Path
 
 from robustcmp.compare.groups import Progress, compare_group
+from robustcmp.compare.pairing import suggestions
 from robustcmp.compare.pairing.across import Across
-from robustcmp.compare.pairing.inputs import FileGroup, group_files, rename_files
 from robustcmp.compare.pairing.policies import idle_warnings
-from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.pairs import ReportPart
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical, rule_of
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Unmatched
-from robustcmp.run.recognition import holds_rounds
+from robustcmp.readers.inputs import (
+    FileGroup,
+    Input,
+    group_files,
+    holds_rounds,
+    rename_files,
+    title_of,
+)
 from robustcmp.support import units
 from robustcmp.support.garbage import collector_paused, keep_freed_memory
 
-_GROUPS_PER_JOB = 8  # with fewer, starting a process costs more than it saves
+_GROUPS_PER_JOB = 8  # With fewer, starting a process costs more than it saves.
 
 
 @collector_paused()
-def run_request(
-    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
+def compare_inputs(
+    ref: Sequence[Input], cmp: Sequence[Input], request: Request, progress: Progress | None = None
 ) -> Report:
-    if len(ref) == 1 and not cmp and request.settings.across is None:
-        from robustcmp.run.accumulator import judge_folder
-
-        return judge_folder(ref[0], request)
-    outcome = make_outcome(_compare_sides(ref, cmp, request, progress), request)
-    return replace(outcome, ref_paths=_names(ref), cmp_paths=_names(cmp))
-
-
-def _names(paths: Sequence[Path]) -> tuple[str, ...]:
-    return tuple(os.fsencode(path).decode(errors="replace") for path in paths)
+    """Each input is a file, a folder or results in memory. Several are repeated runs."""
+    report = make_report(_compare_sides(ref, cmp, request, progress), request)
+    return replace(report, ref_paths=(*map(title_of, ref),), cmp_paths=(*map(title_of, cmp),))
 
 
 def _compare_sides(
-    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None
-) -> PartialOutcome:
+    ref: Sequence[Input], cmp: Sequence[Input], request: Request, progress: Progress | None
+) -> ReportPart:
     across = None if request.settings.across is None else Across.parse(request.settings.across)
     if bool(cmp) == bool(across):
         raise RobustcmpError("give two sides to compare, or one side and an axis to compare across")
-    if folder := next(filter(holds_rounds, [*ref, *cmp]), None):
+    if folder := next((x for x in (*ref, *cmp) if isinstance(x, Path) and holds_rounds(x)), None):
         raise RobustcmpError(
             f"{folder}: holds both sides of a `robustcmp run`; give it alone, or name its results"
         )
     if len(ref) > 1 or len(cmp) > 1:
         require_statistical(request.settings, "judging repeated runs")
-    total = PartialOutcome()
+    total = ReportPart()
     groups = _choose_files(group_files(ref, cmp), request, total)
     for part in _compare_groups(groups, request, progress):
         total.add(part)
@@ -68,9 +67,7 @@ def _compare_sides(
     return total
 
 
-def _choose_files(
-    groups: list[FileGroup], request: Request, total: PartialOutcome
-) -> list[FileGroup]:
+def _choose_files(groups: list[FileGroup], request: Request, total: ReportPart) -> list[FileGroup]:
     if request.renames.names:
         groups = rename_files(groups, request.renames, total.used)
     request.selection.require_files([group.name for group in groups])
@@ -83,7 +80,7 @@ def _choose_files(
     return chosen
 
 
-def make_outcome(part: PartialOutcome, request: Request) -> Report:
+def make_report(part: ReportPart, request: Request) -> Report:
     hint = _pairing_hint(part, request)
     if not part.rows:
         raise RobustcmpError("; ".join([_why_no_rows(part, request), *hint]))
@@ -95,7 +92,7 @@ def make_outcome(part: PartialOutcome, request: Request) -> Report:
         *idle_warnings(request.policies, part.used | part.excused),
         *part.warnings,
     ]
-    if not rule_of(request.settings).is_statistical:  # only its displays have a section for them
+    if not rule_of(request.settings).is_statistical:  # NVBench's displays have no section for them.
         warnings += _one_sided_warnings(part.unmatched)
     captions = request.renames.captions() | {one: one.caption for one in request.policies}
     return Report(
@@ -109,16 +106,14 @@ def make_outcome(part: PartialOutcome, request: Request) -> Report:
     )
 
 
-def _pairing_hint(part: PartialOutcome, request: Request) -> list[str]:
+def _pairing_hint(part: ReportPart, request: Request) -> list[str]:
     if not part.unmatched or not rule_of(request.settings).is_selectable:
-        return []  # the legacy command has none of the options
-    from robustcmp.compare.pairing import suggestions
-
+        return []  # The command that has such a rule lacks the options to suggest.
     found = part.suggestions + suggestions.for_files(part.unmatched)
     return [suggestions.sentence(found)] if found else []
 
 
-def _timing_hint(part: PartialOutcome, request: Request) -> list[str]:
+def _timing_hint(part: ReportPart, request: Request) -> list[str]:
     """For a comparison in which no state has the chosen time on both sides."""
     if any(row.change is not None for row in part.rows):
         return []
@@ -141,7 +136,7 @@ def _one_sided_warnings(entries: Iterable[Unmatched]) -> Iterator[str]:
         )
 
 
-def _why_no_rows(part: PartialOutcome, request: Request) -> str:
+def _why_no_rows(part: ReportPart, request: Request) -> str:
     if part.errors:
         return "; ".join(part.errors)
     if part.unmatched:
@@ -159,7 +154,7 @@ def _why_no_rows(part: PartialOutcome, request: Request) -> str:
 
 def _compare_groups(
     groups: Sequence[FileGroup], request: Request, progress: Progress | None
-) -> Iterator[PartialOutcome]:
+) -> Iterator[ReportPart]:
     if not isinstance(request.jobs, int) or request.jobs < 1:
         raise RobustcmpError(f"jobs must be a whole number from 1 up, not {request.jobs!r}")
     keep_freed_memory()

@@ -12,6 +12,7 @@ from robustcmp.compat.nvbench_rule import THRESHOLD_OPTIONS, Thresholds
 from robustcmp.model.options import Option, one_of, path_of
 from robustcmp.model.renames import Renames
 from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, Settings
+from robustcmp.support.files import as_path, uri_of
 
 VERSION = 1
 RULE_VARIABLE = "ROBUSTCMP_RULE"
@@ -34,8 +35,6 @@ _PRESET = Option(
 
 
 def _location(given: str | Path) -> str | Path:
-    from robustcmp.history.location import uri_of
-
     return uri_of(given) or Path(given)
 
 
@@ -79,7 +78,9 @@ class Config:
     def warnings(self) -> Iterator[str]:
         rule = RULES[self.values[RULE.name]]
         margins = (
-            value for one in self.policies for value in (one.terms.margin, one.terms.margin_time)
+            value
+            for one in self.policies
+            for value in (one.overrides.margin, one.overrides.margin_time)
         )
         if "margin" not in rule.options and any(value is not None for value in margins):
             yield f"the {rule.name} rule does not hold times against the margins of policies"
@@ -113,8 +114,9 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def resolve(path: Path | None, options: Mapping[str, Any]) -> Config:
+def read_config(options: Mapping[str, Any]) -> Config:
     """`options` go by their names; one that is None or absent was not given."""
+    path = None if options.get("config") is None else as_path(options["config"])
     given = {
         name: option.domain.checked(name, options[name])
         for name, option in OPTIONS.items()
@@ -141,8 +143,8 @@ def resolve(path: Path | None, options: Mapping[str, Any]) -> Config:
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Renames, tuple[Policy, ...]]:
-    from robustcmp.compare.config_file import read_config  # few comparisons have such a file
+    from robustcmp.compare.config_file import read_file  # It loads msgspec.
 
-    found, renames, policies = read_config(path, list(OPTIONS.values()), VERSION)
+    found, renames, policies = read_file(path, list(OPTIONS.values()), VERSION)
     values = {name: path.parent / x if isinstance(x, Path) else x for name, x in found.items()}
     return values, renames, policies

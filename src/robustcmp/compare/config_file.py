@@ -11,8 +11,7 @@ from typing import Any
 
 import msgspec
 
-from robustcmp.compare.pairing.policies import Policy
-from robustcmp.compare.stored.policies import to_policies
+from robustcmp.compare.pairing.policies import Policy, to_policies
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.options import Option
 from robustcmp.model.renames import Renames
@@ -22,7 +21,7 @@ _MAX_BYTES = 1 << 20
 _OTHER_KEYS = ("ignore_axes", "rename", "policy")
 
 
-def read_config(
+def read_file(
     path: Path, options: Sequence[Option], newest: int
 ) -> tuple[dict[str, Any], Renames, tuple[Policy, ...]]:
     """The value of each option that the file sets, by the option's name; and its other tables."""

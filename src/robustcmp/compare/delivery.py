@@ -8,7 +8,7 @@ from pathlib import Path
 from robustcmp.compare.displays.captions import interval_caption
 from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, View
 from robustcmp.compare.document import document_of
-from robustcmp.compare.pairing.patterns import suggest
+from robustcmp.compare.pairing.filters import suggest
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.errors import RobustcmpError

@@ -6,21 +6,19 @@ from functools import partial
 
 from robustcmp.compare.pairing import checks
 from robustcmp.compare.pairing.across import Across
-from robustcmp.compare.pairing.hosts import host_warnings
-from robustcmp.compare.pairing.inputs import FileGroup
+from robustcmp.compare.pairing.filters import catalogue_of
 from robustcmp.compare.pairing.states import Pair
-from robustcmp.compare.pairs import catalogue_of, pair_states
-from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.pairs import ReportPart, pair_states, read_sides
 from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.rules import rule_of
 from robustcmp.compare.sampling import Sampler, disturbed_runs
-from robustcmp.errors import NotAResultError, RobustcmpError
+from robustcmp.errors import RobustcmpError
 from robustcmp.judge.disturbed import Disturbance
 from robustcmp.judge.verdict import MeasuredPair, Verdict, timer_verdict
-from robustcmp.model.measurements import Result
+from robustcmp.model.keys import keys_in
 from robustcmp.model.rows import Row
-from robustcmp.readers.registry import read_result
+from robustcmp.readers.inputs import FileGroup
 
 Progress = Callable[[float], None]  # told of each further share of the work that is done
 _BATCH_PAIRS = 64
@@ -29,9 +27,9 @@ _BATCH_SAMPLES = 200_000
 
 def compare_group(
     group: FileGroup, request: Request, progress: Progress | None = None
-) -> PartialOutcome:
+) -> ReportPart:
     """In a folder, a file that cannot be compared is recorded and stops no other."""
-    part = PartialOutcome()
+    part = ReportPart()
     if request.profile and group.in_folder:
         request = replace(request, profile=replace(request.profile, names_count=True))
     try:
@@ -39,38 +37,17 @@ def compare_group(
     except RobustcmpError as error:
         if not group.in_folder:
             raise
-        part = PartialOutcome(errors=[str(error)])
+        part = ReportPart(errors=[str(error)])
         part.pass_over(group.name, request)
     return part
 
 
-def read_sides(group: FileGroup, warnings: list[str]) -> tuple[list[Result], list[Result]]:
-    """The distinct runs of each side; none where a folder's file is no result on any side."""
-    results, strangers = {}, []
-    for path in dict.fromkeys([*group.ref, *group.cmp]):
-        try:
-            results[path] = read_result(path)
-        except NotAResultError as error:
-            strangers.append(error)
-    if strangers and (results or not group.in_folder):
-        raise strangers[0]
-    if strangers:
-        warnings.append(f"{strangers[-1]}; left out")
-        return [], []
-    ref, ref_repeats = checks.distinct_runs([results[path] for path in group.ref])
-    cmp, cmp_repeats = checks.distinct_runs([results[path] for path in group.cmp])
-    warnings += [*ref_repeats, *cmp_repeats, *checks.revision_warnings(results.values())]
-    warnings += [warning for result in results.values() for warning in result.warnings]
-    warnings += [*checks.same_run_warnings(ref, cmp), *host_warnings(ref, cmp)]
-    return ref, cmp
-
-
 def _compare(
-    group: FileGroup, request: Request, part: PartialOutcome, progress: Progress | None
+    group: FileGroup, request: Request, part: ReportPart, progress: Progress | None
 ) -> None:
     ref, cmp = read_sides(group, part.warnings)
     if request.settings.across:
-        part.catalogue = catalogue_of(ref)
+        part.catalogue = catalogue_of(keys_in(ref))
         ref, cmp = Across.parse(request.settings.across).split(ref)
     pairs = pair_states(group.name, ref, cmp, request, part)
     part.warnings += checks.thrown_warnings(pairs)
@@ -98,7 +75,11 @@ def _compare(
 def _measured(
     file: str, pair: Pair, sampler: Sampler, request: Request, disturbed: Collection[str]
 ) -> MeasuredPair:
-    ref, cmp, own = sampler.measure(pair.ref), sampler.measure(pair.cmp), request.under(pair.terms)
+    ref, cmp, own = (
+        sampler.measure(pair.ref),
+        sampler.measure(pair.cmp),
+        request.under(pair.overrides),
+    )
     prior = own.prior(file, pair.occurrence, ref[0], cmp[0])._replace(disturbed=disturbed)
     return MeasuredPair(ref, cmp, own.settings, prior)
 

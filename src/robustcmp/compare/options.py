@@ -3,13 +3,10 @@
 import os
 from argparse import ArgumentParser, Namespace, _ArgumentGroup
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from robustcmp.compare.config import OPTIONS, RULE, RULE_VARIABLE
-from robustcmp.compare.request import Request
-from robustcmp.compare.requests import make_request
 from robustcmp.model.options import Option
 from robustcmp.support import quantities
 
@@ -151,7 +148,3 @@ def keywords_from(args: Namespace) -> dict[str, Any]:
 
 def default_jobs() -> int:
     return min(os.cpu_count() or 1, 8)
-
-
-def request_from(args: Namespace, *, sketches: bool = False) -> Request:
-    return replace(make_request(keywords_from(args)), sketches=sketches)

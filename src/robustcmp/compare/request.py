@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
-from robustcmp.compare.pairing.policies import Policy, Terms
+from robustcmp.compare.pairing.policies import Overrides, Policy
+from robustcmp.compare.pairing.states import DeviceChoice
 from robustcmp.judge.evidence import Prior
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.judge.profile import Profile
@@ -23,7 +23,7 @@ class Request:
     selection: Selection = field(default_factory=Selection)
     renames: Renames = field(default_factory=Renames)
     policies: tuple[Policy, ...] = ()
-    devices: DevicePlan = field(default_factory=DevicePlan)
+    devices: DeviceChoice = field(default_factory=DeviceChoice)
     profile: Profile | None = None
     noise_model: NoiseModel = DEFAULT_MODEL
     sketches: bool = False  # rows keep a sketch of their samples, and where those are
@@ -31,9 +31,9 @@ class Request:
     warnings: tuple[str, ...] = ()  # about the options themselves
     given: frozenset[str] = frozenset()  # the settings that the user chose; the rest are defaults
 
-    def under(self, terms: Terms) -> Self:
-        """The request for a state to which policies give these terms."""
-        settings = terms.settings(self.settings)
+    def under(self, overrides: Overrides) -> Self:
+        """The request for a state to which policies give these overrides."""
+        settings = overrides.settings(self.settings)
         return self if settings is self.settings else replace(self, settings=settings)
 
     def prior(self, file: str, occurrence: int, ref: Measurement, cmp: Measurement) -> Prior:

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from robustcmp.compare.displays.view import View, display_named
-from robustcmp.compare.report import Report
+from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import Scalar
-from robustcmp.model.rows import Row, Status
+from robustcmp.model.rows import Row
 
 _AXIS_TYPES = {int: "int64", float: "float64", str: "string"}
 _SCRIPT = '''\
@@ -38,22 +38,19 @@ def load_bulk_data(row):
 '''
 
 
-def bulk_script(
-    report: Report, display: str, threshold: float, statuses: Sequence[Status] = ()
-) -> str:
-    view = View(display_named(display), threshold, tuple(statuses))
-    return _SCRIPT.format(rows="".join(map(_literal, _entries(report, view))))
+def bulk_script(rows: Sequence[Row], tables: Iterable[Sequence[Row]]) -> str:
+    """`rows` are all those of a report, and `tables` the ones that it shows."""
+    return _SCRIPT.format(rows="".join(map(_literal, _entries(rows, tables))))
 
 
 def _literal(entry: dict[str, Any]) -> str:
     lines = "".join(f"        {key!a}: {value!a},\n" for key, value in entry.items())
-    # Every # is inside a string. Spelt out, a name cannot pass for a marker or a CI command.
+    # Every # lies in a string. Escaping it keeps a name from passing for a marker or a CI command.
     return f"    {{\n{lines}    }},\n".replace("#", r"\x23")
 
 
-def _entries(report: Report, view: View) -> Iterator[dict[str, Any]]:
-    repeats = Counter(map(_identity, report.rows))
-    tables = (table for part in view.arrange(report.rows) for table in part.tables)
+def _entries(rows: Sequence[Row], tables: Iterable[Sequence[Row]]) -> Iterator[dict[str, Any]]:
+    repeats = Counter(map(_without_occurrence, rows))
     placed = (entry for table in tables for entry in enumerate(table))
     for index, (place, row) in enumerate(placed):
         yield {
@@ -62,7 +59,7 @@ def _entries(report: Report, view: View) -> Iterator[dict[str, Any]]:
             "benchmark": row.benchmark,
             "state_key": re.sub(rf"^Device={row.cmp_device}( |$)", "", row.state),
             "occurrence": row.occurrence,
-            "occurrence_count": repeats[_identity(row)],
+            "occurrence_count": repeats[_without_occurrence(row)],
             "axis_values": [_axis(*axis, row.axis_labels[axis[0]]) for axis in row.axes.items()],
             "status": row.status.value,
             "reason": row.reason,
@@ -72,8 +69,8 @@ def _entries(report: Report, view: View) -> Iterator[dict[str, Any]]:
         }
 
 
-def _identity(row: Row) -> object:
-    return row.file, row.benchmark, row.axes, row.ref_device, row.cmp_device
+def _without_occurrence(row: Row) -> tuple[StateKey, int | None]:
+    return replace(StateKey.of_row(row), occurrence=0), row.ref_device
 
 
 def _axis(name: str, value: Scalar, label: str) -> dict[str, str]:
@@ -88,7 +85,7 @@ def _sides(row: Row) -> dict[str, Any]:
         ("compare", row.cmp, row.cmp_device, row.cmp_time),
     ):
         origin = side._origin
-        assert origin is not None  # only a report that was loaded has none
+        assert origin is not None  # Only a report that was loaded has none.
         fields |= {
             f"{prefix}_json": str(origin.result),
             f"{prefix}_device_id": device,

@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from robustcmp.compare.comparison import run_request
+from robustcmp.compare.comparison import compare_inputs
 from robustcmp.compare.displays.view import LEGACY_DISPLAY
 from robustcmp.compare.document import render
 from robustcmp.compare.options import default_jobs
-from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
+from robustcmp.compare.pairing.states import DeviceChoice
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import LEGACY
@@ -29,7 +29,7 @@ from robustcmp.output.delivery import import_matplotlib
 from robustcmp.support import quantities, units
 from robustcmp.support.escaping import plain
 
-_HIGHEST_STATUS = 255  # a shell would take 256 for success
+_HIGHEST_STATUS = 255  # A shell would take 256 for success.
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -83,11 +83,11 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     request = Request(
         settings=Settings(rule=LEGACY.name),
         selection=Selection.parse(args.benchmark, args.axis),
-        devices=DevicePlan(ignore_models=args.ignore_devices),
+        devices=DeviceChoice(ignore_models=args.ignore_devices),
         jobs=default_jobs(),
     )
     with progress_bar("Comparing") as progress:
-        report = _gpu_rows(run_request(args.inputs[:1], args.inputs[1:], request, progress))
+        report = _gpu_rows(compare_inputs(args.inputs[:1], args.inputs[1:], request, progress))
     tell_problems(report.warnings, report.errors)
     threshold = args.threshold_diff
     write_out(
@@ -112,7 +112,6 @@ def _gpu_rows(report: Report) -> Report:
 def _draw_plots(report: Report, args: Namespace) -> None:
     import_matplotlib()
     from robustcmp.compare.plots import PlotChoices
-    from robustcmp.compat.plots import CAPTION, as_legacy
 
     def tell(level: str, message: str) -> None:
         """NVBench's tool names the files that it saved on standard output."""
@@ -122,4 +121,6 @@ def _draw_plots(report: Report, args: Namespace) -> None:
             notice(level, message)
 
     plots = PlotChoices(args.plot, None, args.plot_along, None)
-    plots.draw(as_legacy(report), CAPTION, dark=args.dark, threshold=args.threshold_diff, tell=tell)
+    plots.draw(
+        report, "± the smaller noise", dark=args.dark, threshold=args.threshold_diff, tell=tell
+    )

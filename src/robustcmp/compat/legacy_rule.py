@@ -1,6 +1,7 @@
 """NVBench's first rule: the same if the means differ by no more than the smaller noise."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
@@ -43,7 +44,18 @@ def legacy_status(ref: Mean, cmp: Mean) -> Status:
 
 
 def judge(pair: MeasuredPair) -> Verdict:
-    means = mean_of(pair.ref), mean_of(pair.cmp)
-    status = legacy_status(*means)
-    one, other = (Timing(mean.time, noise=mean.noise) for mean in means)
-    return Verdict(status, *_REASONS[status], ref=one, cmp=other)
+    """The interval, the change ± the smaller noise, excludes zero exactly for FAST and SLOW."""
+    ref, cmp = mean_of(pair.ref), mean_of(pair.cmp)
+    status = legacy_status(ref, cmp)
+    verdict = Verdict(status, *_REASONS[status], ref=_timing(ref), cmp=_timing(cmp))
+    noises = [side.noise for side in (ref, cmp) if side.noise is not None]
+    if ref.time is None or cmp.time is None or not noises:
+        return verdict
+    change = cmp.time / ref.time - 1
+    return replace(verdict, change_low=change - min(noises), change_high=change + min(noises))
+
+
+def _timing(side: Mean) -> Timing:
+    if side.time is None or side.noise is None:
+        return Timing(side.time, noise=side.noise)
+    return Timing(side.time, side.time * (1 - side.noise), side.time * (1 + side.noise), side.noise)

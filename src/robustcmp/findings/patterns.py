@@ -42,11 +42,11 @@ class Axis(NamedTuple):
 
 
 Term = tuple[int, ...]  # A term holds rising indices into an axis's values.
-Terms = tuple[Term | None, ...]  # There is one for each axis, and None leaves it free.
+Overrides = tuple[Term | None, ...]  # There is one for each axis, and None leaves it free.
 
 
 class Condition(NamedTuple):
-    terms: Terms
+    overrides: Overrides
     rows: int  # These are all the rows that meet it.
     cost: float
 

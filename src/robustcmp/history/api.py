@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
+from robustcmp.compare.api import make_request
 from robustcmp.compare.pairing.filters import Benchmarks
-from robustcmp.compare.requests import make_request
 from robustcmp.errors import RobustcmpError
 from robustcmp.history import export as data
 from robustcmp.history.analysis import analyse

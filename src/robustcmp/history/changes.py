@@ -153,7 +153,7 @@ class _Block:
         """The moves that matter go to `target`, unless a change of set-up explains them."""
         own = [move for move in moves if move.cause is None]
         undone, undoing = self._reversals(row, own)
-        terms, excused = self._fitted.track.members[self._first + row].terms, 0.0
+        terms, excused = self._fitted.track.members[self._first + row].overrides, 0.0
         for move in moves:
             if not self._matters(row, move):
                 continue
@@ -213,5 +213,5 @@ class _Block:
             change=change,
             change_low=math.expm1(move.size - reach),
             change_high=math.expm1(min(move.size + reach, 200)),
-            policy_reason=member.terms.reason,
+            policy_reason=member.overrides.reason,
         )

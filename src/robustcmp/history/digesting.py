@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from robustcmp.compare.pairing.inputs import group_files
 from robustcmp.compare.pairing.states import Recorded
 from robustcmp.compare.sampling import Sampler
 from robustcmp.errors import NotAResultError, RobustcmpError
@@ -17,7 +16,8 @@ from robustcmp.judge.runs import basis_of, reduce_run, summarize
 from robustcmp.model.keys import keys_of
 from robustcmp.model.measurements import BYTES, MODEL_PROPERTIES, Measurement, Result, State
 from robustcmp.model.settings import TIMINGS
-from robustcmp.readers.registry import read_result
+from robustcmp.readers.inputs import group_files
+from robustcmp.readers.registry import read_runs
 
 SECONDS = "seconds"
 PROCESSOR = "processor"  # the time that the CPU worked, where a tool gives it beside the real time
@@ -45,7 +45,7 @@ def digest(
     samplers = {timing: Sampler(timing) for timing in timings}
     for group in (group for path in paths for group in group_files([path], ())):
         try:
-            result = read_result(group.ref[0])
+            (result,) = read_runs(group.ref[0])
         except RobustcmpError as error:
             if isinstance(error, NotAResultError) and group.in_folder:
                 found.warnings.append(f"{error}; left out")

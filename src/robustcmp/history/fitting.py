@@ -42,7 +42,7 @@ class Fitted:
 
 def margin_of(member: Member, settings: Settings, level: float) -> float:
     """The change that matters to a series at this level, as a share of it."""
-    settings = member.terms.settings(settings)
+    settings = member.overrides.settings(settings)
     if member.subject.metric is not None:
         return settings.margin
     timing = "cpu" if member.name.quantity in ("cpu", PROCESSOR) else "gpu"

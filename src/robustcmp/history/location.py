@@ -4,22 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from robustcmp.support.files import PathLike, as_path
+from robustcmp.support.files import PathLike, uri_of
 
-# One slash is enough, since a Path takes the other one out. One letter is a drive of Windows.
-_URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/(/?)")
-_ONE_SLASH_SCHEMES = ("s3", "gs", "gcs", "hdfs", "viewfs", "abfs", "abfss")
 RECORDING_NAME = re.compile(r".+-([0-9a-f]{16})-[0-9a-f]{8}\.parquet")
-
-
-def uri_of(location: PathLike) -> str | None:
-    """The location as a URI; None if it is a path."""
-    as_path(location)
-    text = os.fspath(location)
-    match = _URI.match(text)
-    if match and match[1].lower() in _ONE_SLASH_SCHEMES:
-        return f"{match[1]}://{text[match.end() :]}"
-    return text if match and (match[2] or match[1] == "file") else None
 
 
 def title_of(location: PathLike) -> str:

@@ -14,8 +14,8 @@ import pyarrow.fs
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.history import recording
-from robustcmp.history.location import RECORDING_NAME, title_of, uri_of
-from robustcmp.support.files import PathLike, write_whole
+from robustcmp.history.location import RECORDING_NAME, title_of
+from robustcmp.support.files import PathLike, uri_of, write_whole
 
 
 class Source(NamedTuple):

@@ -26,7 +26,7 @@ class Member(NamedTuple):
 
     subject: Subject
     name: Name  # its newest
-    terms: policies.Terms
+    overrides: policies.Overrides
 
 
 @dataclass
@@ -78,7 +78,7 @@ def make_roster(found: Gathered, request: Request) -> Roster:
             if is_chosen(name):
                 own = policies.covering(request.policies, name.file, name.benchmark, name.axes)
                 used.update(own)
-                if (terms := policies.terms_of(own)).ignore:
+                if (terms := policies.overrides_of(own)).ignore:
                     roster.ignored += 1
                 else:
                     rows[state, metric] = len(roster.members)

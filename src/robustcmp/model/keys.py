@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol, Self
 
-from robustcmp.model.measurements import AxisValue, Scalar, State
+from robustcmp.model.measurements import AxisValue, Result, Scalar, State
 from robustcmp.model.rows import Row
 
 _RESULT_SUFFIX = re.compile(r"(?i)\.json(\.gz)?$")
@@ -97,6 +97,11 @@ def keys_of(states: Iterable[State], file: str | None = None) -> list[StateKey]:
             StateKey(key.benchmark, key.axes, file, key.device, earlier) if earlier else key
         )
     return keys
+
+
+def keys_in(runs: Iterable[Result]) -> Iterator[StateKey]:
+    """The benchmark and the axes of every state of these runs."""
+    return (StateKey.of_state(state) for run in runs for state in run.states)
 
 
 def axes_text(axes: Iterable[AxisValue]) -> str:

@@ -1,6 +1,7 @@
 """An option, declared once. Its flag, its key in a configuration and its checks follow from it."""
 
 import math
+import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
@@ -77,7 +78,7 @@ def one_of(choices: Collection[str]) -> Domain:
 def path_of(what: str, metavar: str = "FILE") -> Domain:
     return Domain(
         f"the path of {what}",
-        lambda value: isinstance(value, str | Path) and value != "",
+        lambda value: isinstance(value, str | os.PathLike) and value != "",
         Path,
         Path,
         metavar,

@@ -33,6 +33,11 @@ def readers() -> Iterator[Reader]:
     )
 
 
+def read_runs(source: Path | Result) -> list[Result]:
+    """The runs that a file holds. A result that is in memory already is one run."""
+    return [source if isinstance(source, Result) else read_result(source)]
+
+
 @collector_paused()
 def read_result(path: Path) -> Result:
     if os.path.islink(path) and os.path.isdir(path):  # noqa: PTH112, PTH114 (these never raise)

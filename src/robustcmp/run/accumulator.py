@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from robustcmp.compare.comparison import make_outcome
-from robustcmp.compare.pairing.policies import covering, terms_of
-from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.comparison import make_report
+from robustcmp.compare.pairing.policies import covering, overrides_of
+from robustcmp.compare.pairs import ReportPart
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
@@ -17,9 +17,9 @@ from robustcmp.model.keys import program_of
 from robustcmp.model.reasons import Absence
 from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Row, Unmatched
+from robustcmp.readers.inputs import is_run_folder
 from robustcmp.run.manifest import Manifest, ProgramPair
 from robustcmp.run.program_rows import OpenRow, ProgramRows
-from robustcmp.run.recognition import is_run_folder
 from robustcmp.support import units
 
 
@@ -59,7 +59,7 @@ class Accumulator:
 
     def report(self) -> Report:
         """Raises, and says why, if the options leave nothing to compare."""
-        programs, total, request = self._catch_up(), PartialOutcome(), self._request
+        programs, total, request = self._catch_up(), ReportPart(), self._request
         request.selection.require_files([program.file for program in self._manifest.programs])
         for rows in programs:
             total.add(rows.outcome())
@@ -78,7 +78,7 @@ class Accumulator:
         if not total.errors:
             request.selection.among(total.catalogue).require_matches(total.catalogue)
         ref, cmp = self._manifest.experiment.side_names()
-        return replace(make_outcome(total, request), ref_paths=ref, cmp_paths=cmp)
+        return replace(make_report(total, request), ref_paths=ref, cmp_paths=cmp)
 
     def _accepts(self, program: ProgramPair) -> bool:
         """A lone program's name is known only once it has run."""
@@ -100,11 +100,11 @@ class Accumulator:
                 del self._programs[program.name]
         return list(self._programs.values())
 
-    def _add_one_sided(self, program: ProgramPair, total: PartialOutcome) -> None:
+    def _add_one_sided(self, program: ProgramPair, total: ReportPart) -> None:
         """Such a program is never started, so only a policy for its whole file can ignore it."""
         policies = covering(self._request.policies, program.file, "", ())
         total.pass_over(program.file, replace(self._request, renames=Renames()))
-        if terms_of(policies).ignore:
+        if overrides_of(policies).ignore:
             total.ignored += 1
             return
         (side,) = program.commands

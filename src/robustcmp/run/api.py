@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from robustcmp.compare.api import make_request
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.compare.report import Report
-from robustcmp.compare.requests import make_request
 from robustcmp.readers.programs import Command
 from robustcmp.run.experiment import Experiment
 from robustcmp.run.manifest import RUN_FOLDER

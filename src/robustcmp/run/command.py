@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from robustcmp.compare.command import request_from
 from robustcmp.compare.delivery import (
     add_report_options,
     check_report_outputs,
     deliver_report,
     wants_sketches,
 )
-from robustcmp.compare.options import add_judging_options, request_from
+from robustcmp.compare.options import add_judging_options
 from robustcmp.errors import RobustcmpError
 from robustcmp.output.console import BAD_INPUT, new_parser, notice
 from robustcmp.run.accumulator import judge_folder

@@ -7,17 +7,17 @@ from typing import Annotated, Any, Self
 from msgspec import Meta, Struct
 
 from robustcmp.compare.calibration.profile_format import profile_digest, profile_json, read_profile
-from robustcmp.compare.pairing.devices import DevicePlan
 from robustcmp.compare.pairing.filters import Selection
+from robustcmp.compare.pairing.policies import to_policies
+from robustcmp.compare.pairing.states import DeviceChoice
 from robustcmp.compare.request import Request
-from robustcmp.compare.stored.policies import to_policies
 from robustcmp.compare.stored.report import StoredSettings, to_settings
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.renames import Renames
 from robustcmp.model.settings import Settings
+from robustcmp.readers.inputs import MANIFEST
 from robustcmp.run.duet import Schedule
 from robustcmp.run.experiment import SIDES, Commands, Experiment, SideName
-from robustcmp.run.recognition import MANIFEST
 from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, RoundOptions
 from robustcmp.stats.sequential import MAX_ANALYSES
 from robustcmp.support.files import write_whole
@@ -199,7 +199,7 @@ class _StoredManifest(Struct):
     recipe: Experiment
     settings: StoredSettings
     filters: _StoredFilters
-    devices: DevicePlan
+    devices: DeviceChoice
     max_rounds: _RoundNumber
     duet: bool
     warnings: list[str]

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from robustcmp.compare.pairing import checks
-from robustcmp.compare.pairing.hosts import host_warnings
+from robustcmp.compare.pairing.checks import host_warnings
 from robustcmp.compare.pairing.states import Pair, Recorded
-from robustcmp.compare.pairs import pair_states
-from robustcmp.compare.partial import PartialOutcome
+from robustcmp.compare.pairs import ReportPart, pair_states
 from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.sampling import Sampler
@@ -74,7 +73,7 @@ class ProgramRows:
     ) -> None:
         self.program = program
         self.rounds = 0
-        self._part = PartialOutcome()  # all but the rows
+        self._part = ReportPart()  # all but the rows
         self._incidents = _Incidents(program)
         self._folder = folder
         self._request = request
@@ -123,7 +122,7 @@ class ProgramRows:
                 self._add_crash(run, f"the program {run.failure.fault}")
             self._judged += 1
 
-    def outcome(self) -> PartialOutcome:
+    def outcome(self) -> ReportPart:
         rows, profile = self.rows, self._request.profile
         warnings = [
             *self._incidents.warnings(),
@@ -153,7 +152,7 @@ class ProgramRows:
             recordings = [*pair.ref, *pair.cmp]
             one, other = sampler.measure(recordings)
             prior = request.prior(self.program.file, pair.occurrence, one, other)
-            progress = RowProgress(request.under(pair.terms).settings, prior, self._max_rounds)
+            progress = RowProgress(request.under(pair.overrides).settings, prior, self._max_rounds)
             progress.add(run.round, one, other)
             own = [addresses[id(recorded.state)] for recorded in recordings]
             row = self._row(pair, progress)

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -12,6 +13,10 @@ from robustcmp.errors import RobustcmpError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Runs: TypeAlias = PathLike | Sequence[PathLike]
+
+# One slash is enough, since a Path takes the other one out. One letter is a drive of Windows.
+_URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/(/?)")
+_ONE_SLASH_SCHEMES = ("s3", "gs", "gcs", "hdfs", "viewfs", "abfs", "abfss")
 
 MAX_JSON_BYTES = 2 << 30
 MAX_UNPACKED_BYTES = 256 << 20  # gzip can unpack to a thousand times its size
@@ -158,6 +163,16 @@ def as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike) or path == "":
         raise RobustcmpError(f"expected a path, not {path!r}")
     return Path(path)
+
+
+def uri_of(location: PathLike) -> str | None:
+    """The location as a URI; None if it is a path."""
+    as_path(location)
+    text = os.fspath(location)
+    match = _URI.match(text)
+    if match and match[1].lower() in _ONE_SLASH_SCHEMES:
+        return f"{match[1]}://{text[match.end() :]}"
+    return text if match and (match[2] or match[1] == "file") else None
 
 
 def as_paths(runs: Runs) -> tuple[Path, ...]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from robustcmp.compare.calibration.learning import learn_profile
 from robustcmp.compare.calibration.profile_format import profile_json
-from robustcmp.compare.pairing.inputs import group_files
 from robustcmp.errors import RobustcmpError
 from robustcmp.history.location import is_store
+from robustcmp.readers.inputs import group_files
 from robustcmp.support.files import PathLike, Runs, as_path, as_paths, require_writable, write_whole
 
 
@@ -30,7 +30,7 @@ def calibrate(runs: Runs, output: PathLike) -> tuple[str, ...]:
         profile, warnings = profile_from_stores(locations)
     else:
         groups = group_files(paths, ())
-        _spare([path for group in groups for path in group.ref], target)
+        _spare([path for group in groups for path in group.ref if isinstance(path, Path)], target)
         profile, warnings = learn_profile(groups)
     write_whole(target, profile_json(profile))
     return warnings

@@ -5,11 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from robustcmp.compare.groups import read_sides
 from robustcmp.compare.pairing.checks import device_warnings, like_warnings
-from robustcmp.compare.pairing.devices import DevicePlan
-from robustcmp.compare.pairing.inputs import FileGroup
-from robustcmp.compare.pairing.states import Pair, index_states
+from robustcmp.compare.pairing.states import DeviceChoice, Pair, index_states
+from robustcmp.compare.pairs import read_sides
 from robustcmp.compare.sampling import Sampler, disturbed_runs
 from robustcmp.errors import RobustcmpError
 from robustcmp.judge.evidence import Prior, centre_sides, usual_scale
@@ -19,6 +17,7 @@ from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
 from robustcmp.model.measurements import MODEL_PROPERTIES, Device, Result
 from robustcmp.model.settings import TIMINGS
 from robustcmp.model.summaries import RunSummary
+from robustcmp.readers.inputs import FileGroup
 from robustcmp.stats.estimate import NO_SPREAD
 from robustcmp.stats.repeats import SHORTEST_LEVEL, find_step
 from robustcmp.support import units
@@ -56,7 +55,7 @@ def _learn_states(
     results: Sequence[Result], file: str | None, model: NoiseModel, warnings: list[str]
 ) -> Iterator[tuple[ProfileKey, StateNoise, Device | None]]:
     index = index_states(results)
-    warnings += device_warnings((Pair(0, runs, ()) for runs in index.values()), DevicePlan())
+    warnings += device_warnings((Pair(0, runs, ()) for runs in index.values()), DeviceChoice())
     meetings = [Pair(0, runs[:1], runs[1:]) for runs in index.values() if len(runs) > 1]
     warnings += like_warnings(meetings, different_machines=True)
     disturbed = disturbed_runs(results, TIMINGS[0], model)

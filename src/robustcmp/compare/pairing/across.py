@@ -5,9 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
-from robustcmp.compare.pairing.axes import AxisFilter, require_axes
-from robustcmp.compare.pairing.filters import Catalogue
-from robustcmp.compare.pairing.patterns import suggest
+from robustcmp.compare.pairing.filters import AxisFilter, Catalogue, require_axes, suggest
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import AxisValue, Result, State
 

@@ -1,18 +1,35 @@
-"""Whether runs can fairly be compared."""
+"""Whether runs can fairly be compared: what differs between them, apart from the code.
 
+A report gives each distinct warning once, so one that concerns many files names none of them.
+"""
+
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
-from robustcmp.compare.pairing.devices import DevicePlan, differences
-from robustcmp.compare.pairing.states import Pair
+from robustcmp.compare.pairing.states import DeviceChoice, Pair
 from robustcmp.errors import RobustcmpError
 from robustcmp.judge.verdict import differing_timers
-from robustcmp.model.measurements import Result, is_time, same_model
+from robustcmp.model.measurements import (
+    DECLARED,
+    Device,
+    Host,
+    Result,
+    Scalar,
+    State,
+    is_time,
+    same_model,
+)
 from robustcmp.support import units
 
 # One card keeps these from run to run, whatever the build.
 _CARD_PROPERTIES = ("global_memory_size", "sm_default_clock_rate", "global_memory_bus_bandwidth")
+# A recorded clock varies from run to run by up to this share, even without frequency scaling.
+_CLOCK_TOLERANCE = 0.1
+# Elements and bytes are derived from a rate and a time, which some tools give only as averages.
+_WORK_TOLERANCE = 0.02
+_ROUNDING = 1e-12
 
 
 def distinct_runs(runs: Sequence[Result]) -> tuple[list[Result], list[str]]:
@@ -46,12 +63,12 @@ def _means(run: Result) -> Iterator[float]:
 
 
 def _timings(run: Result) -> str:
-    """These are text, since NaN does not equal itself."""
+    """All the summaries of a run, as text, since NaN would not equal itself."""
     return repr([(state.gpu, state.cpu, state.batch) for state in run.states])
 
 
 def like_warnings(pairs: Sequence[Pair], different_machines: bool) -> Iterator[str]:
-    """Say what differs between the sides but the code. A report of many files says each once."""
+    """About recording options, GPU timers and machines that differ between the sides."""
     yield from _option_warnings(pairs)
     timers = dict.fromkeys(differing_timers(state for _, state in (*p.ref, *p.cmp)) for p in pairs)
     for names in filter(None, timers):
@@ -97,7 +114,7 @@ def _hint_at_two_machines(pairs: Iterable[Pair]) -> str | None:
 
 
 def sample_warnings(pairs: Iterable[Pair], timing: str) -> Iterator[str]:
-    """Say that samples were never recorded. It names no file, so a report says it once."""
+    """Say that samples were never recorded, and how to record them."""
     hints = (
         run.sampling_hint
         for pair in pairs
@@ -118,7 +135,7 @@ def require_listed(runs: Iterable[Result], ids: Sequence[int] | None) -> None:
             raise RobustcmpError(f"{run.path}: has no device {missing[0]} (it has {listed})")
 
 
-def device_warnings(pairs: Iterable[Pair], plan: DevicePlan) -> Iterator[str]:
+def device_warnings(pairs: Iterable[Pair], plan: DeviceChoice) -> Iterator[str]:
     """Warn of small differences between the devices that meet, and refuse another model."""
     checked = set()
     for pair in pairs:
@@ -129,7 +146,7 @@ def device_warnings(pairs: Iterable[Pair], plan: DevicePlan) -> Iterator[str]:
                 continue
             checked.add(meeting)
             one, other = first_run.devices[first_state.device], run.devices[state.device]
-            if not (found := differences(one, other)):
+            if not (found := _device_differences(one, other)):
                 continue
             if same_model(one, other):
                 yield f"the devices differ slightly: {found}"
@@ -141,6 +158,17 @@ def device_warnings(pairs: Iterable[Pair], plan: DevicePlan) -> Iterator[str]:
                     f"different GPU models ({found})"
                     + ("; --ignore-devices compares them anyway" if pair.cmp else "")
                 )
+
+
+def _device_differences(one: Device, other: Device) -> str:
+    """The properties in which two devices differ, for a message; empty if there are none."""
+    shared = sorted(one.properties.keys() & other.properties.keys())
+    values = [(name, one.properties[name], other.properties[name]) for name in shared]
+    return ", ".join(
+        f"{name} {first} against {second}"
+        for name, first, second in [("name", one.name, other.name), *values]
+        if first != second
+    )
 
 
 def revision_warnings(runs: Iterable[Result]) -> Iterator[str]:
@@ -165,3 +193,85 @@ def thrown_warnings(pairs: Iterable[Pair]) -> Iterator[str]:
             errors.setdefault(run.path, []).append(f"{state.title}: {state.error}")
     for path, found in errors.items():
         yield f"{path}: {units.count(len(found), 'state')} threw an error, such as {found[0]}"
+
+
+def host_warnings(ref: Sequence[Result], cmp: Sequence[Result]) -> Iterator[str]:
+    sides = {
+        side: [run.host for run in runs if run.host]
+        for side, runs in (("the reference side", ref), ("the compare side", cmp))
+        if runs
+    }
+    hosts = [host for own in sides.values() for host in own]
+    if len(models := dict.fromkeys(host.cpu for host in hosts if host.cpu)) > 1:
+        yield f"the results come from different CPU models: {' against '.join(models)}"
+    elif found := next(filter(None, (_host_differences(hosts[0], one) for one in hosts)), None):
+        yield f"the results seem to come from different CPU models or machines: {found}"
+    affected: dict[str, list[str]] = {}
+    for side, own in sides.items():
+        for caution in dict.fromkeys(caution for host in own for caution in _cautions(host)):
+            affected.setdefault(caution, []).append(side)
+    for caution, where in affected.items():
+        yield caution.format(f" on {where[0]}" if len(where) < len(sides) else "")
+
+
+def _cautions(host: Host) -> Iterator[str]:
+    if host.scales_frequency:
+        yield "CPU frequency scaling was enabled{}, which makes times vary"
+    if host.debug_build:
+        yield f"{host.debug_build} was a debug build{{}}, which distorts times"
+
+
+def _host_differences(one: Host, other: Host) -> str:
+    theirs = dict(other.properties)
+    return ", ".join(
+        f"{name} {_text(value)} against {_text(theirs[name])}"
+        for name, value in one.properties
+        if name in theirs and not _agree(value, theirs[name])
+    )
+
+
+def _agree(one: Scalar, other: Scalar) -> bool:
+    if isinstance(one, float) and isinstance(other, float):
+        return abs(one - other) <= _CLOCK_TOLERANCE * max(one, other)
+    return one == other
+
+
+def _text(value: Scalar) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def work_warnings(file: str, pairs: Iterable[Pair]) -> Iterator[str]:
+    """One warning for a file, as the same time for half the work is not the same speed."""
+    found = [
+        f"{pair.cmp[0].state.title}: {' and '.join(differences)}"
+        for pair in pairs
+        if (differences := _work_differences(pair.ref[0].state, pair.cmp[0].state))
+    ]
+    if found:
+        yield (
+            f"{file}: the sides declare different amounts of work in "
+            f"{units.count(len(found), 'state')}, so equal times are not equal speeds ({found[0]})"
+        )
+
+
+def _work_differences(ref: State, cmp: State) -> list[str]:
+    derived = ("elements", ref.elements, cmp.elements), ("bytes", ref.bytes, cmp.bytes)
+    found = [
+        (noun, before, after)
+        for noun, before, after in derived
+        if before and after and not math.isclose(before, after, rel_tol=_WORK_TOLERANCE)
+        if _is_exact(ref, before) and _is_exact(cmp, after)
+    ]
+    if not found and cmp.metrics:
+        stated = {one.name: one.value for one in ref.metrics if one.unit == DECLARED}
+        found = [
+            (one.name, stated[one.name], one.value)
+            for one in cmp.metrics
+            if stated.get(one.name, one.value) != one.value
+        ]
+    return [f"{before:,.0f} against {after:,.0f} {noun}" for noun, before, after in found]
+
+
+def _is_exact(state: State, amount: float) -> bool:
+    """Rate times time is whole, unless the benchmark replaced the time that the rate came from."""
+    return state.is_averaged or math.isclose(amount, round(amount), rel_tol=_ROUNDING)

@@ -1,20 +1,39 @@
-"""A project's own terms for some of its states: another margin, or a known slowdown."""
+"""[[policy]] tables, which give some states another margin, or accept a known slowdown."""
 
+from argparse import ArgumentTypeError
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from robustcmp.compare.pairing.axes import AxisFilter, passes
-from robustcmp.compare.pairing.patterns import matches_file, matches_name
+from robustcmp.compare.pairing.filters import (
+    AxisFilter,
+    matches_file,
+    matches_name,
+    parse_filters,
+    passes,
+    suggest,
+)
+from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import AxisValue
+from robustcmp.model.options import MARGIN_SHARE, SECONDS, SWITCH, Domain, texts
 from robustcmp.model.reasons import Reason
 from robustcmp.model.renames import MATCHES_NOTHING
 from robustcmp.model.rows import Metric, Row, Status
 from robustcmp.model.settings import Settings
+from robustcmp.support import quantities
 from robustcmp.support.frozen import FrozenDict
 
+_FILTERS = ("file", "benchmark", "axes")
+_OVERRIDES = {
+    "margin": MARGIN_SHARE,
+    "margin_time": SECONDS,
+    "ignore": SWITCH,
+    "accept": MARGIN_SHARE,
+    "reason": Domain("text", lambda value: isinstance(value, str), str),
+}
 
-class Terms(NamedTuple):
+
+class Overrides(NamedTuple):
     """What policies set for a state. None leaves a thing as it is."""
 
     margin: float | None = None
@@ -38,7 +57,7 @@ class Terms(NamedTuple):
         return change is not None and 0 < round(change, 12) <= (self.accept or 0)
 
     def mark(self, row: Row) -> Row:
-        """A judged row, with what these terms accept of it."""
+        """The judged row, marked as accepted where the policy allows for its change."""
         if not self.accept:
             return row if self.reason is None else replace(row, policy_reason=self.reason)
         accepted, message = _looks_slower(row) and self.accepts(row.change), row.message
@@ -53,11 +72,11 @@ class Terms(NamedTuple):
         return replace(metric, accepted=metric.status == "more" and self.accepts(metric.change))
 
 
-NO_TERMS = Terms()
+NO_OVERRIDES = Overrides()
 
 
 def _looks_slower(row: Row) -> bool:
-    """A known slowdown is the same on a day when noise leaves it undecided. A new tail is not."""
+    """An accepted slowdown stays accepted when noise leaves it undecided; a new tail does not."""
     if row.status is not Status.AMBG:
         return row.status is Status.SLOW
     is_beyond = row.change is not None and row.margin is not None and row.change > row.margin
@@ -70,7 +89,7 @@ class Policy(NamedTuple):
     files: tuple[str, ...] = ()
     benchmarks: tuple[str, ...] = ()
     axes: tuple[AxisFilter, ...] = ()
-    terms: Terms = NO_TERMS
+    overrides: Overrides = NO_OVERRIDES
 
     def covers_file(self, file: str) -> bool:
         return not self.files or any(matches_file(pattern, file) for pattern in self.files)
@@ -84,18 +103,20 @@ class Policy(NamedTuple):
 
     @property
     def caption(self) -> str:
-        named = (f"{key} {', '.join(map(repr, own))}" for key, own in self._choices().items())
+        named = (f"{key} {', '.join(map(repr, own))}" for key, own in self._filters().items())
         return f"the policy for {' and '.join(named) or 'every state'}"
 
     def table(self) -> dict[str, object]:
         """As a configuration and a run folder hold it."""
-        terms = {key: value for key, value in self.terms._asdict().items() if value is not None}
-        if (accept := self.terms.accept or 0) >= 1:
-            terms["accept"] = f"{accept * 100:.15g}%"
-        choices = self._choices().items()
-        return {key: own[0] if len(own) == 1 else own for key, own in choices} | terms
+        overrides = {
+            key: value for key, value in self.overrides._asdict().items() if value is not None
+        }
+        if (accept := self.overrides.accept or 0) >= 1:
+            overrides["accept"] = f"{accept * 100:.15g}%"
+        filters = self._filters().items()
+        return {key: own[0] if len(own) == 1 else own for key, own in filters} | overrides
 
-    def _choices(self) -> dict[str, tuple[str, ...]]:
+    def _filters(self) -> dict[str, tuple[str, ...]]:
         specs = tuple(one.spec for one in self.axes)
         parts = {"file": self.files, "benchmark": self.benchmarks, "axes": specs}
         return {key: own for key, own in parts.items() if own}
@@ -107,20 +128,82 @@ def covering(
     return [policy for policy in policies if policy.covers(file, benchmark, axes)]
 
 
-def terms_of(policies: Sequence[Policy]) -> Terms:
+def overrides_of(policies: Sequence[Policy]) -> Overrides:
     """Each key from the last of these policies that sets it."""
-    terms = NO_TERMS
+    overrides = NO_OVERRIDES
     for policy in policies:
-        own = {key: value for key, value in policy.terms._asdict().items() if value is not None}
-        if "accept" in own:  # another table's reason is not that of this slowdown
+        own = {key: value for key, value in policy.overrides._asdict().items() if value is not None}
+        if "accept" in own:  # A reason belongs to the table that accepts the slowdown.
             own.setdefault("reason", None)
-        elif terms.accept:
+        elif overrides.accept:
             own.pop("reason", None)
-        terms = terms._replace(**own)
-    return terms
+        overrides = overrides._replace(**own)
+    return overrides
 
 
 def idle_warnings(policies: Sequence[Policy], used: Collection[object]) -> Iterator[str]:
     for policy in policies:
         if policy not in used:
             yield policy.caption + MATCHES_NOTHING
+
+
+def to_policies(tables: object) -> tuple[Policy, ...]:
+    if tables is None:
+        return ()
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise RobustcmpError("each policy is a table under [[policy]], with double brackets")
+    policies = []
+    for number, table in enumerate(tables, 1):
+        try:
+            policies.append(_policy(table))
+        except RobustcmpError as error:
+            raise RobustcmpError(f"policy {number}: {error}") from None
+    return tuple(policies)
+
+
+def _policy(table: dict[str, Any]) -> Policy:
+    for key, value in table.items():
+        if key not in (known := (*_FILTERS, *_OVERRIDES)):
+            raise RobustcmpError(f"has the unknown key {key!r}{suggest(key, known)}")
+        if value in ([], {}):  # An empty filter would choose every state.
+            raise RobustcmpError(f"{key} is empty")
+    overrides = {key: _override(key, value) for key, value in table.items() if key in _OVERRIDES}
+    if not overrides.keys() - {"reason"}:
+        raise RobustcmpError("sets none of margin, margin_time, ignore and accept")
+    return Policy(
+        texts("file", table.get("file")),
+        texts("benchmark", table.get("benchmark")),
+        parse_filters(_axis_specs(table.get("axes"))),
+        Overrides(**overrides),
+    )
+
+
+def _override(key: str, value: object) -> Any:
+    if key != "accept":
+        return _OVERRIDES[key].checked(key, value)
+    # A bare 8 more likely means 8% than 800%, yet memory may well be allowed to double.
+    try:
+        if isinstance(value, str) and value.strip().endswith("%"):
+            return round(quantities.percent(value), 12)
+        return _OVERRIDES[key].checked(key, value)
+    except (ArgumentTypeError, RobustcmpError):
+        raise RobustcmpError(
+            f'accept must be a fraction below 1, such as 0.08, or a text such as "150%", '
+            f"not {value!r}"
+        ) from None
+
+
+def _axis_specs(axes: object) -> tuple[str, ...]:
+    """Filters as -a takes them; or a table from each axis to its value, values or range."""
+    if not isinstance(axes, dict):
+        return texts("axes", axes)
+    specs = []
+    for name, wanted in axes.items():
+        values = wanted if isinstance(wanted, list) else [wanted]
+        if not all(isinstance(value, str | int | float) for value in values):
+            raise RobustcmpError(f"axes.{name} must be a value or a list of values, not {wanted!r}")
+        text = ",".join(
+            str(value).lower() if isinstance(value, bool) else str(value) for value in values
+        )
+        specs.append(f"{name}=[{text}]" if len(values) != 1 else f"{name}={text}")
+    return tuple(specs)

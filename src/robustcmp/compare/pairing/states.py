@@ -1,18 +1,49 @@
-"""Which state meets which, over any number of runs a side."""
+"""Which device and which state meets which, over any number of runs a side."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
-from robustcmp.compare.pairing.devices import DevicePlan
-from robustcmp.compare.pairing.policies import NO_TERMS, Terms
+from robustcmp.compare.pairing.policies import NO_OVERRIDES, Overrides
+from robustcmp.errors import RobustcmpError
 from robustcmp.model.keys import StateKey, axes_text, keys_of
 from robustcmp.model.measurements import AxisValue, Result, State
 from robustcmp.model.reasons import Absence
 from robustcmp.model.renames import NO_TRANSLATION, Translation
 from robustcmp.model.rows import Row
 from robustcmp.support.frozen import FrozenDict
+
+
+@dataclass(frozen=True, slots=True)
+class DeviceChoice:
+    """The devices of each side that the user chose, by id."""
+
+    ref: tuple[int, ...] | None = None  # None is every device that the benchmark used
+    cmp: tuple[int, ...] | None = None
+    ignore_models: bool = False
+
+    def __post_init__(self) -> None:
+        if self.ref is not None and self.cmp is not None and len(self.ref) != len(self.cmp):
+            raise RobustcmpError("the reference and compare device lists differ in length")
+
+    @property
+    def is_explicit(self) -> bool:
+        return self.ref is not None or self.cmp is not None
+
+    def pair(self, ref_used: Sequence[int], cmp_used: Sequence[int]) -> list[tuple[int, int]]:
+        """By position; but where one side used only some of the other's devices, by id."""
+        ref = ref_used if self.ref is None else self.ref
+        cmp = cmp_used if self.cmp is None else self.cmp
+        shared = set(ref) & set(cmp)
+        if not self.is_explicit and len(shared) == min(len(ref), len(cmp)):
+            return [(device, device) for device in cmp if device in shared]
+        if self.is_explicit and ref_used and cmp_used and len(ref) != len(cmp):
+            raise RobustcmpError(
+                f"the device lists differ in length: reference {list(ref)}, compare {list(cmp)}; "
+                "give a list for each side"
+            )
+        return list(zip(ref, cmp, strict=False))
 
 
 class Recorded(NamedTuple):
@@ -22,18 +53,17 @@ class Recorded(NamedTuple):
     state: State
 
 
-class Index(dict[StateKey, list[Recorded]]):
-    """One side's states with their recordings, in the order of first appearance."""
-
-    has_runs = False
+Index: TypeAlias = dict[StateKey, list[Recorded]]  # one side, in the order of first appearance
 
 
 class Pair(NamedTuple):
+    """A state that both sides have, with each side's runs of it."""
+
     occurrence: int
     ref: Sequence[Recorded]
     cmp: Sequence[Recorded]
     ref_only_axes: tuple[AxisValue, ...] = ()  # ignored ones, which the row still shows
-    terms: Terms = NO_TERMS
+    overrides: Overrides = NO_OVERRIDES
 
     @property
     def benchmark(self) -> str:
@@ -52,7 +82,7 @@ class Pair(NamedTuple):
                 axes=FrozenDict((axis.name, axis.value) for axis in self.axes),
                 axis_labels=FrozenDict((axis.name, axis.label) for axis in self.axes),
             )
-        return self.terms.mark(row)
+        return self.overrides.mark(row)
 
 
 class Single(NamedTuple):
@@ -70,11 +100,10 @@ def index_states(
     ignored_axes: Collection[str] = (),
 ) -> Index:
     """Only the keys are translated: each recording stays as its program wrote it."""
-    index = Index()
-    index.has_runs = bool(runs)
+    index: Index = {}
     for run in runs:
-        # A scheduler may hand each run another card: devices take the first run's ids.
-        renamed = {} if run is runs[0] else dict(DevicePlan().pair(_used(run), _used(runs[0])))
+        # A scheduler may give each run another card, so devices take the first run's ids.
+        renamed = {} if run is runs[0] else dict(DeviceChoice().pair(_used(run), _used(runs[0])))
         keys = list(map(translation, keys_of(run.states)))
         if ignored_axes:
             keys = _merged(keys, ignored_axes)
@@ -93,10 +122,6 @@ def _merged(keys: Sequence[StateKey], ignored: Collection[str]) -> list[StateKey
     ]
 
 
-def keys_in(runs: Iterable[Result]) -> Iterator[StateKey]:
-    return (StateKey.of_state(state) for run in runs for state in run.states)
-
-
 def _used(run: Result) -> list[int]:
     return list(dict.fromkeys(state.device for state in run.states if state.device is not None))
 
@@ -104,7 +129,7 @@ def _used(run: Result) -> list[int]:
 def match_states(
     ref_runs: Sequence[Result],
     cmp_runs: Sequence[Result],
-    plan: DevicePlan,
+    plan: DeviceChoice,
     translation: Translation = NO_TRANSLATION,
     ignored_axes: Collection[str] = (),
 ) -> tuple[list[Pair], list[Single]]:
@@ -123,9 +148,9 @@ def match_states(
         met_cmp.add(key)
     singles = [
         one._replace(state=_translated(one.state, translation))
-        for one in _singles("ref", ref, met_ref, cmp, plan.ref)
+        for one in _singles("ref", ref, met_ref, cmp if cmp_runs else None, plan.ref)
     ]
-    singles += _singles("cmp", cmp, met_cmp, ref, plan.cmp)
+    singles += _singles("cmp", cmp, met_cmp, ref if ref_runs else None, plan.cmp)
     return pairs, singles
 
 
@@ -135,7 +160,7 @@ def _translated(state: State, translation: Translation) -> State:
 
 
 def _meetings(
-    ref: Index, cmp: Index, plan: DevicePlan, ignored: Collection[str]
+    ref: Index, cmp: Index, plan: DeviceChoice, ignored: Collection[str]
 ) -> Iterator[tuple[StateKey, StateKey]]:
     """A state that has no ignored axis, or one value of it, meets each value of the other side."""
     ref_devices = _devices_by_benchmark(ref)
@@ -167,17 +192,18 @@ def _devices_by_benchmark(index: Index) -> dict[str, list[int]]:
 
 
 def _singles(
-    side: str, own: Index, met: set[StateKey], other: Index, chosen: Sequence[int] | None
+    side: str, own: Index, met: set[StateKey], other: Index | None, chosen: Sequence[int] | None
 ) -> Iterator[Single]:
+    """`other` is None if the other side lacks the whole file."""
     if len(met) == len(own):
         return
-    other_axes = {key.benchmark: {axis.name for axis in key.axes} for key in other}
-    other_states = {replace(key, device=None) for key in other}
+    other_axes = {key.benchmark: {axis.name for axis in key.axes} for key in other or ()}
+    other_states = {replace(key, device=None) for key in other or ()}
     for key, recordings in own.items():
         if key in met or not (chosen is None or key.device is None or key.device in chosen):
             continue
         if key.benchmark not in other_axes:
-            lacks = Absence.BENCHMARK if other.has_runs else Absence.FILE
+            lacks = Absence.FILE if other is None else Absence.BENCHMARK
             cause = f"no such {lacks}"
         elif replace(key, device=None) in other_states:
             lacks, cause = Absence.DEVICE, "this state only on another device"

@@ -7,10 +7,9 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
-from robustcmp.compare.pairing.devices import DevicePlan
-from robustcmp.compare.pairing.patterns import likeness
-from robustcmp.compare.pairing.states import Single, keys_in, match_states
-from robustcmp.model.keys import StateKey, program_of
+from robustcmp.compare.pairing.filters import likeness
+from robustcmp.compare.pairing.states import DeviceChoice, Single, match_states
+from robustcmp.model.keys import StateKey, keys_in, program_of
 from robustcmp.model.measurements import Result, State
 from robustcmp.model.reasons import Absence
 from robustcmp.model.renames import Renames
@@ -51,7 +50,7 @@ def for_states(
         names |= {old: new} if old != new else {}
         runs = [replace(run, states=tuple(ref[old]))], [replace(run, states=tuple(cmp[new]))]
         translation = Renames(names).between(*map(keys_in, runs))
-        pairs, _ = match_states(*runs, DevicePlan(), translation, [*ignored, *odd])
+        pairs, _ = match_states(*runs, DeviceChoice(), translation, [*ignored, *odd])
         options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in odd)]
         if pairs and options:
             found[tuple(options)] += len(pairs)

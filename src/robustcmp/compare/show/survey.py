@@ -4,13 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from robustcmp.compare.groups import read_sides
 from robustcmp.compare.pairing.checks import device_warnings
-from robustcmp.compare.pairing.devices import DevicePlan
-from robustcmp.compare.pairing.filters import Catalogue, Selection
-from robustcmp.compare.pairing.inputs import group_files
-from robustcmp.compare.pairing.states import Pair, index_states
-from robustcmp.compare.pairs import catalogue_of
+from robustcmp.compare.pairing.filters import Catalogue, Selection, catalogue_of
+from robustcmp.compare.pairing.states import DeviceChoice, Pair, index_states
+from robustcmp.compare.pairs import read_sides
 from robustcmp.compare.rows import make_side
 from robustcmp.compare.sampling import Sampler
 from robustcmp.compat.legacy_rule import mean_of
@@ -20,9 +17,11 @@ from robustcmp.judge.evidence import Prior, estimate_side
 from robustcmp.judge.metrics import pool_metrics
 from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
 from robustcmp.judge.verdict import Timing
+from robustcmp.model.keys import keys_in
 from robustcmp.model.measurements import Device, Measurement, State
 from robustcmp.model.rows import Side
 from robustcmp.model.settings import Settings
+from robustcmp.readers.inputs import group_files
 from robustcmp.support import units
 
 _FEW_SAMPLES = 30
@@ -55,11 +54,13 @@ def survey(
         try:
             runs, _ = read_sides(group, warnings)
             index = index_states(runs)
-            warnings += device_warnings((Pair(0, one, ()) for one in index.values()), DevicePlan())
+            warnings += device_warnings(
+                (Pair(0, one, ()) for one in index.values()), DeviceChoice()
+            )
         except RobustcmpError as error:
             errors.append(str(error))
             continue
-        own = catalogue_of(runs)
+        own = catalogue_of(keys_in(runs))
         catalogue |= own
         accepts = selection.among(own).accepts
         sampler = Sampler(settings.timing)
