@@ -69,8 +69,7 @@ def test_imports_point_one_way():
         for other in imports_of(own)
         if layer_of(other) > layer_of(own)
     ]
-    listed = Path(__file__).with_name("backward_imports.txt").read_text().splitlines()
-    assert [pair for pair in backwards if " ".join(pair) not in listed] == []
+    assert backwards == []
 
 
 def test_there_is_no_import_circle():
