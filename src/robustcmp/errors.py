@@ -1,8 +1,13 @@
 """The one family of errors that robustcmp raises."""
 
+from robustcmp.redaction import redacted
+
 
 class RobustcmpError(Exception):
     """Input or options that robustcmp cannot work with. The message names the cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))
 
 
 class NotAResultError(RobustcmpError):

@@ -13,6 +13,7 @@ from robustcmp.compare.rules import RULES
 
 LAYERS = [
     "_version",
+    "redaction",
     "errors",
     "support",
     "model",

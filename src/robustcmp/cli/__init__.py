@@ -27,7 +27,7 @@ class _Command(NamedTuple):
     purpose: str
 
 
-_COMMANDS = {
+COMMANDS = {
     "compare": _Command(
         "compare.command", "label each state of two results FAST, SLOW, SAME or AMBG"
     ),
@@ -69,16 +69,16 @@ def compare_legacy(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    commands = "".join(f"\n  {name:<11}{one.purpose}" for name, one in _COMMANDS.items())
+    commands = "".join(f"\n  {name:<11}{one.purpose}" for name, one in COMMANDS.items())
     parser = new_parser(
         "robustcmp",
         f"Did this change make my GPU code faster, slower, or neither?\n\ncommands:{commands}",
         _EXAMPLES,
     )
-    parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
-    parser.usage = f"robustcmp [--help] [--version] {{{','.join(_COMMANDS)}}} ..."
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.usage = f"robustcmp [--help] [--version] {{{','.join(COMMANDS)}}} ..."
     command = parser.parse_args(arguments[:1]).command
-    return _run(_COMMANDS[command].module, f"robustcmp {command}", arguments[1:])
+    return _run(COMMANDS[command].module, f"robustcmp {command}", arguments[1:])
 
 
 def _run(module_name: str, program: str, arguments: list[str]) -> int:

@@ -12,6 +12,7 @@ from robustcmp.compat.nvbench_rule import THRESHOLD_OPTIONS, Thresholds
 from robustcmp.model.options import Option, one_of, path_of
 from robustcmp.model.renames import Renames
 from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, Settings
+from robustcmp.redaction import redacted
 from robustcmp.support.files import as_path, uri_of
 
 VERSION = 1
@@ -111,7 +112,7 @@ class Config:
 
 def _toml(value: object) -> str:
     """TOML spells texts, numbers and lists as JSON does, but for the character DEL."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return redacted(json.dumps(value, ensure_ascii=False)).replace("\x7f", "\\u007f")
 
 
 def read_config(options: Mapping[str, Any]) -> Config:

@@ -23,6 +23,7 @@ from robustcmp.output.document import Document, Medium
 from robustcmp.output.overwrites import refuse_overlaps
 from robustcmp.support.escaping import plain
 from robustcmp.support.files import require_writable, write_whole
+from robustcmp.support.garbage import collector_paused
 
 DATA_FORMATS = ("json", "csv", "parquet")
 _NARROWEST = 80
@@ -199,6 +200,7 @@ def _format(args: Namespace) -> str:
     return str(args.format or (_suffix(args) if _suffix(args) in args.exports else "markdown"))
 
 
+@collector_paused()
 def _write(document: Document, args: Namespace) -> None:
     if (name := _format(args)) == "markdown":
         content: Iterable[str] | bytes = _markdown(document, args)

@@ -15,6 +15,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.readers.programs import Program
 from robustcmp.run import worktrees
 from robustcmp.stats.sequential import MAX_ANALYSES
+from robustcmp.support.files import require_local
 from robustcmp.support.git import git_environment
 from robustcmp.support.process import HANG_AFTER, Job, run_build, run_jobs
 
@@ -87,6 +88,7 @@ class Workspace:
         self._has_built: set[str] = set()
 
     def __enter__(self) -> Self:
+        require_local(self.folder)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._lock = os.open(self.folder, os.O_RDONLY)

@@ -4,6 +4,8 @@ import json
 import re
 from functools import lru_cache
 
+from robustcmp.redaction import redacted
+
 # Control characters, line and paragraph separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(
@@ -25,8 +27,8 @@ _GITHUB_TRIGGER = r"""(?ix)
 
 
 def plain(text: str) -> str:
-    """One line that neither a terminal nor the log of GitHub Actions takes for a command."""
-    visible = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """One line without secrets, which no terminal or log of GitHub Actions takes for a command."""
+    visible = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], redacted(text))
     return visible.replace("##[", "## [")
 
 
@@ -58,9 +60,10 @@ def spreadsheet(text: str) -> str:
 
 
 def json_text(value: object, indent: int | None = None) -> str:
-    """Strict JSON in ASCII that is safe in a log, and still reads back exactly."""
-    return json.dumps(value, indent=indent, allow_nan=False).replace("##[", r"##\u005b")
+    """Strict JSON in ASCII that is safe in a log, and reads back exactly but for secrets."""
+    return redacted(json.dumps(value, indent=indent, allow_nan=False)).replace("##[", r"##\u005b")
 
 
 def shorten(text: str, limit: int) -> str:
+    text = redacted(text)  # A URI that is cut short would no longer be recognised.
     return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -122,8 +122,15 @@ def _describe(error: json.JSONDecodeError) -> str:
     return f"is not valid JSON: {fault} at line {error.lineno}, column {error.colno}"
 
 
+def require_local(path: Path) -> None:
+    """A URI would make a local folder that is named after its scheme, and then its password."""
+    if re.match(r"[a-z][a-z0-9+.-]+:/", path.as_posix(), re.IGNORECASE):
+        raise RobustcmpError(f"{path}: cannot be written: it is a URI, and only a store can be one")
+
+
 def require_writable(path: Path) -> None:
     """Fail now, not after the work. Missing folders are made."""
+    require_local(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         is_folder, target = path.is_dir(), path if path.exists() else path.parent
