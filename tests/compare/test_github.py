@@ -180,7 +180,7 @@ def test_findings_follow_the_answer_before_any_table():
 def test_an_unconfirmed_row_is_neither_red_nor_a_regression():
     rows = row(Status.SLOW, p_value=0.009), *(row(index=n) for n in range(1, 50))
     text = summary(Report(rows=rows), View(), MIB)
-    assert text.startswith("🤷 **Undecided: 1 row slower but unconfirmed")
+    assert text.startswith("🤷 **Undecided: 1 row needs another look")
     assert "Regressions" not in text
     assert "<summary>Unconfirmed (1)" in text
 

@@ -144,7 +144,7 @@ def test_ignoring_covers_one_sided_and_broken_states(command, tmp_path, config):
     outcome = command(
         "compare", ref, cmp, "--config", path, "--fail-on=missing", "--fail-on=broken"
     )
-    assert (outcome.status, outcome.err, "2 ignored" in outcome.out) == (0, "", True)
+    assert (outcome.status, outcome.err, "2 rows ignored" in outcome.out) == (0, "", True)
     with pytest.raises(RobustcmpError, match="the policies ignore every state"):
         compare(ref, cmp, config=config("ignore = true"))
 

@@ -95,7 +95,14 @@ def test_version_2_still_opens(name):
     assert (rows["known"].accepted, rows["known"].policy_reason) == (True, "Checks its input")
     memory = rows["BM_join"].metrics["peak_memory_usage"]
     assert (memory.ref, memory.cmp, memory.status) == (4096, 12288, "more")
-    assert [one.kind for one in report.findings] == ["slower", "memory", "faster", "accepted"]
+    assert [one.kind for one in report.findings] == [
+        "slower",
+        "memory",
+        "missing",
+        "faster",
+        "accepted",
+    ]
+    assert [one.cmp.skip_reason for one in report.rows if one.cmp.fault] == ["out of memory"]
     assert (report.label, report.ignored, len(report.errors)) == ("2026-12-01", 1, 1)
 
 

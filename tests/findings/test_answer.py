@@ -28,6 +28,11 @@ def memory(status, change, **fields):
     return FrozenDict(peak=metric)
 
 
+def with_tail(mean_change, benchmark="bench"):
+    same = row(Status.AMBG, benchmark, reason=Reason.SHAPE_CHANGED, shape="a new tail")
+    return replace(same, cmp=replace(same.cmp, mean=same.ref.mean * (1 + mean_change)))
+
+
 def report_of(*parts):
     """Rows, one-sided states and errors, beside twenty rows that are the same."""
     unmatched = tuple(part for part in parts if isinstance(part, Unmatched))
@@ -46,11 +51,11 @@ CAUSES = [
     ("Incomplete", untimed_row("d", cmp=Fault.SKIPPED), "no longer timed (d)"),
     ("Incomplete", untimed_row("d2", reason=Reason.TIMER_CHANGED), "with different timers"),
     ("Faster", row(Status.FAST, "e"), "faster (best: e, -20.0%)"),
-    ("Undecided", row(Status.SLOW, "f", p_value=0.005), "slower but unconfirmed"),
-    ("Undecided", row(Status.FAST, "g", p_value=0.005), "faster but unconfirmed"),
-    ("Undecided", row(Status.AMBG, "h", reason=Reason.SHAPE_CHANGED), "changed in shape (h)"),
-    ("Undecided", row(Status.AMBG, "i", change=0.6), "undecided (worst: i, +60.0%)"),
-    ("Undecided", row(Status.AMBG, "i2", change=-0.7), "undecided ("),
+    ("Undecided", row(Status.SLOW, "f", change=0.05, p_value=0.003), "slower but unconfirmed"),
+    ("Undecided", row(Status.FAST, "g", change=-0.05, p_value=0.003), "faster but unconfirmed"),
+    ("Undecided", with_tail(0.05, "h"), "changed in shape (h)"),
+    ("Undecided", row(Status.AMBG, "i", change=0.6), "another look (worst: i, +60.0%)"),
+    ("Undecided", row(Status.AMBG, "i2", change=-0.7), "another look ("),
     ("Undecided", row(benchmark="j", metrics=memory("undecided", 0.1)), "undecided in memory"),
     ("No change found", one_sided("cmp"), "only on the compare side"),
     ("No change found", one_sided("ref", timed=False), "dropped that had no time"),
@@ -64,7 +69,7 @@ def test_the_first_words_are_the_first_that_apply_and_the_rest_follows(first):
     assert report_of(cause).answer == words
     report = report_of(*(cause for _, cause, _ in CAUSES[first:]))
     expected = "Slower and faster" if words == "Slower" else words
-    assert report.headline.startswith(f"{expected}: ")
+    assert report.headline.startswith((f"{expected}: ", f"{expected} in 20 states; "))
     assert report.render().startswith(report.headline)
     assert [text for *_, text in CAUSES[first:] if text not in report.headline] == []
 
@@ -83,10 +88,52 @@ def test_only_a_time_that_the_reference_had_can_be_lost(ref, cmp, words):
     assert report_of(untimed_row(ref=ref, cmp=cmp)).answer == words
 
 
-@pytest.mark.parametrize(("undecided", "words"), [(19, "No change found"), (20, "Undecided")])
-def test_no_change_needs_a_majority(undecided, words):
-    rows = (row(Status.AMBG, index=index, change=0.03) for index in range(undecided))
-    assert report_of(*rows).answer == words
+@pytest.mark.parametrize(("noisy", "words"), [(20, "No change found"), (21, "Undecided")])
+def test_no_change_needs_most_rows_to_show_a_quarter(noisy, words):
+    report = report_of(*(row(Status.AMBG, index=n + 1, error=0.1) for n in range(noisy)))
+    assert report.answer == words
+    assert (f"25% could go unseen in {noisy} of 41 states" in report.headline) == (noisy > 20)
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"),
+    [
+        # Among 21 rows, one stands out at a p-value under 0.1 / 21, if it is beyond its margin.
+        (row(Status.SLOW, change=0.05, p_value=0.0047), "Undecided"),
+        (row(Status.SLOW, change=0.05, p_value=0.0049), "No change found"),
+        (row(Status.AMBG, change=0.05, p_value=0.0001, reason=Reason.CLOCK_CHANGED), "Undecided"),
+        (row(Status.AMBG, change=0.015, p_value=0.0001), "No change found"),
+        (row(Status.AMBG, change=0.2, p_value=0.04), "Undecided"),
+        (row(Status.AMBG, change=0.2, p_value=0.2), "No change found"),
+        (row(Status.AMBG, change=0.35, p_value=0.5), "Undecided"),
+        (with_tail(0.05), "Undecided"),
+        (with_tail(0.002), "No change found"),
+    ],
+)
+def test_only_what_chance_does_not_explain_is_undecided(cause, words):
+    report = report_of(cause)
+    assert report.answer == words
+    assert [finding.rows[0].benchmark for finding in report.findings] == ["bench"] * (
+        words == "Undecided"
+    )
+    assert ("bench" in report.headline) == (words == "Undecided")
+
+
+def test_rows_that_all_lean_one_way_are_undecided_together():
+    leaning = {"change": 0.06, "change_low": 0.01, "change_high": 0.11, "p_value": 0.2}
+    report = Report(rows=tuple(row(Status.AMBG, f"b{n}", **leaning) for n in range(30)))
+    assert report.headline.startswith("Undecided: 30 rows need another look (across the whole")
+    assert [str(one) for one in report.findings] == [
+        "the whole suite: about +6.0%, not confirmed (30 of 30 rows)"
+    ]
+
+
+def test_no_change_says_what_would_have_shown():
+    errors = [0.001] * 50 + [0.02] * 40 + [0.3] * 10
+    report = Report(rows=tuple(row(index=n, error=one, dof=1e6) for n, one in enumerate(errors)))
+    assert report.headline.startswith(
+        "No change found in 100 states; 3% would show in half of them, and 10% in nine of ten; "
+    )
 
 
 def test_a_row_is_named_by_its_program_and_the_axes_that_vary():
@@ -122,6 +169,13 @@ def test_the_typical_interval_does_not_narrow_with_more_rows_of_one_run():
     ("cause", "gates"),
     [
         (untimed_row(cmp=Fault.THREW), {"broken", "regression", "unknown"}),
+        (untimed_row(cmp=Fault.SKIPPED), {"regression", "unknown"}),
+        (untimed_row(reason=Reason.TIMER_CHANGED), {"regression", "unknown"}),
+        (one_sided("ref"), {"regression", "missing"}),
+        (one_sided("ref", timed=False), {"missing"}),
+        (one_sided("cmp"), {"missing"}),
+        (one_sided("cmp", error="status 7"), {"broken", "regression", "unknown"}),
+        (row(Status.AMBG, change=0.6), {"ambiguous"}),
         (untimed_row(ref=Fault.SKIPPED, cmp=Fault.SKIPPED), {"unknown"}),
         (row(Status.SLOW), {"slow", "confirmed-slow", "regression"}),
         (row(Status.SLOW, p_value=0.005), {"slow"}),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from reports import row, saved
-from scipy.stats import norm
+from scipy.stats import norm, t
 
 from robustcmp import Report, Status, load_report
 from robustcmp.findings.confirmation import FAMILY_ALARM_RATE, confirm
@@ -52,6 +52,23 @@ def test_merged_shards_are_confirmed_as_one_report(tmp_path):
     merged = load_report(saved(small, tmp_path / "a.json"), saved(large, tmp_path / "b.json"))
     assert (small.answer, len(small.confirmed_slow)) == ("Slower", 1)
     assert (merged.answer, merged.confirmed_slow) == ("Undecided", ())
+    assert merged.rows[-1].detectable_change >= small.rows[0].detectable_change
+
+
+def test_benchmarks_of_one_row_that_all_move_confirm_one_another():
+    assert flags(*[slow(0.009, benchmark=f"b{n}") for n in range(50)]) == [True] * 50
+    assert flags(*[slow(0.009, benchmark=f"b{n}") for n in range(40)]) == [False] * 40
+
+
+@pytest.mark.parametrize(("error", "dof"), [(0.002, 5), (0.02, 5), (0.03, 40)])
+def test_a_detectable_change_is_confirmed_four_times_in_five(error, dof):
+    size = confirm([row(error=error, dof=dof), *STEADY[1:]])[0].detectable_change
+    scores = np.log1p(size) / error + t.ppf(np.linspace(0.005, 0.995, 100), dof)
+    trials = [
+        row(Status.SLOW if np.expm1(score * error) > 0.02 else Status.AMBG, p_value=p_value)
+        for score, p_value in zip(scores, 2 * t.sf(scores, dof), strict=True)
+    ]
+    assert sum(flags(trial)[0] for trial in trials) == 80
 
 
 @pytest.mark.parametrize("correlation", [0, 0.5, 0.99])

@@ -3,6 +3,8 @@
 import itertools
 import json
 import random
+from dataclasses import replace
+from functools import partial
 
 import pytest
 from reports import row
@@ -112,6 +114,77 @@ def test_programs_that_share_a_pattern_merge_and_the_worst_comes_first():
         "+7.8 to +8.3% (18 of 18 rows)",
         "scan: 2x faster (24 of 24 rows)",
     ]
+
+
+def timed(name, times, change_of):
+    """One row for each time in microseconds. `change_of` gives its change from that time."""
+    for time in times:
+        change = change_of(time)
+        status = Status.SLOW if change > max(0.02, 0.5 / time) else Status.SAME
+        yield replace(
+            row(status, name, time, change=change),
+            ref_time=time * 1e-6,
+            cmp_time=time * 1e-6 * (1 + change),
+            change_low=change - 0.005,
+            change_high=change + 0.005,
+        )
+
+
+TIMES = [4, 8, 16, 56, 400, 3000]
+
+
+def test_a_constant_cost_is_told_as_a_time():
+    rows = timed("sum", TIMES, lambda time: (2 + 0.1 * (time % 3 - 1)) / time)
+    assert texts(rows) == ["run/sum: about 2 us more (4 of 4 rows that could show it)"]
+
+
+def test_a_constant_cost_does_not_hide_another_change():
+    rows = timed("sum", TIMES, lambda time: 0.1 if time > 1000 else 2 / time)
+    assert texts(rows) == [
+        "run/sum, N up to 56: about 2 us more (4 of 4 rows that could show it)",
+        "run/sum, N=3000: +10% (1 of 1 row)",
+    ]
+
+
+def test_unlike_changes_of_one_benchmark_are_two_findings():
+    rows = program("sum", lambda T, **_: 0.17 if T == "I8" else 0.022)
+    assert texts(rows) == [
+        "sum, T=I8: +17% (8 of 8 rows)",
+        "sum, T=[I32,F64]: +2.2% (16 of 16 rows)",
+    ]
+
+
+def suite(change_of):
+    """Only the first program has rows that are long enough to confirm a few percent."""
+    times = {"long": [100, 200, 400, 800], **{f"short{n}": [4, 6, 8, 10] for n in range(4)}}
+    rows = (timed(name, own, partial(change_of, name)) for name, own in times.items())
+    return Report(rows=tuple(itertools.chain(*rows)))
+
+
+def test_a_shift_of_the_whole_suite_is_one_finding_and_blames_no_program():
+    report = suite(lambda name, time: 0.04)
+    assert [str(one) for one in report.findings] == [
+        "the whole suite: about +4.0% (4 of 20 rows; 16 more in doubt)"
+    ]
+    assert "long" not in report.headline
+
+
+def test_a_program_that_moved_further_than_the_suite_has_its_own_finding():
+    report = suite(lambda name, time: 0.3 if name == "short0" else 0.04)
+    assert [str(one).partition(" (")[0] for one in report.findings] == [
+        "short0: +30%",
+        "the whole suite: about +4.0%",
+    ]
+
+
+def test_a_constant_cost_of_the_whole_suite_is_one_finding():
+    (finding,) = suite(lambda name, time: 1.5 / time).findings
+    assert str(finding).startswith("the whole suite: about 1.5 us more (16 of 20 rows")
+
+
+def test_one_unchanged_program_is_enough_to_name_the_others():
+    (finding,) = suite(lambda name, time: 0 if name == "short0" else 0.3).findings
+    assert (finding.is_whole_suite, len(finding.benchmarks)) == (False, 4)
 
 
 def test_a_change_on_one_device_names_it():

@@ -23,6 +23,7 @@ OTHER_TOOLS_FLAGS = {
     "--benchmark-json",
     "--benchmark_out",
     "--benchmark_repetitions",
+    "--skip-time",
     "--ign",
     "--in-process",
     "--json",

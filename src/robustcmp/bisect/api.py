@@ -22,6 +22,7 @@ from robustcmp.compare.api import make_request
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
+from robustcmp.findings.finding import Kind
 from robustcmp.model.rows import Status
 from robustcmp.output.document import Medium
 from robustcmp.readers.programs import Command
@@ -140,11 +141,12 @@ def find_culprits(
 
 def _culprit(span: Span, commits: Sequence[Commit], steps: StepRunner) -> Culprit:
     report, manifest = steps.measured[Purpose.CONFIRM, span.before, span.after]
-    described = (row for finding in report.findings for row in finding.rows)
+    findings = tuple(one for one in report.findings if one.kind is not Kind.UNDECIDED)
+    described = (row for finding in findings for row in finding.rows)
     return Culprit(
         **asdict(commits[span.after]),
         parent=commits[span.before].commit,
-        findings=report.findings,
+        findings=findings,
         rows=tuple({key_of(row): row for row in (*span.rows.values(), *described)}.values()),
         folder=str(manifest.folder),
     )

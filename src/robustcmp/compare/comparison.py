@@ -26,6 +26,7 @@ from robustcmp.readers.inputs import (
     title_of,
 )
 from robustcmp.support import units
+from robustcmp.support.frozen import FrozenDict
 from robustcmp.support.garbage import collector_paused, keep_freed_memory
 
 _GROUPS_PER_JOB = 8  # With fewer, starting a process costs more than it saves.
@@ -84,12 +85,13 @@ def make_report(part: ReportPart, request: Request) -> Report:
     hint = _pairing_hint(part, request)
     if not part.rows:
         raise RobustcmpError("; ".join([_why_no_rows(part, request), *hint]))
+    used = part.used | part.excused
+    unused = request.renames.idle_warnings(used) | idle_warnings(request.policies, used)
     warnings = [
         *request.warnings,
         *_timing_hint(part, request),
         *hint,
-        *request.renames.idle_warnings(part.used | part.excused),
-        *idle_warnings(request.policies, part.used | part.excused),
+        *unused.values(),
         *part.warnings,
     ]
     if not rule_of(request.settings).is_statistical:  # NVBench's displays have no section for them.
@@ -103,6 +105,7 @@ def make_report(part: ReportPart, request: Request) -> Report:
         settings=request.settings,
         ignored=part.ignored,
         applied=tuple(text for key, text in captions.items() if key in part.used),
+        unused=FrozenDict(unused),
     )
 
 

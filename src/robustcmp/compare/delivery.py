@@ -8,6 +8,7 @@ from pathlib import Path
 from robustcmp.compare.displays.captions import interval_caption
 from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, View
 from robustcmp.compare.document import document_of
+from robustcmp.compare.losses import allow_missing, excuse
 from robustcmp.compare.pairing.filters import suggest
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
@@ -32,6 +33,14 @@ def add_report_options(parser: ArgumentParser) -> None:
         has_page=True,
         plot="each change with its interval",
         gates=COMPARISON_GATES,
+    )
+    group.add_argument(
+        "--allow-missing",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="let gates pass although this program or benchmark, or those that a glob matches, "
+        "is missing or no longer timed; repeatable",
     )
     group.add_argument(
         "--display",
@@ -102,11 +111,15 @@ def wants_sketches(args: Namespace) -> bool:
 def deliver_report(report: Report, args: Namespace) -> int:
     if args.label:
         report = replace(report, label=args.label)
-    report.tripped(args.fail_on)  # It refuses a gate that the report's rule cannot trip.
+    if args.allow_missing:
+        report = allow_missing(report, args.allow_missing)
+    tripped = report.tripped(args.fail_on)
     statuses, metrics = (tuple(dict.fromkeys(given)) for given in (args.status, args.metric))
     _require_metrics(report.rows, metrics)
     view = View(DISPLAYS[args.display], args.threshold_diff, statuses, metrics)
     status = deliver(document_of(report, view), args, lambda: _draw_plots(report, args))
+    if "regression" in tripped and (advice := excuse(report)):
+        notice("failed", advice)
     # NVBench's tool exits with 0 here, and its rule is chosen to get its behaviour.
     is_statistical = rule_of(report.settings).is_statistical
     if not status and is_statistical and not judged_among(report.rows, report.tally):

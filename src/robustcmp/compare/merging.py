@@ -1,16 +1,18 @@
 """Several reports as one, as when each shard of a CI job has saved its own."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from robustcmp.compare.report import Report
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.renames import MATCHES_NOTHING
-from robustcmp.model.rows import Row
+from robustcmp.findings.finding import Kind
+from robustcmp.model.keys import StateKey
+from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.support import units
+from robustcmp.support.frozen import FrozenDict
 
 _Item = TypeVar("_Item", bound=Hashable)
 
@@ -20,7 +22,7 @@ def merge(reports: Mapping[Path, Report]) -> Report:
     if len(reports) == 1:
         return next(iter(reports.values()))
     _require_same_settings(reports)
-    parts = reports.values()
+    parts = _without_false_losses(list(reports.values()))
     label = ", ".join(dict.fromkeys(part.label for part in parts if part.label)) or None
     rows = _union((_labelled(part) for part in parts), _verdict)
     if all(row.label == label for row in rows):
@@ -28,17 +30,24 @@ def merge(reports: Mapping[Path, Report]) -> Report:
     # A report holds only the number of its ignored rows, so shards that overlap count them twice.
     ignored = {frozenset(map(_verdict, part.rows)): part.ignored for part in parts if part.ignored}
     applied = _union(part.applied for part in parts)
-    outdated = tuple(caption + MATCHES_NOTHING for caption in applied)
-    warnings = _union([*(part.warnings for part in parts), _rival_warnings(reports)])
+    unused = {caption: warning for part in parts for caption, warning in part.unused.items()}
+    outdated = {unused.pop(caption) for caption in applied if caption in unused}
+    warnings = _union(
+        [
+            *(part.warnings for part in parts),
+            _rival_warnings(dict(zip(reports, parts, strict=True))),
+        ]
+    )
     return Report(
         rows=rows,
         unmatched=_union(part.unmatched for part in parts),
-        warnings=tuple(text for text in warnings if not text.startswith(outdated)),
+        warnings=tuple(text for text in warnings if text not in outdated),
         errors=_union(part.errors for part in parts),
-        settings=next(iter(parts)).settings,
+        settings=parts[0].settings,
         label=label,
         ignored=sum(ignored.values()),
         applied=applied,
+        unused=FrozenDict(unused),
         ref_paths=_union(part.ref_paths for part in parts),
         cmp_paths=_union(part.cmp_paths for part in parts),
     )
@@ -49,6 +58,55 @@ def relabel(report: Report, label: str) -> Report:
     return replace(report, label=label, rows=tuple(replace(row, label=None) for row in report.rows))
 
 
+def _without_false_losses(reports: Sequence[Report]) -> list[Report]:
+    """A shard lacks the states that other shards judged, and those are not lost.
+
+    Reports with different labels that both judged some state are not shards of one comparison,
+    but two comparisons, as of two compilers. Neither makes up for what the other lost.
+    """
+    judged = [
+        {key for row in report.rows if row.status is not Status.UNKNOWN for key in _keys_of(row)}
+        for report in reports
+    ]
+    cleared = []
+    for report, own in zip(reports, judged, strict=True):
+        states = {key for key in own if isinstance(key[-1], StateKey)}
+        shards = [
+            keys
+            for other, keys in zip(reports, judged, strict=True)
+            if other is not report and (other.label == report.label or states.isdisjoint(keys))
+        ]
+        lost = report.tally.members(Kind.UNTIMED, Kind.ACCEPTED_LOSS)
+        found = {
+            id(one)
+            for one in (*lost, *report.unmatched)
+            if (key := _key_of_lost(one)) not in own and any(key in keys for keys in shards)
+        }
+        rows = tuple(row for row in report.rows if id(row) not in found)
+        unmatched = tuple(entry for entry in report.unmatched if id(entry) not in found)
+        cleared.append(replace(report, rows=rows, unmatched=unmatched) if found else report)
+    return cleared
+
+
+def _keys_of(row: Row) -> Iterator[tuple[Hashable, ...]]:
+    """Every key under which another report may have lost this row's state."""
+    yield (row.file,)
+    for name, side, device in ("ref", row.ref, row.ref_device), ("cmp", row.cmp, row.cmp_device):
+        yield name, side.device_name, StateKey.of(row, device)
+        yield name, row.file, row.benchmark, row.state, device
+
+
+def _key_of_lost(lost: Row | Unmatched) -> tuple[Hashable, ...]:
+    if isinstance(lost, Row):
+        return "ref", lost.ref.device_name, StateKey.of(lost, lost.ref_device)
+    if lost.is_program:
+        return (lost.file,)
+    if lost.axes or lost.device_name:
+        return lost.side, lost.device_name, StateKey.of(lost, lost.device)
+    # Before version 3, a report kept only the name of a one-sided state.
+    return lost.side, lost.file, lost.benchmark, lost.state, lost.device
+
+
 def _labelled(report: Report) -> Sequence[Row]:
     if report.label is None or any(row.label for row in report.rows):
         return report.rows
@@ -57,7 +115,7 @@ def _labelled(report: Report) -> Sequence[Row]:
 
 def _verdict(row: Row) -> Row:
     """A row without what depends on the report that holds it."""
-    return replace(row, confirmed=False, label=None) if row.confirmed or row.label else row
+    return replace(row, confirmed=False, detectable_change=None, label=None)
 
 
 def _require_same_settings(reports: Mapping[Path, Report]) -> None:
@@ -101,8 +159,8 @@ def _rival_warnings(reports: Mapping[Path, Report]) -> list[str]:
     rivals: Counter[tuple[Path, Path]] = Counter()
     for path, report in reports.items():
         for row in map(_verdict, report.rows):
-            devices = row.ref_device, row.ref.device_name, row.cmp_device, row.cmp.device_name
-            state = row.file, row.benchmark, row.state, row.occurrence, *row.axes.items(), devices
+            devices = row.ref_device, row.ref.device_name, row.cmp.device_name
+            state = StateKey.of_row(row), row.state, devices
             if firsts.setdefault(state, path) != path and row not in seen:
                 rivals[firsts[state], path] += 1
             seen.add(row)

@@ -18,6 +18,7 @@ from robustcmp.model.measurements import Result, State, is_time
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.readers.inputs import FileGroup
 from robustcmp.readers.registry import read_runs
+from robustcmp.support.frozen import FrozenDict
 
 
 @dataclass(slots=True)
@@ -118,7 +119,7 @@ def _overrides(
 
 
 def _unmatched(file: str, single: Single, timing: str) -> Unmatched:
-    side, state, lacks, message = single
+    side, state, lacks, message, occurrence, device_name = single
     summary = state.sampled_summary(timing) or getattr(state, timing)
     is_measured = state.skip_reason is None and summary is not None and summary.size != 0
     return Unmatched(
@@ -130,4 +131,8 @@ def _unmatched(file: str, single: Single, timing: str) -> Unmatched:
         message=message,
         lacks=lacks,
         timed=is_measured and is_time(summary.median or summary.mean),
+        axes=FrozenDict({axis.name: axis.value for axis in state.axes}),
+        axis_labels=FrozenDict({axis.name: axis.label for axis in state.axes}),
+        occurrence=occurrence,
+        device_name=device_name,
     )

@@ -11,12 +11,13 @@ from robustcmp.compare.rules import rule_of
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.confirmation import confirm
 from robustcmp.findings.finding import Finding, Kind, Tally
-from robustcmp.findings.headline import comparison_headline
+from robustcmp.findings.headline import Headline
 from robustcmp.findings.names import Names
 from robustcmp.findings.rows import NEED_CONFIRMATION, tally_rows
 from robustcmp.findings.typical import TypicalChange, typical_change
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import Settings
+from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
 
 if TYPE_CHECKING:
@@ -31,12 +32,14 @@ class Report:
     rows: tuple[Row, ...]
     unmatched: tuple[Unmatched, ...] = ()
     warnings: tuple[str, ...] = ()
-    errors: tuple[str, ...] = ()  # files in a folder that could not be compared
+    errors: tuple[str, ...] = ()  # These files of a folder could not be compared.
     settings: Settings = field(default_factory=Settings)
-    label: str | None = None  # the user's name for this comparison
-    ignored: int = 0  # rows that a policy left out
+    label: str | None = None  # This is the user's name for the comparison.
+    ignored: int = 0  # Policies left out this many rows.
     # The policies, renames and ignored axes that took effect, in words.
     applied: tuple[str, ...] = field(default=(), compare=False)
+    # Those that matched nothing, each with its warning. They may take effect in another shard.
+    unused: FrozenDict[str, str] = field(default=FrozenDict(), compare=False)
     # The files or folders that were given. Equal results from other places give an equal report.
     ref_paths: tuple[str, ...] = field(default=(), compare=False)
     cmp_paths: tuple[str, ...] = field(default=(), compare=False)
@@ -63,6 +66,7 @@ class Report:
             math.log(row.cmp_time) - math.log(row.ref_time)
             for row in self.rows
             if row.ref_time and row.cmp_time and row.status is not Status.UNKNOWN
+            if not row.is_bounded
         ]
         return math.expm1(math.fsum(logs) / len(logs)) if logs else None
 
@@ -80,9 +84,12 @@ class Report:
     @cached_property
     def headline(self) -> str:
         """One sentence that a reviewer can act on."""
-        return comparison_headline(
-            self.tally, self.rows, self.names, self.ignored, self.geometric_mean_change
-        )
+        overall = ""
+        if typical := self.typical_change:
+            overall = f"typical change {units.change_with_interval(*typical)}"
+        elif (mean := self.geometric_mean_change) is not None:
+            overall = f"geometric mean change {units.change_in_words(mean)}"
+        return Headline(self.tally, self.rows, self.names).text(self.ignored, overall)
 
     @property
     def findings(self) -> tuple[Finding[Any], ...]:

@@ -1,5 +1,6 @@
 """From a judged pair to its row."""
 
+import math
 import sys
 from collections.abc import Sequence
 
@@ -8,7 +9,7 @@ import numpy as np
 from robustcmp.compat.legacy_rule import Mean, legacy_status, mean_of
 from robustcmp.judge.metrics import compare_metrics
 from robustcmp.judge.verdict import Timing, Verdict
-from robustcmp.model.measurements import Floats, Measurement, is_time
+from robustcmp.model.measurements import Floats, Measurement, State, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.model.settings import MARGIN
@@ -60,6 +61,9 @@ def make_row(
         shape=verdict.shape,
         schedule=verdict.schedule,
         metrics=compare_metrics(ref, cmp, margin),
+        error=verdict.error,
+        dof=verdict.dof,
+        shared_error=verdict.shared_error,
     )
 
 
@@ -67,7 +71,7 @@ def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches
     first = runs[0]
     counts = [run.summary.size for run in runs if run.summary and run.summary.size is not None]
     clocks = [run.state.clock for run in runs if run.state.clock]
-    moved = first.state.bytes
+    moved, skipped = first.state.bytes, _skipped(runs)
     return Side(
         device_name=first.device.name if first.device else None,
         runs=sum([run.state.processes for run in runs]),
@@ -82,9 +86,19 @@ def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches
         run_times=timing.run_times,
         odd_runs=timing.odd_runs,
         fault=None if timing.time else _fault(runs),
+        skip_reason=skipped.skip_reason if skipped else None,
+        time_bound=skipped.time_bound if skipped else None,
         _origin=_origin(first) if sketches else None,
         _sketch=_sketch(runs) if sketches else None,
     )
+
+
+def _skipped(runs: Sequence[Measurement]) -> State | None:
+    """The skipped state that says why a side has no time. One that threw says the most."""
+    states = [run.state for run in runs if run.state.skip_reason is not None]
+    if not states or any(map(_has_time, runs)):
+        return None
+    return max(states, key=lambda state: (state.error is not None, state.time_bound or math.inf))
 
 
 def _fault(runs: Sequence[Measurement]) -> Fault | None:

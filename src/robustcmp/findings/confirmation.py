@@ -1,50 +1,92 @@
-"""Which FAST and SLOW rows stand after correcting for the number of rows."""
+"""What a row shows, and what it could have shown, after allowing for the number of rows.
 
+Among many rows, some pass any test by chance. So the level of a test is divided by the number of
+rows, as Bonferroni does, and multiplied by the number that pass together, as Simes does. The rows
+of one process err together, which Simes's test allows for. Multiplying or averaging their
+evidence would confirm every disturbed run.
+"""
+
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 from robustcmp.model.rows import Row, Status
+from robustcmp.stats.estimate import Estimate
 
-FAMILY_ALARM_RATE = 0.01  # the chance that unchanged code gets any confirmed row, each way
-_VALUES_OF, _FLAG = attrgetter(*Row.__match_args__), Row.__match_args__.index("confirmed")
+FAMILY_ALARM_RATE = 0.01  # This is the chance that unchanged code gets a confirmed row, each way.
+FAMILY_DOUBT_RATE = 0.05  # And this is the chance that it gets a row that stands out.
+_POWER = 0.8  # A change is detectable if it is confirmed this often.
+_LARGEST_LOG_RATIO = 30.0  # This keeps a detectable change finite.
+
+_FIELDS = Row.__match_args__
+_VALUES_OF = attrgetter(*_FIELDS)
+_CONFIRMED, _DETECTABLE = _FIELDS.index("confirmed"), _FIELDS.index("detectable_change")
 
 
 def confirm(rows: Sequence[Row]) -> tuple[Row, ...]:
-    """The rows with `confirmed` set. It depends on all of them, so any earlier value is ignored."""
-    unknown, verdicts = Status.UNKNOWN, (Status.SLOW, Status.FAST)
-    sizes = Counter([(row.file, row.benchmark) for row in rows if row.status is not unknown])
-    moved: dict[tuple[str | None, str, Status], list[tuple[float, int]]] = {}
-    for place, row in enumerate(rows):
-        if row.status in verdicts and row.p_value is not None:
-            one_sided = row.p_value / 2
-            moved.setdefault((row.file, row.benchmark, row.status), []).append((one_sided, place))
+    """The rows with `confirmed` and `detectable_change` set, whatever those were before."""
+    sizes = Counter([(row.file, row.benchmark) for row in rows if row.status is not Status.UNKNOWN])
     judged, confirmed = sizes.total(), set[int]()
-    for (file, benchmark, _), members in moved.items():
-        p_values, places = zip(*sorted(members), strict=True)
-        # Once a benchmark has changed, only its own rows are left to correct for.
-        if passing(p_values, judged):
-            confirmed.update(places[: passing(p_values, sizes[file, benchmark])])
-    return tuple(
-        [
-            row if row.confirmed == (at in confirmed) else _flipped(row)
-            for at, row in enumerate(rows)
-        ]
-    )
+    for status in Status.SLOW, Status.FAST:
+        moved = [row for row in rows if row.status is status]
+        # A time far beyond a bound has no p-value, and needs none.
+        confirmed.update(id(row) for row in moved if row.is_bounded)
+        for changed in _changed_benchmarks(moved, judged, FAMILY_ALARM_RATE):
+            # Once a benchmark has changed, only its own rows are left to allow for.
+            own = sizes[changed[0].file, changed[0].benchmark]
+            confirmed.update(map(id, changed[: passing(_one_sided(changed), own)]))
+    return tuple([_with(row, id(row) in confirmed, _detectable(row, judged)) for row in rows])
 
 
-def _flipped(row: Row) -> Row:
-    """As `dataclasses.replace` would give it, in a third of the time."""
-    values = list(_VALUES_OF(row))
-    values[_FLAG] = not row.confirmed
-    return Row(*values)
+def standing_out(moved: Iterable[Row], judged: int) -> list[Row]:
+    """Those of some rows, which moved in one direction, that chance would seldom give."""
+    return [
+        row
+        for changed in _changed_benchmarks(moved, judged, FAMILY_DOUBT_RATE)
+        for row in changed[: passing(_one_sided(changed), judged, FAMILY_DOUBT_RATE) or 1]
+    ]
 
 
-def passing(rising: Sequence[float], among: int) -> int:
-    """The most p-values that pass together, where k of them each need a k times laxer level.
+def passing(rising: Sequence[float], among: int, rate: float = FAMILY_ALARM_RATE) -> int:
+    """The most p-values that pass together, where k of them each need a k times laxer level."""
+    return max([k for k, p_value in enumerate(rising, 1) if p_value <= k * rate / among], default=0)
 
-    This is Simes's test. The rows of one process err together, which it allows for; multiplying
-    or averaging their evidence would confirm every disturbed run.
+
+def _changed_benchmarks(moved: Iterable[Row], judged: int, rate: float) -> list[list[Row]]:
+    """For each benchmark that passes, its rows among these, the clearest first.
+
+    Rows lend each other evidence within their benchmark, and then benchmarks do.
     """
-    level = FAMILY_ALARM_RATE / among
-    return max([k for k, p_value in enumerate(rising, 1) if p_value <= k * level], default=0)
+    benchmarks: dict[tuple[str | None, str], list[Row]] = {}
+    for row in sorted([row for row in moved if row.p_value is not None], key=attrgetter("p_value")):
+        benchmarks.setdefault((row.file, row.benchmark), []).append(row)
+
+    def simes(rows: Sequence[Row]) -> float:
+        return min(p_value / k for k, p_value in enumerate(_one_sided(rows), 1))
+
+    clearest = sorted(benchmarks.values(), key=simes)
+    return clearest[: passing(list(map(simes, clearest)), judged, rate)]
+
+
+def _one_sided(rows: Iterable[Row]) -> list[float]:
+    return [(row.p_value or 0) / 2 for row in rows]
+
+
+def _detectable(row: Row, judged: int) -> float | None:
+    """To be confirmed alone, a change must pass the margin, the interval and Bonferroni's level."""
+    if not row.error or not row.dof or row.status is Status.UNKNOWN:
+        return None
+    noise = Estimate(0, row.error, row.dof)
+    confirmable = noise.one_sided_width(1 - FAMILY_ALARM_RATE / judged)
+    threshold = max(math.log1p(row.margin or 0), row.half_width, confirmable)
+    return math.expm1(min(threshold + noise.one_sided_width(_POWER), _LARGEST_LOG_RATIO))
+
+
+def _with(row: Row, confirmed: bool, detectable_change: float | None) -> Row:
+    """The row as `dataclasses.replace` would give it, in a third of the time."""
+    if row.confirmed == confirmed and row.detectable_change == detectable_change:
+        return row
+    values = list(_VALUES_OF(row))
+    values[_CONFIRMED], values[_DETECTABLE] = confirmed, detectable_change
+    return Row(*values)

@@ -53,8 +53,11 @@ class Kind(StrEnum):
     FASTER = "faster", Status.FAST, Answer.FASTER
     # It is slower, and a policy accepts that.
     ACCEPTED = "accepted", Status.UNKNOWN, Answer.SLOWER
-    # It shows something that needs another look. The members are also in one of the kinds below.
+    # It is missing or untimed, and the user allows that.
+    ACCEPTED_LOSS = "accepted_loss", Status.UNKNOWN, Answer.INCOMPLETE
+    # It shows something that needs another look. A row is also of one of the kinds below.
     UNDECIDED = "undecided", Status.AMBG, Answer.UNDECIDED
+    AMBIGUOUS_MEMORY = "ambiguous_memory", Status.AMBG, Answer.UNDECIDED
     # Too little could have been seen to say that nothing changed.
     BLIND = "blind", Status.AMBG, Answer.UNDECIDED
 
@@ -66,7 +69,6 @@ class Kind(StrEnum):
     # It may be slower, but by no more than a policy accepts.
     ACCEPTED_UNCONFIRMED = "accepted_unconfirmed", Status.UNKNOWN
     ACCEPTED_MEMORY = "accepted_memory", Status.UNKNOWN
-    AMBIGUOUS_MEMORY = "ambiguous_memory", Status.AMBG
     LESS_MEMORY = "less_memory", Status.FAST
     # It has no time, but its memory was judged.
     MEMORY_ONLY = "memory_only", Status.UNKNOWN
@@ -90,6 +92,7 @@ class Finding(Generic[Member]):
     max_change: float | None = None
     total: int = 0  # This many meet the condition, whether they changed or not.
     exceptions: int = 0  # This many of those did not change in this way.
+    is_whole_suite: bool = False  # Nearly every benchmark moved alike.
     metric: str | None = None  # A finding about memory names what grew.
     is_new: bool = False  # In a history, it arose or grew with the newest point.
 
@@ -109,10 +112,12 @@ class Gate(NamedTuple):
     only_new: bool = False
 
 
-_REGRESSIONS = Kind.BROKEN, Kind.SLOWER
+LOSSES = Kind.MISSING, Kind.UNTIMED
+# What could not be judged may have regressed, so the gate fails closed.
+_REGRESSIONS = Kind.BROKEN, Kind.SLOWER, *LOSSES
 GATES = {
     "regression": Gate(_REGRESSIONS),
-    "new": Gate((*_REGRESSIONS, Kind.MISSING, Kind.UNTIMED), only_new=True),
+    "new": Gate(_REGRESSIONS, only_new=True),
     "broken": Gate((Kind.BROKEN,)),
     "memory": Gate((Kind.MEMORY,)),
     "slow": Gate((Kind.SLOWER, Kind.UNCONFIRMED_SLOWER)),
@@ -159,6 +164,10 @@ class Tally(Generic[Member]):
         """Each one once, though it may be in several findings."""
         return _members_of(self.of(*kinds))
 
+    def rows(self, *kinds: Kind) -> list[Row]:
+        """Those of the members that are rows of a comparison."""
+        return [member for member in self.members(*kinds) if isinstance(member, Row)]
+
     def count(self, *kinds: Kind) -> int:
         return len(self.members(*kinds))
 
@@ -193,6 +202,7 @@ def as_documents(findings: Sequence[Finding[Any]], rows: Sequence[Row]) -> list[
             "max_change": finding.max_change,
             "total": finding.total,
             "exceptions": finding.exceptions,
+            "is_whole_suite": finding.is_whole_suite,
             "metric": finding.metric,
             "rows": [indices[id(row)] for row in finding.rows],
         }

@@ -1,12 +1,13 @@
 """The sentence that leads every report: the answer, then whatever else applies."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from robustcmp.findings.finding import Kind, Tally
+from robustcmp.findings.finding import Answer, Kind, Tally
 from robustcmp.findings.names import Names, row_name
-from robustcmp.findings.rows import has_new_shape, judged_among, moved_far, size_of_change
-from robustcmp.findings.typical import typical_change
+from robustcmp.findings.rows import judged_among, size_of_change, with_verdicts
+from robustcmp.findings.undecided import EVIDENT_SLOWDOWN
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.support import units
@@ -22,86 +23,145 @@ class Count(NamedTuple):
 
 def first_line(tally: Tally[Any], counts: Iterable[Count], *clauses: str) -> str:
     """`Slower: 2 rows slower, 1 undecided; a clause.` Whatever is zero or empty is left out."""
+    return f"{tally.answer}: {_sentence(_listed(counts), *clauses)}"
+
+
+def _sentence(*clauses: str) -> str:
+    return f"{'; '.join(filter(None, clauses))}."
+
+
+def _listed(counts: Iterable[Count]) -> str:
     words, previous = [], None
     for size, noun, text in counts:
         if size:
             words.append(f"{f'{size:,}' if noun == previous else units.count(size, noun)} {text}")
             previous = noun
-    return f"{tally.answer}: {'; '.join(filter(None, (', '.join(words), *clauses)))}."
+    return ", ".join(words)
 
 
-def comparison_headline(
-    tally: Tally[Any], rows: Sequence[Row], names: Names, ignored: int, mean_change: float | None
-) -> str:
-    counts = [*_counts(tally, rows, names), Count(ignored, "row", "ignored by policy")]
-    clauses = []
-    if not any(count.size for count in counts):
-        clauses.append("no rows")
-    elif not judged_among(rows, tally):
-        clauses.append("nothing could be judged")
-    if typical := typical_change(rows):
-        clauses.append(f"typical change {units.change_with_interval(*typical)}")
-    elif mean_change is not None:
-        clauses.append(f"geometric mean change {units.change_in_words(mean_change)}")
-    return first_line(tally, counts, *clauses)
+class Headline:
+    """The first line of a comparison."""
 
+    def __init__(self, tally: Tally[Any], rows: Sequence[Row], names: Names) -> None:
+        self._tally, self._rows, self._names = tally, rows, names
 
-def _counts(tally: Tally[Any], rows: Sequence[Row], names: Names) -> Iterator[Count]:
-    """In the order of the answers, so that the first count is the one that gave its words."""
-    order = {id(row): index for index, row in enumerate(rows)}
+    def text(self, ignored: int, overall_change: str) -> str:
+        tally, judged = self._tally, judged_among(self._rows, self._tally)
+        asides = [*self._asides(), Count(ignored, "row", "ignored by policy")]
+        if tally.answer is Answer.NO_CHANGE:
+            # Naming one of these rows would accuse a kernel that is most likely innocent.
+            by_chance = self._count(
+                "SLOW or FAST, no more than chance explains",
+                Kind.UNCONFIRMED_SLOWER,
+                Kind.UNCONFIRMED_FASTER,
+            )
+            scope = f"{tally.answer} in {units.count(judged, 'state')}"
+            return _sentence(scope, self._reach(), _listed([by_chance, *asides]), overall_change)
+        counts = _listed([*self._changes(), *self._verdicts(), *asides])
+        doubts = _listed(self._doubts())
+        clauses = [doubts, self._blindness(), counts or "no rows"]
+        if tally.answer is not Answer.UNDECIDED:
+            clauses = [counts, doubts, self._blindness()]
+        if counts and not judged:
+            clauses.append("nothing could be judged")
+        return first_line(tally, (), *clauses, overall_change)
 
-    def members(kind: Kind) -> list[Row]:
-        return sorted(tally.members(kind), key=lambda row: order[id(row)])
+    def _changes(self) -> Iterator[Count]:
+        """In the order of the answers, so that the first count is the one that gave its words."""
+        members = self._tally.members
+        broken = self._tally.rows(Kind.BROKEN)
+        verb = "throws" if len(broken) == 1 else "throw"
+        yield Count(len(broken), "row", f"now {verb}{self._first(broken)}")
+        yield Count(len(members(Kind.BROKEN)) - len(broken), "new program", "failed")
+        yield self._count(f"slower{self._extreme('worst', Kind.SLOWER)}", Kind.SLOWER)
+        yield self._count("slower but accepted", Kind.ACCEPTED)
+        yield self._count("with more memory", Kind.MEMORY)
+        yield Count(self._tally.count(Kind.UNREAD), "file", "not compared")
+        yield from _one_sided(members(Kind.MISSING), "reference")
+        lost = [row for row in members(Kind.UNTIMED) if row.reason != Reason.TIMER_CHANGED]
+        yield Count(len(lost), "row", f"no longer timed{self._first(lost)}")
+        yield Count(len(members(Kind.UNTIMED)) - len(lost), "row", "timed with different timers")
+        yield from _of_programs_and_states(members(Kind.ACCEPTED_LOSS), "missing, as allowed")
+        yield self._count(f"faster{self._extreme('best', Kind.FASTER)}", Kind.FASTER)
 
-    def count(kind: Kind, text: str, noun: str = "row") -> Count:
-        return Count(tally.count(kind), noun, text)
+    def _verdicts(self) -> Iterator[Count]:
+        yield self._count("slower but unconfirmed", Kind.UNCONFIRMED_SLOWER)
+        yield self._count("faster but unconfirmed", Kind.UNCONFIRMED_FASTER)
+        words = "the same in time" if self._tally.of(Kind.MEMORY) else "the same"
+        both = self._count("undecided", Kind.AMBIGUOUS), self._count(words, Kind.SAME)
+        yield from sorted(both, key=lambda count: -count.size)
 
-    def extreme(title: str, among: Sequence[Row]) -> str:
-        if not among:
+    def _asides(self) -> Iterator[Count]:
+        yield self._count("perhaps slower but accepted", Kind.ACCEPTED_UNCONFIRMED)
+        yield self._count("with more memory but accepted", Kind.ACCEPTED_MEMORY)
+        yield self._count("with less memory", Kind.LESS_MEMORY)
+        yield self._count("judged by memory alone", Kind.MEMORY_ONLY)
+        yield self._count("not timed", Kind.NEVER_TIMED)
+        yield Count(self._tally.count(Kind.DROPPED), "state", "dropped that had no time")
+        yield from _one_sided(self._tally.members(Kind.ADDED), "compare")
+
+    def _doubts(self) -> Iterator[Count]:
+        findings = self._tally.of(Kind.UNDECIDED)
+        moves = Tally(finding for finding in findings if finding.max_change is not None)
+        moved = moves.members(Kind.UNDECIDED)
+        verb = "needs" if len(moved) == 1 else "need"
+        slower = Tally(finding for finding in moves.findings if (finding.max_change or 0) > 0)
+        extreme = self._extreme("worst", Kind.UNDECIDED, slower)
+        extreme = extreme or self._extreme("largest", Kind.UNDECIDED, moves)
+        yield Count(len(moved), "row", f"{verb} another look{extreme}")
+        shapes = Tally(finding for finding in findings if finding.max_change is None)
+        reshaped = shapes.members(Kind.UNDECIDED)
+        yield Count(len(reshaped), "row", f"changed in shape{self._first(reshaped)}")
+        yield self._count("undecided in memory", Kind.AMBIGUOUS_MEMORY)
+
+    def _blindness(self) -> str:
+        if not (blind := self._tally.count(Kind.BLIND)):
             return ""
-        row = max(among, key=size_of_change)
-        name, change = row_name(row, rows, names), units.change_in_words(row.change or 0)
-        return f" ({title}: {f'{name}, ' if name else ''}{change})"
+        states = units.count(len(with_verdicts(self._rows)), "state")
+        if all(row.p_value is None and row.margin is None for row in self._rows):
+            return f"the rule reached no verdict on {blind:,} of {states}"
+        return f"a slowdown of {EVIDENT_SLOWDOWN:.0%} could go unseen in {blind:,} of {states}"
 
-    def first(among: Sequence[Row]) -> str:
-        name = row_name(among[0], rows, names) if among else ""
-        return f" ({'first: ' if len(among) > 1 else ''}{name})" if name else ""
+    def _reach(self) -> str:
+        """What the comparison could have seen. The sizes are rounded up, so that it stays true."""
+        sizes = sorted(row.detectable_change or math.inf for row in with_verdicts(self._rows))
+        if not sizes or (half := sizes[(len(sizes) - 1) // 2]) == math.inf:
+            return ""
+        in_half = f"{math.ceil(100 * half):,}% would show"
+        if (most := sizes[math.ceil(0.9 * len(sizes)) - 1]) == math.inf:
+            return f"{in_half} in half of them"
+        share = "nine of ten" if len(sizes) >= 10 else "each"
+        if math.ceil(100 * most) == math.ceil(100 * half):
+            return in_half if len(sizes) == 1 else f"{in_half} in {share}"
+        return f"{in_half} in half of them, and {math.ceil(100 * most):,}% in {share}"
 
-    broken = members(Kind.BROKEN)
-    yield count(Kind.BROKEN, f"now {'throws' if len(broken) == 1 else 'throw'}{first(broken)}")
-    yield count(Kind.SLOWER, f"slower{extreme('worst', members(Kind.SLOWER))}")
-    yield count(Kind.ACCEPTED, "slower but accepted")
-    yield count(Kind.MEMORY, "with more memory")
-    yield count(Kind.UNREAD, "not compared", "file")
-    yield from _one_sided(tally.members(Kind.MISSING), "reference")
-    lost = [row for row in members(Kind.UNTIMED) if row.reason != Reason.TIMER_CHANGED]
-    yield Count(len(lost), "row", f"no longer timed{first(lost)}")
-    yield Count(tally.count(Kind.UNTIMED) - len(lost), "row", "timed with different timers")
-    yield count(Kind.FASTER, f"faster{extreme('best', members(Kind.FASTER))}")
-    for kind, word, confirmed in (
-        (Kind.UNCONFIRMED_SLOWER, "slower", tally.of(Kind.SLOWER, Kind.ACCEPTED)),
-        (Kind.UNCONFIRMED_FASTER, "faster", tally.of(Kind.FASTER)),
-    ):
-        largest = "" if confirmed else extreme("largest", members(kind))
-        yield count(kind, f"{word} but unconfirmed{largest}")
-    reshaped = list(filter(has_new_shape, members(Kind.AMBIGUOUS)))
-    yield Count(len(reshaped), "row", f"changed in shape{first(reshaped)}")
-    undecided = [row for row in members(Kind.AMBIGUOUS) if not has_new_shape(row)]
-    moved = list(filter(moved_far, undecided))
-    far = extreme("worst", [r for r in moved if (r.change or 0) > 0]) or extreme("largest", moved)
-    same = count(Kind.SAME, "the same in time" if tally.of(Kind.MEMORY) else "the same")
-    open_rows = Count(len(undecided), "row", f"undecided{far}")
-    yield from (open_rows, same) if far or len(undecided) >= same.size else (same, open_rows)
-    yield count(Kind.ACCEPTED_UNCONFIRMED, "perhaps slower but accepted")
-    yield count(Kind.AMBIGUOUS_MEMORY, "undecided in memory")
-    yield count(Kind.LESS_MEMORY, "with less memory")
-    yield count(Kind.MEMORY_ONLY, "judged by memory alone")
-    yield count(Kind.NEVER_TIMED, "not timed")
-    yield count(Kind.DROPPED, "dropped that had no time", "state")
-    yield from _one_sided(tally.members(Kind.ADDED), "compare")
+    def _count(self, text: str, *kinds: Kind) -> Count:
+        return Count(self._tally.count(*kinds), "row", text)
+
+    def _extreme(self, title: str, kind: Kind, among: Tally[Any] | None = None) -> str:
+        """The row that moved most, unless all that moved is the suite as a whole."""
+        findings = (among or self._tally).of(kind)
+        rows = [row for finding in findings if not finding.is_whole_suite for row in finding.rows]
+        if not rows:
+            return " (across the whole suite)" if findings else ""
+        row = max(rows, key=size_of_change)
+        name, change = (
+            row_name(row, self._rows, self._names),
+            units.change_in_words(row.change or 0),
+        )
+        least = "at least " if row.is_bounded else ""
+        return f" ({title}: {f'{name}, ' if name else ''}{least}{change})"
+
+    def _first(self, rows: Sequence[Row]) -> str:
+        name = row_name(rows[0], self._rows, self._names) if rows else ""
+        return f" ({'first: ' if len(rows) > 1 else ''}{name})" if name else ""
 
 
 def _one_sided(entries: Sequence[Unmatched], side: str) -> Iterator[Count]:
-    programs = sum(not entry.benchmark and not entry.state for entry in entries)
-    yield Count(programs, "program", f"only on the {side} side")
-    yield Count(len(entries) - programs, "state", f"only on the {side} side")
+    return _of_programs_and_states(entries, f"only on the {side} side")
+
+
+def _of_programs_and_states(members: Sequence[Row | Unmatched], text: str) -> Iterator[Count]:
+    programs = sum(isinstance(one, Unmatched) and one.is_program for one in members)
+    yield Count(programs, "program", text)
+    yield Count(len(members) - programs, "state", text)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from robustcmp.model.keys import program_of
 from robustcmp.model.rows import Row
 from robustcmp.support.escaping import shorten
 
@@ -23,7 +24,7 @@ class Names:
         file, benchmark = place
         if file is None or (benchmark and len(self._benchmarks_in) == 1):
             return benchmark
-        program = file.removesuffix(".gz").removesuffix(".json")
+        program = program_of(file)
         is_stock_name = self._benchmarks_in[file] == 1 and self._files_with[benchmark] > 1
         return program if is_stock_name or benchmark in ("", program) else f"{program}/{benchmark}"
 

@@ -1,21 +1,23 @@
 """Changes grouped by program, benchmark and a condition on the axes, and put into words.
 
-Within a benchmark, we search for the cheapest conditions that cover the rows which changed.
+A shift of the whole suite is told first. The rows that changed otherwise are split by the size of
+their change, and for each size we search for the cheapest conditions that cover its rows.
 A condition is a term for each axis that matters, such as `T=I8, N from 2^24 up`. Benchmarks with
 the same condition and a like size of change are then joined.
 
 A set of rows is an integer with one bit for each row, so trying a condition is a few operations.
 """
 
-import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from enum import IntEnum, auto
 from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from robustcmp.findings.finding import Finding, Kind, Member
 from robustcmp.findings.names import Names, Place
+from robustcmp.findings.shifts import LIKE_SIZES, Shift, alike_groups, log_ratio, shift_of_suite
+from robustcmp.findings.shifts import Item as Item
+from robustcmp.findings.shifts import Role as Role
 from robustcmp.model.measurements import Scalar
 from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
@@ -31,7 +33,6 @@ _MOST_CONDITIONS = 4  # A longer list of conditions is no simpler than the table
 _MOST_EXCEPTIONS = 0.25  # A condition with a larger share of exceptions describes nothing.
 _MOST_VALUES = 10  # One term lists no more values than this.
 _MOST_FRAGMENTS = 12
-_LIKE_SIZES = 2  # Programs share a pattern only if their changes are within this factor.
 
 
 class Axis(NamedTuple):
@@ -223,25 +224,7 @@ def _term_cost(axis: Axis, term: Term | None) -> float:
     return _TERM_COST + _FURTHER_VALUE_COST * (spelt - 1) + axis.is_ordered * (len(term) > 1) / 2
 
 
-class Role(IntEnum):
-    CHANGED = auto()
-    DOUBTFUL = auto()  # It may have changed in the same way.
-    UNCHANGED = auto()
-    UNKNOWN = auto()  # It has no measurement, so it neither counts nor contradicts.
-
-
 _cheapest = lru_cache(maxsize=256)(Search.cheapest)  # Programs often share a pattern.
-
-
-class Item(NamedTuple):
-    """One state of a population, such as a report's row or a history's series."""
-
-    file: str | None
-    benchmark: str
-    axes: Mapping[str, Scalar]
-    labels: Mapping[str, str]  # These are the axes' values as they are shown.
-    role: Role = Role.UNCHANGED
-    change: float | None = None
 
 
 class Pattern(NamedTuple):
@@ -254,6 +237,8 @@ class Pattern(NamedTuple):
     changes: tuple[float, ...]  # These rise, and leave out any member without a change.
     doubtful: int  # This many further items meet the condition, and may have changed.
     exceptions: tuple[str, ...]  # These meet it and did not change. Their other axes name them.
+    shift: Shift | None = None  # It describes the members better than the range of their changes.
+    is_whole_suite: bool = False
 
     @property
     def total(self) -> int:
@@ -266,12 +251,20 @@ class Pattern(NamedTuple):
     @property
     def size(self) -> float:
         """The largest change, on a scale where halving and doubling are equal."""
-        return max(map(_magnitude, self.changes[:1] + self.changes[-1:]), default=0)
+        return max([abs(log_ratio(one)) for one in self.changes[:1] + self.changes[-1:]], default=0)
+
+    @property
+    def amount(self) -> str:
+        """How much the times changed, as `+24 to +26%` or `about 2 us more`."""
+        return str(self.shift or units.change_range(self.changes[0], self.changes[-1]))
 
     def text(self, names: Names, what: str | None = None, noun: str = "row") -> str:
-        """`sum, T=I8: +24 to +26% (8 of 8 rows)`; `what` replaces the range of the changes."""
-        subject = ", ".join(filter(None, (names.of_places(self.places), self.words)))
+        """`sum, T=I8: +24 to +26% (8 of 8 rows)`; `what` replaces the amount."""
+        where = "the whole suite" if self.is_whole_suite else names.of_places(self.places)
+        subject = ", ".join(filter(None, (where, self.words)))
         notes = [f"{len(self.members):,} of {units.count(self.total, noun)}"]
+        if self.shift and self.shift.is_offset and not self.is_whole_suite:
+            notes[0] += " that could show it"
         if len(self.exceptions) == 1 and len(self.places) == 1 and self.exceptions[0]:
             notes.append(f"except {self.exceptions[0]}")
         elif self.is_scattered:
@@ -280,8 +273,7 @@ class Pattern(NamedTuple):
             notes.append(units.count(len(self.exceptions), "exception"))
         if self.doubtful:
             notes.append(f"{self.doubtful:,} more in doubt")
-        what = what or units.change_range(self.changes[0], self.changes[-1])
-        return f"{subject}: {what} ({'; '.join(notes)})".removeprefix(": ")
+        return f"{subject}: {what or self.amount} ({'; '.join(notes)})".removeprefix(": ")
 
     def finding(
         self, kind: Kind, members: Iterable[Member], text: str, **fields: Any
@@ -297,6 +289,7 @@ class Pattern(NamedTuple):
             max_change=max(self.changes, default=None),
             total=self.total,
             exceptions=len(self.exceptions),
+            is_whole_suite=self.is_whole_suite,
             **fields,
         )
 
@@ -330,29 +323,65 @@ def find_patterns(population: Sequence[Item]) -> list[Pattern]:
     known = {index: one for index, one in enumerate(population) if one.role is not Role.UNKNOWN}
     changes = {index: one.change for index, one in known.items() if one.role is Role.CHANGED}
     doubtful = {index for index, one in known.items() if one.role is Role.DOUBTFUL}
-    return patterns_in(grids_of(known), changes, doubtful)
+    shift = shift_of_suite(known.values(), [known[index] for index in changes])
+    shifted = {index for index, one in known.items() if shift and not shift.is_exceeded_by(one)}
+    if not shift or shifted.isdisjoint(changes):
+        return patterns_in(grids_of(known), changes, doubtful)
+    own = {index: change for index, change in changes.items() if index not in shifted}
+    patterns = patterns_in(grids_of(known), own, doubtful - shifted)
+    return _largest_first(
+        [*patterns, _whole_suite({index: known[index] for index in shifted}, shift)]
+    )
+
+
+def _whole_suite(items: Mapping[int, Item], shift: Shift) -> Pattern:
+    members = sorted(index for index, item in items.items() if item.role is Role.CHANGED)
+    others = [item for item in items.values() if item.role is not Role.CHANGED]
+    agreeing = sum(map(shift.describes, others))
+    return Pattern(
+        places=tuple(dict.fromkeys(items[index][:2] for index in sorted(items))),
+        condition=FrozenDict(),
+        words="",
+        members=tuple(members),
+        changes=tuple(sorted(items[index].change or 0 for index in members)),
+        doubtful=agreeing,
+        exceptions=("",) * (len(others) - agreeing),
+        shift=shift,
+        is_whole_suite=True,
+    )
 
 
 def patterns_in(
     grids: Iterable[Grid], changes: Mapping[int, float | None], doubtful: Collection[int] = ()
 ) -> list[Pattern]:
     """The same, given the indices of the changed and the doubtful items."""
-    alike: dict[tuple[str, bool], list[Pattern]] = {}
+    alike: dict[tuple[str, bool, bool], list[Pattern]] = {}
     for grid in grids:
-        for pattern in _patterns_of(grid, changes, grid.mask(doubtful) if doubtful else 0):
-            alike.setdefault((pattern.words, pattern.is_scattered), []).append(pattern)
-    merged = [_joined(run) for patterns in alike.values() for run in _of_like_size(patterns)]
-    return sorted(merged, key=lambda pattern: (-pattern.size, -len(pattern.members)))
+        changed = {
+            index: item._replace(change=changes[index])
+            for index, item in zip(grid.indices, grid.items, strict=True)
+            if index in changes
+        }
+        for members, offset in alike_groups(changed):
+            own = {index: changes[index] for index in members}
+            for pattern in _patterns_of(grid, own, grid.mask(doubtful) if doubtful else 0, offset):
+                key = pattern.words, pattern.is_scattered, offset is None
+                alike.setdefault(key, []).append(pattern)
+    return _largest_first(_joined(run) for own in alike.values() for run in _of_like_size(own))
+
+
+def _largest_first(patterns: Iterable[Pattern]) -> list[Pattern]:
+    return sorted(patterns, key=lambda pattern: (-pattern.size, -len(pattern.members)))
 
 
 def _patterns_of(
-    grid: Grid, changes: Mapping[int, float | None], doubtful: int
+    grid: Grid, changes: Mapping[int, float | None], doubtful: int, offset: Shift | None
 ) -> Iterator[Pattern]:
     place, items, indices, values = grid
-    if not (changed := grid.mask(changes)):
-        return
-    everything = (1 << len(items)) - 1
+    changed, everything = grid.mask(changes), (1 << len(items)) - 1
     unchanged = everything & ~changed & ~doubtful
+    if offset:  # A long state hides a small offset, so it does not contradict one.
+        unchanged &= ~sum(1 << bit for bit, item in enumerate(items) if offset.describes(item))
     axes = _axes_of(tuple(items[0].axes), values) if doubtful or unchanged else ()
     search = Search(axes, everything, changed, doubtful, unchanged)
     for terms, rows, _ in _cheapest(search):
@@ -372,6 +401,7 @@ def _patterns_of(
                 " ".join([f"{name}={items[bit].labels[name]}" for name in free])
                 for bit in _bits(rows & unchanged)
             ),
+            shift=offset,
         )
 
 
@@ -397,19 +427,15 @@ def _term_in_words(axis: Axis, term: Term, items: Sequence[Item]) -> str:
     return f"{axis.name}={listed(term)}"
 
 
-def _magnitude(change: float) -> float:
-    return abs(math.log(max(1 + change, 1e-16)))  # A float change cannot hold a smaller ratio.
-
-
 def _of_like_size(patterns: list[Pattern]) -> Iterator[list[Pattern]]:
+    def size(pattern: Pattern) -> float:
+        return abs(pattern.shift.size) if pattern.shift else pattern.size
+
     run: list[Pattern] = []
-    least = 0.0
-    for pattern in sorted(patterns, key=lambda pattern: -pattern.size):
-        if pattern.size < least:
+    for pattern in sorted(patterns, key=size, reverse=True):
+        if run and LIKE_SIZES * size(pattern) < size(run[0]):
             yield run
             run = []
-        if not run:
-            least = pattern.size / _LIKE_SIZES
         run.append(pattern)
     yield run
 
@@ -430,4 +456,5 @@ def _joined(patterns: list[Pattern]) -> Pattern:
         changes=tuple(sorted([change for each in patterns for change in each.changes])),
         doubtful=sum([each.doubtful for each in patterns]),
         exceptions=tuple([name for each in patterns for name in each.exceptions]),
+        shift=patterns[len(patterns) // 2].shift,
     )

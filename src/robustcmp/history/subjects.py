@@ -90,9 +90,9 @@ def make_roster(found: Gathered, request: Request) -> Roster:
         roster.warnings.append(
             f"{size} threw and never had a time, such as {example}: {first.error}"
         )
-    roster.warnings += request.renames.idle_warnings(used)
+    roster.warnings += request.renames.idle_warnings(used).values()
     if not selection:
-        roster.warnings += policies.idle_warnings(request.policies, used)
+        roster.warnings += policies.idle_warnings(request.policies, used).values()
     return roster
 
 

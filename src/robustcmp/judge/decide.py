@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from robustcmp.judge.advice import Levels, remedy_for_noise
+from robustcmp.judge.bounds import verdict_from_bound
 from robustcmp.judge.doubts import Shape, clock_doubt, is_timer_step, mean_change, shape_doubt
 from robustcmp.judge.evidence import (
     WIDEST_NOISE,
@@ -91,6 +92,8 @@ def _odd_runs(name: str, side: Timing) -> list[str]:
 
 def unknown(ref: Sequence[RunSummary], cmp: Sequence[RunSummary]) -> Verdict:
     """The verdict on a pair of which a side has no time."""
+    if verdict := verdict_from_bound(ref, cmp):
+        return verdict
     sides = {"the reference side": ref, "the compare side": cmp}
     causes = {name: why_untimed(runs[0]) for name, runs in sides.items() if not timed_runs(runs)}
     if len(causes) == 2 and len(set(causes.values())) == 1:

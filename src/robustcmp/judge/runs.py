@@ -61,6 +61,7 @@ def summarize(measurement: Measurement, seed: int = 0) -> RunSummary:
         processes=state.processes,
         processor_time=state.processor.summary.mean if state.processor else None,
         skip_reason=state.skip_reason,
+        time_bound=state.time_bound,
         source=str(measurement.path or ""),
     )
 

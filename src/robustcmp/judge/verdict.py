@@ -54,6 +54,7 @@ class Verdict:
     noise_source: str | None = None
     shape: str | None = None
     schedule: str | None = None
+    shared_error: float | None = None
 
 
 def timer_verdict(ref: Sequence[Measurement], cmp: Sequence[Measurement]) -> Verdict | None:

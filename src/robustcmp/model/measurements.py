@@ -141,6 +141,7 @@ class State:
     axes: tuple[AxisValue, ...]
     skip_reason: str | None = None
     error: str | None = None  # what the benchmark threw; such a state also counts as skipped
+    time_bound: float | None = None  # It was skipped for being shorter than this.
     gpu: Summary | None = None
     cpu: Summary | None = None
     batch: Summary | None = None

@@ -29,6 +29,7 @@ class Reason(StrEnum):
     )
     TIMER_CHANGED = ("timer_changed", "the sides were timed with different GPU timers")
     NO_SPREAD = ("no_spread", "one value a side gives no spread to judge by")
+    NEAR_SKIP_TIME = ("near_skip_time", "one side was under --skip-time, and the other near it")
     TIMING_MISSING = ("timing_missing", "a side has no usable time")
     WITHIN_NOISE = ("within_noise", "the means differ by no more than the smaller noise")
 

@@ -1,6 +1,6 @@
 """Recognising a state after its file, its benchmark or one of its axes has got a new name."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeAlias
 
@@ -8,8 +8,6 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.model.keys import StateKey, program_of
 from robustcmp.model.options import texts
 from robustcmp.support.frozen import FrozenDict
-
-MATCHES_NOTHING = " matches nothing"  # in a warning, after the caption of a policy or a rename
 
 _Place: TypeAlias = tuple[str | None, str]  # a file, and a benchmark in it
 
@@ -98,11 +96,14 @@ class Renames(NamedTuple):
         used = frozenset(self.names.items())
         return Translation({}, {place: benchmark}, {place: self.names}, used)(key)
 
-    def idle_warnings(self, used: Collection[object]) -> Iterator[str]:
-        for key, caption in self.captions().items():
-            if key not in used:
-                why = ": the reference side must have only the old name, and the other side the new"
-                yield caption + MATCHES_NOTHING + (why if isinstance(key, tuple) else "")
+    def idle_warnings(self, used: Collection[object]) -> dict[str, str]:
+        """A warning for each rename and ignored axis that was not used, by its caption."""
+        why = ": the reference side must have only the old name, and the other side the new"
+        return {
+            caption: f"{caption} matches nothing{why if isinstance(key, tuple) else ''}"
+            for key, caption in self.captions().items()
+            if key not in used
+        }
 
     def captions(self) -> dict[object, str]:
         """Each rename and each ignored axis, in words."""

@@ -1,9 +1,10 @@
 """What a comparison found, row by row. Times are seconds, clocks Hz, changes fractions."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.reasons import Absence, Fault
@@ -63,6 +64,8 @@ class Side(_Record):
     run_times: tuple[float, ...] = ()  # Each run has its own centre, in the order given.
     odd_runs: tuple[int, ...] = ()  # These indices into `run_times` mark the outliers.
     fault: Fault | None = None  # It says why this side has no time.
+    skip_reason: str | None = None  # These are the benchmark's own words, if it skipped or threw.
+    time_bound: float | None = None  # It was skipped for being shorter than this.
     # Only with `Request.sketches`. Neither is stored, nor part of the public interface.
     _origin: Origin | None = field(default=None, compare=False, repr=False)
     _sketch: Sketch | None = field(default=None, compare=False, repr=False)
@@ -80,6 +83,7 @@ class Metric(_Record):
     accepted: bool = False  # A policy accepts this growth, so it trips no gate.
 
 
+_NO_AXES: FrozenDict[str, Any] = FrozenDict()
 _NO_METRICS: FrozenDict[str, Metric] = FrozenDict()
 
 
@@ -116,10 +120,29 @@ class Row(_Record):
     noise_source: str | None = None  # The noise was inferred, measured or learnt.
     shape: str | None = None  # It says how the distribution changed, apart from its centre.
     schedule: str | None = None  # `run` measured the two sides in_turn or as a duet.
-    accepted: bool = False  # A policy accepts this slowdown, so it trips no gate.
+    accepted: bool = False  # This slowdown or loss is accepted, so it trips no gate.
     policy_reason: str | None = None
     metrics: FrozenDict[str, Metric] = _NO_METRICS
     label: str | None = None  # Where reports were merged, this is the label of its own.
+    # The logarithm of cmp / ref is tested against Student's t, with this scale and these degrees of
+    # freedom. All states of a process have the shared part of the error in common.
+    error: float | None = None
+    dof: float | None = None
+    shared_error: float | None = None
+    # This slowdown of this row alone would trip the gate four times in five.
+    detectable_change: float | None = None
+
+    @property
+    def half_width(self) -> float:
+        """Half the width of the interval of the logarithm of cmp / ref, or 0 if there is none."""
+        if self.change_low is None or self.change_high is None:
+            return 0.0
+        return math.log(max(1 + self.change_high, 1e-16) / max(1 + self.change_low, 1e-16)) / 2
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether one side's time is only an upper bound, which makes the change a lower one."""
+        return self.change is not None and bool(self.ref.time_bound or self.cmp.time_bound)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -134,3 +157,14 @@ class Unmatched:
     message: str
     lacks: Absence | None = None  # It says what the other side lacks.
     timed: bool = True  # It has a time on its own side.
+    axes: FrozenDict[str, Scalar] = _NO_AXES
+    axis_labels: FrozenDict[str, str] = _NO_AXES
+    occurrence: int = 0
+    device_name: str | None = None
+    accepted: bool = False  # This loss is accepted, so it trips no gate.
+    error: str | None = None  # A new program failed like this when `run` started it.
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it stands for a whole program, whose states are not known."""
+        return not self.benchmark and not self.state

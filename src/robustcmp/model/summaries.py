@@ -23,4 +23,5 @@ class RunSummary(NamedTuple):
     processes: int = 1  # So many processes took the samples, one after the other.
     processor_time: float | None = None  # The mean time that the CPU worked, where it is given.
     skip_reason: str | None = None
+    time_bound: float | None = None  # It was skipped for being shorter than this.
     source: str = ""  # What messages call the run, such as its path or its point in a store.

@@ -27,7 +27,7 @@ def github_blocks(report: Report, view: View, medium: Medium) -> Iterator[Block 
     if view.display.has_legacy_verdicts:  # Blocks go by status, which those would contradict.
         view = view._replace(display=DEFAULT_DISPLAY)
     tables = _Tables(report, view, medium)
-    rows, memory, members = tables.rows, tables.memory, report.tally.members
+    rows, memory, members = tables.rows, tables.memory, report.tally.rows
     for harm in (
         rows("Broken", "broken row", members(Kind.BROKEN)),
         rows("Regressions", "regression", members(Kind.SLOWER)),
@@ -42,6 +42,7 @@ def github_blocks(report: Report, view: View, medium: Medium) -> Iterator[Block 
     yield rows("Unconfirmed", "unconfirmed row", unconfirmed)
     yield rows("Accepted", "accepted row", members(Kind.ACCEPTED, Kind.ACCEPTED_UNCONFIRMED))
     yield rows("Undecided", "undecided row", members(Kind.AMBIGUOUS))
+    yield rows("No longer timed, as allowed", "untimed row", members(Kind.ACCEPTED_LOSS))
     yield tables.one_sided()
     others = Kind.ACCEPTED_MEMORY, Kind.AMBIGUOUS_MEMORY, Kind.LESS_MEMORY
     yield memory("Other changes in memory", "memory change", *others)
@@ -163,7 +164,7 @@ def annotations(report: Report) -> Iterator[Annotation]:
         ("Unconfirmed slowdown", Kind.UNCONFIRMED_SLOWER),
     ):
         gates = [name for name, gate in GATES.items() if kind in gate.kinds]
-        worst = sorted(report.tally.members(kind), key=urgency)
+        worst = sorted(report.tally.rows(kind), key=urgency)
         for number, row in enumerate(worst, 1):
             yield Annotation(f"{title} {number} of {len(worst)}", _message(row), gates)
 

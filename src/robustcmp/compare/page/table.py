@@ -8,7 +8,8 @@ from typing import Any
 from robustcmp.compare.displays.captions import joined, only_gpu
 from robustcmp.compare.report import Report
 from robustcmp.findings import finding
-from robustcmp.findings.rows import has_new_shape, urgency
+from robustcmp.findings.rows import urgency
+from robustcmp.findings.undecided import has_new_shape
 from robustcmp.model.naming import axes_caption, devices_of
 from robustcmp.model.rows import Row, Status
 from robustcmp.output.page import Badge, Mark

@@ -1,7 +1,7 @@
 """[[policy]] tables, which give some states another margin, or accept a known slowdown."""
 
 from argparse import ArgumentTypeError
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,7 +17,6 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import AxisValue
 from robustcmp.model.options import MARGIN_SHARE, SECONDS, SWITCH, Domain, texts
 from robustcmp.model.reasons import Reason
-from robustcmp.model.renames import MATCHES_NOTHING
 from robustcmp.model.rows import Metric, Row, Status
 from robustcmp.model.settings import Settings
 from robustcmp.support import quantities
@@ -141,10 +140,9 @@ def overrides_of(policies: Sequence[Policy]) -> Overrides:
     return overrides
 
 
-def idle_warnings(policies: Sequence[Policy], used: Collection[object]) -> Iterator[str]:
-    for policy in policies:
-        if policy not in used:
-            yield policy.caption + MATCHES_NOTHING
+def idle_warnings(policies: Sequence[Policy], used: Collection[object]) -> dict[str, str]:
+    """A warning for each policy that was not used, by its caption."""
+    return {one.caption: f"{one.caption} matches nothing" for one in policies if one not in used}
 
 
 def to_policies(tables: object) -> tuple[Policy, ...]:

@@ -92,6 +92,8 @@ class Single(NamedTuple):
     state: State
     lacks: Absence
     message: str
+    occurrence: int
+    device_name: str | None
 
 
 def index_states(
@@ -214,4 +216,9 @@ def _singles(
         else:
             lacks, cause = Absence.STATE, "no such state"
         state = min((one.state for one in recordings), key=lambda one: one.skip_reason is not None)
-        yield Single(side, state, lacks, f"the other side has {cause}")
+        first = recordings[0]
+        device = (
+            None if first.state.device is None else first.result.devices.get(first.state.device)
+        )
+        message = f"the other side has {cause}"
+        yield Single(side, state, lacks, message, key.occurrence, device.name if device else None)

@@ -29,7 +29,7 @@ def for_states(
 ) -> Suggestions:
     """For the `wanted` benchmarks of one file. `run` is any of its results."""
     sides: dict[str, dict[str, list[State]]] = {"ref": {}, "cmp": {}}
-    for side, state, lacks, _ in singles:
+    for side, state, lacks, *_ in singles:
         if lacks in (Absence.BENCHMARK, Absence.AXES):
             sides[side].setdefault(state.benchmark, []).append(state)
     ref, cmp = sides.values()

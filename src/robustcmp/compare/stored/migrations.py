@@ -1,7 +1,9 @@
-"""Version 1 of the report said only in words what later versions hold as codes."""
+"""Older versions of the report said only in words what later versions hold as fields."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from robustcmp.model.reasons import Absence, Fault
 from robustcmp.model.rows import Row, Status, Unmatched
@@ -20,6 +22,8 @@ _FAULTS = {
     "no sample was kept": Fault.NO_SAMPLES,
     "": Fault.UNTIMED,
 }
+_SKIPPED = "the state was skipped: "
+_UNUSED = re.compile(r"(the (?:policy|rename|ignored axis) .*) matches nothing.*", re.DOTALL)
 # How the bootstrap rule and the nvbench rule each told why a side had no time.
 _SIDE_FIRST = re.compile(
     r"(?:On the reference side, (?P<ref>.*?))?(?:On the compare side, (?P<cmp>.*))?", re.DOTALL
@@ -31,13 +35,34 @@ _SIDE_LAST = re.compile(
 )
 
 
-def upgrade_unmatched(entry: Unmatched) -> Unmatched:
+def to_version_2(rows: Sequence[Row], unmatched: Sequence[Unmatched], **_: Any) -> dict[str, Any]:
+    return {"rows": tuple(map(_with_faults, rows)), "unmatched": tuple(map(_with_lack, unmatched))}
+
+
+def to_version_3(rows: Sequence[Row], warnings: Sequence[str], **_: Any) -> dict[str, Any]:
+    unused = {match[1]: match[0] for match in map(_UNUSED.fullmatch, warnings) if match}
+    return {"rows": tuple(map(_with_skip_reasons, rows)), "unused": unused}
+
+
+def _with_skip_reasons(row: Row) -> Row:
+    reasons = {
+        name: cause.removeprefix(_SKIPPED).rstrip(". ")
+        for name, cause in _causes(row.message).items()
+        if cause.startswith(_SKIPPED)
+    }
+    if row.status is not Status.UNKNOWN or not reasons:
+        return row
+    ref = replace(row.ref, skip_reason=reasons.get("ref"))
+    return replace(row, ref=ref, cmp=replace(row.cmp, skip_reason=reasons.get("cmp")))
+
+
+def _with_lack(entry: Unmatched) -> Unmatched:
     cause = entry.message.removeprefix("the other side has ")
     found = (lacks for start, lacks in _ABSENCES.items() if cause.startswith(start))
     return replace(entry, lacks=next(found, None))
 
 
-def upgrade_row(row: Row) -> Row:
+def _with_faults(row: Row) -> Row:
     if row.status is not Status.UNKNOWN:
         return row
     causes = _causes(row.message)
@@ -57,7 +82,7 @@ def _causes(message: str) -> dict[str, str]:
     """By side, as the bootstrap rule words them."""
     if message.startswith("On both sides, "):
         return dict.fromkeys(("ref", "cmp"), message.removeprefix("On both sides, "))
-    for pattern, start in (_SIDE_FIRST, ""), (_SIDE_LAST, "the state was skipped: "):
+    for pattern, start in (_SIDE_FIRST, ""), (_SIDE_LAST, _SKIPPED):
         if match := pattern.fullmatch(message):
             return {side: start + cause for side, cause in match.groupdict().items() if cause}
     return {}

@@ -10,7 +10,7 @@ from robustcmp.compare.report import Report
 from robustcmp.compare.stored.report import REPORT, to_document
 from robustcmp.compare.stored.table import (
     COLUMNS,
-    COLUMNS_OF_VERSION_1,
+    COLUMNS_BY_VERSION,
     axis_column,
     flatten,
     unflatten,
@@ -66,7 +66,7 @@ def read_parquet(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise RobustcmpError(f"{path}: cannot be read: {error.strerror}") from None
     with open_table(REPORT, path, content) as stored:
-        columns = list(COLUMNS_OF_VERSION_1 if stored.header["version"] == 1 else COLUMNS)
+        columns = list(COLUMNS_BY_VERSION[stored.header["version"]])
         stored.require(map(_SCHEMA.field, columns))
         rows = [unflatten(record) for record in stored.read(columns).to_pylist()]
     if all(row["label"] == stored.header.get("label") for row in rows):

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -9,7 +10,7 @@ from msgspec import Meta, Struct
 from robustcmp._version import __version__
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import RULES
-from robustcmp.compare.stored.migrations import upgrade_row, upgrade_unmatched
+from robustcmp.compare.stored.migrations import to_version_2, to_version_3
 from robustcmp.compat.nvbench_rule import Thresholds
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import as_documents
@@ -24,13 +25,15 @@ _Amount = Annotated[float, Meta(ge=0, le=HUGE)]
 _Count = Annotated[int, Meta(ge=0, le=sys.maxsize)]
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _NARROWER: dict[str, Any] = {
-    **dict.fromkeys(("ref_time", "cmp_time", "mean"), _Time | None),
+    **dict.fromkeys(("ref_time", "cmp_time", "mean", "time_bound"), _Time | None),
     **dict.fromkeys(("change", "change_low", "change_high"), _Change | None),
     **dict.fromkeys(("clock", "bytes_per_second", "margin", "same_bound"), _Amount | None),
+    **dict.fromkeys(("shared_error", "detectable_change"), _Amount | None),
+    "p_value": Annotated[float, Meta(ge=0, le=1)] | None,
+    "dof": Annotated[float, Meta(ge=0.5, le=HUGE)] | None,
     **dict.fromkeys(("occurrence", "runs"), _Count),
     "samples": _Count | None,
     "run_times": tuple[_Time, ...],
-    "p_value": Annotated[float, Meta(ge=0, le=1)] | None,
     "axes": dict[str, int | _Finite | str],
     "side": Literal["ref", "cmp"],
     "timing": Literal[TIMINGS],
@@ -39,7 +42,7 @@ _MEMORY_STATUSES = ("more", "less", "same", "undecided")
 StoredSettings: Any = schema_of(
     Settings, {"rule": Literal[tuple(RULES)], "thresholds": schema_of(Thresholds | None)}
 )
-_StoredRow: Any = schema_of(Row, _NARROWER)
+_StoredRow: Any = schema_of(Row, _NARROWER | {"error": _Amount | None})
 _StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
 
 
@@ -54,19 +57,29 @@ class _Document(Struct):
     label: str | None = None
     ignored: _Count = 0
     applied: tuple[str, ...] = ()
+    unused: dict[str, str] = {}
     ref_paths: tuple[str, ...] = ()
     cmp_paths: tuple[str, ...] = ()
 
 
-def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    stored = convert(document, _Document)
-    return document | {
-        "rows": to_plain(tuple(map(upgrade_row, to_model(stored.rows)))),
-        "unmatched": to_plain(tuple(map(upgrade_unmatched, to_model(stored.unmatched)))),
-    }
+def _upgrading(
+    upgrade: Callable[..., dict[str, Any]],
+) -> Callable[[dict[str, Any]], dict[str, Any]]:
+    """A migration is given the document's parts as the model's types, and so already checked."""
+
+    def migrate(document: dict[str, Any]) -> dict[str, Any]:
+        stored = convert(document, _Document)
+        parts = {
+            name: to_model(getattr(stored, name)) for name in ("rows", "unmatched", "warnings")
+        }
+        return document | {name: to_plain(part) for name, part in upgrade(**parts).items()}
+
+    return migrate
 
 
-REPORT = Format("robustcmp-report", 2, "report", _Document, [_from_version_1])
+REPORT = Format(
+    "robustcmp-report", 3, "report", _Document, [_upgrading(to_version_2), _upgrading(to_version_3)]
+)
 
 
 def to_json(report: Report) -> str:
@@ -80,6 +93,7 @@ def to_document(report: Report) -> dict[str, Any]:
         "label": report.label,
         "settings": to_plain(report.settings),
         "applied": report.applied,
+        "unused": report.unused,
         "ref_paths": report.ref_paths,
         "cmp_paths": report.cmp_paths,
         "answer": report.answer,
@@ -108,6 +122,8 @@ def _report(stored: _Document) -> Report:
         raise ValueError("it holds no rows")
     for index, row in enumerate(rows):
         _check_row(row, f"rows[{index}]")
+    for index, entry in enumerate(unmatched):
+        _check_axes(entry, f"unmatched[{index}]")
     return Report(
         rows=rows,
         unmatched=unmatched,
@@ -117,14 +133,19 @@ def _report(stored: _Document) -> Report:
         label=stored.label,
         ignored=stored.ignored,
         applied=stored.applied,
+        unused=to_model(stored.unused),
         ref_paths=stored.ref_paths,
         cmp_paths=stored.cmp_paths,
     )
 
 
-def _check_row(row: Row, place: str) -> None:
-    if list(row.axes) != list(row.axis_labels):
+def _check_axes(state: Row | Unmatched, place: str) -> None:
+    if list(state.axes) != list(state.axis_labels):
         raise ValueError(f"{place} has axis_labels that do not match its axes")
+
+
+def _check_row(row: Row, place: str) -> None:
+    _check_axes(row, place)
     if row.status in (Status.FAST, Status.SLOW) and None in (
         row.ref_time,
         row.cmp_time,

@@ -40,26 +40,33 @@ def _columns_of(record: type, side: str | None = None) -> dict[str, _Column]:
 
 
 _FIELDS = _columns_of(Row) | _columns_of(Side, "ref") | _columns_of(Side, "cmp")
-_SIDE_1 = "device_name runs samples low high noise mean mean_noise clock bytes_per_second"
-_ROW_1 = (
-    "file benchmark state axes axis_labels occurrence ref_device cmp_device timing status "
-    "legacy_status reason message remedy ref_time cmp_time difference change change_low "
-    "change_high margin p_value"
+
+
+def _of_sides(names: str) -> list[str]:
+    return [f"{side}_{name}" for side in _SIDES for name in names.split()]
+
+
+_VERSION_1 = (
+    *("schema_version", "label", "file", "benchmark", "state", "axes", "axis_labels", "occurrence"),
+    *("ref_device", "cmp_device", "timing", "status", "legacy_status", "reason", "message"),
+    *("remedy", "ref_time", "cmp_time", "difference", "change", "change_low", "change_high"),
+    *("margin", "p_value"),
+    *_of_sides("device_name runs samples low high noise mean mean_noise clock bytes_per_second"),
+    *("settings", "robustcmp_version"),
 )
-COLUMNS_OF_VERSION_1 = (
-    "schema_version",
-    "label",
-    *_ROW_1.split(),
-    *(f"{side}_{name}" for side in _SIDES for name in _SIDE_1.split()),
-    "settings",
-    "robustcmp_version",
+_VERSION_2 = (
+    *_VERSION_1,
+    *("confirmed", "same_bound", "noise_source", "shape", "schedule", "accepted"),
+    *("policy_reason", "metrics"),
+    *_of_sides("run_times odd_runs fault"),
 )
-# Later columns follow those of version 1, which keep their places for readers of CSV.
+# Each version adds its columns at the end, so the others keep their places for readers of CSV.
 COLUMNS = (
-    dict.fromkeys(COLUMNS_OF_VERSION_1, "string")
+    dict.fromkeys(_VERSION_2, "string")
     | {"schema_version": "int64"}
     | {name: column.kind for name, column in _FIELDS.items()}
 )
+COLUMNS_BY_VERSION = {1: _VERSION_1, 2: _VERSION_2, 3: tuple(COLUMNS)}
 
 
 def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """One benchmark's JSON, as States. A part of the wrong shape raises a built-in error."""
 
 import math
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -30,6 +31,7 @@ from robustcmp.readers.values import (
     encodable,
 )
 
+_UNDER_SKIP_TIME = re.compile(r"Warmup time did not meet skip_time limit: [^<]*< (\d+\.?\d*) ?us")
 _THROWN_PREFIX = "Unexpected error: "
 
 _STATISTICS = (  # in the order of Summary's fields
@@ -153,6 +155,7 @@ def _state(
         device=None if cpu_only else as_whole(entry["device"], "a state's device"),
         axes=_axes(as_list(entry.get("axis_values")), powers),
         skip_reason=skip_reason,
+        time_bound=_time_bound(skip_reason),
         error=_thrown(skip_reason),
         gpu=gpu,
         cpu=cpu,
@@ -167,6 +170,12 @@ def _state(
         gpu_timer=as_optional_text(entry.get("gpu_timer")),
         options=state_options(typed, entry),
     )
+
+
+def _time_bound(skip_reason: str | None) -> float | None:
+    """The limit of `--skip-time`, if the state was skipped for being shorter than that."""
+    match = _UNDER_SKIP_TIME.match(skip_reason) if skip_reason else None
+    return _positive(float(match[1]) * 1e-6) if match else None
 
 
 def _thrown(skip_reason: str | None) -> str | None:

@@ -1,0 +1,157 @@
+"""The simplest account of how much some states changed: by one share, or by one amount of time.
+
+Sizes are compared as logarithms of ratios, on which halving and doubling are equal.
+"""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from enum import IntEnum, auto
+from itertools import pairwise
+from typing import NamedTuple
+
+from robustcmp.findings.names import Place
+from robustcmp.model.measurements import Scalar
+from robustcmp.model.settings import MARGIN
+from robustcmp.stats.estimate import median
+from robustcmp.support import units
+
+LIKE_SIZES = 2  # Changes that differ by this factor or more are not told as one.
+_TOLERANCE = 0.3  # A shift describes a change that is within this share of it, or within noise.
+_FEWEST_FOR_OFFSET = 3  # Two states can share an amount of time by chance.
+_LEAST_PART = 0.25  # A state lacks a shift if it shows less than this share of it.
+_MOST_DISSENT = 0.1  # A shift is the whole suite's unless this share of the suite lacks it.
+
+
+class Role(IntEnum):
+    CHANGED = auto()
+    DOUBTFUL = auto()  # It may have changed in the same way.
+    UNCHANGED = auto()
+    UNKNOWN = auto()  # It has no measurement, so it neither counts nor contradicts.
+
+
+class Item(NamedTuple):
+    """One state of a population, such as a report's row or a history's series."""
+
+    file: str | None
+    benchmark: str
+    axes: Mapping[str, Scalar]
+    labels: Mapping[str, str]  # These are the axes' values as they are shown.
+    role: Role = Role.UNCHANGED
+    change: float | None = None
+    time: float | None = None  # This is the time before the change, where the change is of a time.
+    half_width: float = 0.0  # This is half the width of the interval of `log_change`.
+
+    @property
+    def log_change(self) -> float:
+        return log_ratio(self.change or 0)
+
+    @property
+    def difference(self) -> float:
+        return (self.change or 0) * (self.time or 0)
+
+
+class Shift(NamedTuple):
+    """A change that many states share: a share of their times, or an offset in seconds."""
+
+    size: float
+    is_offset: bool
+
+    def expected(self, item: Item) -> float:
+        """The logarithm of the ratio by which this shift would change an item."""
+        return log_ratio(self.size / (item.time or math.inf) if self.is_offset else self.size)
+
+    def describes(self, item: Item) -> bool:
+        expected = self.expected(item)
+        return abs(item.log_change - expected) <= item.half_width + _TOLERANCE * abs(expected)
+
+    def is_exceeded_by(self, item: Item) -> bool:
+        """Whether an item moved so much further that it has a change of its own."""
+        further = math.copysign(1, self.size) * (item.log_change - self.expected(item))
+        return further > item.half_width + MARGIN and not self.describes(item)
+
+    def __str__(self) -> str:
+        if not self.is_offset:
+            return f"about {units.change_range(self.size, self.size)}"
+        unit, scale = units.time_unit(self.size)
+        amount = units.rounded(float(f"{abs(self.size) * scale:.2g}"))
+        return f"about {amount} {unit} {'more' if self.size > 0 else 'less'}"
+
+
+def log_ratio(change: float) -> float:
+    return math.log(max(1 + change, 1e-16))  # A change cannot hold a smaller ratio than this.
+
+
+def shift_of_suite(items: Collection[Item], changed: Sequence[Item]) -> Shift | None:
+    """The shift that nearly every benchmark shows, in the direction of the changed items."""
+    benchmarks: dict[Place, list[Item]] = {}
+    for item in items:
+        if item.time and item.change is not None:
+            benchmarks.setdefault((item.file, item.benchmark), []).append(item)
+    if len(benchmarks) < 2 or not changed:
+        return None
+    groups = benchmarks.values()
+    # Long states show a share most precisely, and short ones an offset.
+    by_time = [sorted(group, key=lambda item: item.time or 0) for group in groups]
+    share = median([median([one.change or 0 for one in own[len(own) // 2 :]]) for own in by_time])
+    offset = median([_offset_of(own[: (len(own) + 1) // 2]).size for own in by_time])
+    shifts = [
+        shift
+        for shift in (Shift(share, is_offset=False), Shift(offset, is_offset=True))
+        if shift.size * changed[0].log_change > 0 and _is_everywhere(shift, groups)
+    ]
+    return max(shifts, key=lambda shift: sum(map(shift.describes, changed)), default=None)
+
+
+def _is_everywhere(shift: Shift, benchmarks: Collection[Sequence[Item]]) -> bool:
+    """Only items that are precise enough to show the shift can speak for it or against it."""
+    precise = [
+        [item for item in items if abs(shift.expected(item)) > item.half_width]
+        for items in benchmarks
+    ]
+    witnesses = [items for items in precise if items]
+    lacking = [
+        sum(item.log_change / shift.expected(item) < _LEAST_PART for item in items)
+        for items in witnesses
+    ]
+    agreeing = sum(2 * sum(map(shift.describes, items)) > len(items) for items in witnesses)
+    dissenting = sum(2 * size > len(items) for size, items in zip(lacking, witnesses, strict=True))
+    return (
+        agreeing > max(1, len(witnesses) / 2)
+        and dissenting <= _MOST_DISSENT * len(witnesses)
+        and sum(lacking) <= _MOST_DISSENT * sum(map(len, witnesses))
+    )
+
+
+def alike_groups(changed: Mapping[int, Item]) -> Iterator[tuple[list[int], Shift | None]]:
+    """One benchmark's changed items by index, in groups that each changed by about as much.
+
+    A group whose items changed by one amount of time, and so by unlike shares, has that offset.
+    """
+    rising = sorted(changed, key=lambda index: abs(changed[index].log_change))
+    if timed := [index for index in rising if changed[index].time]:
+        offset = _offset_of([changed[index] for index in timed])
+        described = [index for index in timed if offset.describes(changed[index])]
+        if len(described) >= max(_FEWEST_FOR_OFFSET, len(rising) / 2) and _are_unlike(
+            changed[described[0]], changed[described[-1]]
+        ):
+            yield described, offset
+            rising = sorted(set(rising) - set(described), key=rising.index)
+    group = rising[:1]
+    for lesser, greater in pairwise(rising):
+        if _are_unlike(changed[lesser], changed[greater]):
+            yield group, None
+            group = []
+        group.append(greater)
+    if group:
+        yield group, None
+
+
+def _offset_of(items: Sequence[Item]) -> Shift:
+    return Shift(median([item.difference for item in items]), is_offset=True)
+
+
+def _are_unlike(lesser: Item, greater: Item) -> bool:
+    small, large = abs(lesser.log_change), abs(greater.log_change)
+    return (
+        large >= LIKE_SIZES * small > 0 and large - small > lesser.half_width + greater.half_width
+    )
