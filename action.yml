@@ -33,7 +33,7 @@ inputs:
 # `history` counts series, and sets regression, broken, memory, confirmed-slow, missing and errors.
 outputs:
   regression:
-    description: The number of rows that are confirmed to be slower, or broken.
+    description: The number of rows that are confirmed to be slower, broken, missing or no longer timed.
     value: ${{ steps.compare.outputs.regression }}
   broken:
     description: The number of rows that had a time, and now throw.

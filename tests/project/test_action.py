@@ -108,6 +108,28 @@ def test_the_example_workflow_keeps_its_store_in_a_branch(tmp_path):
     assert stored.split() == [f"{job}.parquet" for job in "abcd"]
 
 
+PULL_REQUESTS = yaml.safe_load((ROOT / "examples/workflow.yml").read_text())
+
+
+def test_the_example_keeps_forks_and_the_right_to_write_off_its_own_runner():
+    assert PULL_REQUESTS["permissions"] == {}
+    (job,) = (job for job in PULL_REQUESTS["jobs"].values() if job["runs-on"] == "self-hosted")
+    assert job["if"] == "github.event.pull_request.head.repo.full_name == github.repository"
+    assert job["permissions"] == {"contents": "read"}
+
+
+@pytest.mark.parametrize(("label", "options"), [("", []), ("yes", ["--allow-missing=*"])])
+def test_the_example_lets_a_label_excuse_a_removed_benchmark(tmp_path, label, options):
+    (step,) = (one for one in PULL_REQUESTS["jobs"]["compare"]["steps"] if "id" in one)
+    stand_in = tmp_path / "robustcmp/bin/robustcmp"
+    stand_in.parent.mkdir(parents=True)
+    stand_in.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    stand_in.chmod(0o755)
+    environment = os.environ | {"RUNNER_TEMP": str(tmp_path), "REMOVES": label}
+    words = subprocess.check_output(["bash", "-ec", step["run"]], env=environment, text=True)
+    assert words.partition("regression\n")[2].partition("--github-summary")[0].split() == options
+
+
 def test_an_open_quote_is_a_clear_error(action):
     done = action(args="--label 'open")
     assert done.returncode == 1
