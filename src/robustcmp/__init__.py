@@ -28,6 +28,7 @@ __all__ = [
     "load_results",
     "record",
     "run",
+    "trace",
 ]
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from robustcmp.findings.finding import Finding
     from robustcmp.history.api import History, history
     from robustcmp.history.record_api import record
+    from robustcmp.kernels.api import trace
     from robustcmp.model.rows import Row, Status
     from robustcmp.run.api import run
 else:
@@ -63,6 +65,7 @@ else:
         "load_results": "compare.show.api",
         "record": "history.record_api",
         "run": "run.api",
+        "trace": "kernels.api",
     }
 
     class _Package(_ModuleType):

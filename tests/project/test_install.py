@@ -37,9 +37,12 @@ def installed(wheel, tmp_path_factory):
 
 def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
-    files = (path for path in (ROOT / "src").rglob("*") if path.is_file())
+    # The probe's source is a link to cpp/probe, which the wheel holds as files.
+    walk = os.walk(ROOT / "src", followlinks=True)
+    files = (Path(folder, name) for folder, _, own in walk for name in own)
     assert names == {p.relative_to(ROOT / "src").as_posix() for p in files if p.suffix != ".pyc"}
-    assert "robustcmp/py.typed" in names
+    assert {"robustcmp/py.typed", "robustcmp/kernels/probe_source/probe.cpp"} <= names
+    assert wheel.name.endswith("-py3-none-any.whl")
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,7 @@ def test_the_installed_command(installed, examples, command):
     assert run(*start, "--version", **options) == f"robustcmp {robustcmp.__version__}\n"
 
 
-@pytest.mark.parametrize("name", ["compare", "run", "report", "show", "calibrate"])
+@pytest.mark.parametrize("name", ["compare", "run", "report", "show", "calibrate", "trace"])
 def test_each_command_has_help_with_examples(command, name):
     assert name in command("--help").out
     outcome = command(name, "--help")

@@ -12,6 +12,8 @@ from typing import NamedTuple, Protocol, TypeAlias, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
+from robustcmp.model.traces import StateTrace
+
 Floats: TypeAlias = NDArray[np.float64]
 Scalar: TypeAlias = int | float | str
 Options: TypeAlias = tuple[tuple[str, str], ...]  # each with its name and its value
@@ -158,6 +160,7 @@ class State:
     processes: int = 1  # that took the samples, one after the other
     # `cpu` is the time that passed on the host. Some tools also give the time that the CPU worked.
     processor: Timed | None = None
+    trace: StateTrace | None = None  # what it launched, in a run of its own
     sampled: SampleStatistics | None = None  # Stands in for `times` where they were not kept.
 
     @property

@@ -60,6 +60,8 @@ class Driver(NamedTuple):
     signs: tuple[bytes, ...]  # that its programs or scripts contain
     # It makes each state sample for that many seconds. Without it, sides never run at once.
     with_duration: Callable[[Sequence[str], float], list[str]] | None = None
+    # Given a result and a log, it makes each state of that result run once between markers.
+    with_profile: Callable[[Sequence[str], Path, Path], list[str]] | None = None
 
 
 def _google_with_result(command: Sequence[str], path: Path) -> list[str]:
@@ -112,6 +114,7 @@ NVBENCH = Driver(
     r"--stopping-criterion|--min-samples|--no-batch",
     (b"--jsonbin", b"libnvbench", b"cuda.bench"),
     nvbench.with_duration,
+    nvbench.with_profile,
 )
 DRIVERS = (
     NVBENCH,

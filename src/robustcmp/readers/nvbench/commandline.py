@@ -20,17 +20,16 @@ from robustcmp.support.files import load_json
 RESULT_OPTIONS = ("--jsonbin", "--json")
 
 _BENCHMARK_OPTIONS = ("-b", "--benchmark")
+_STATE_OPTIONS = (*_BENCHMARK_OPTIONS, "-a", "--axis")
+_DEVICE_OPTIONS = ("-d", "--device", "--devices")
+_TABLE_OPTIONS = ("--csv", "--markdown", "--md")
 _CRITERION_OPTION = "--stopping-criterion"
 _BUILT_IN_CRITERIA = ("stdrel", "entropy", "sample-count")
 _BENCHMARK_FLAGS = ("--profile", "--no-batch", "--run-once", "--disable-blocking-kernel")
 _BENCHMARK_SETTINGS = (
-    *_BENCHMARK_OPTIONS,
+    *_STATE_OPTIONS,
+    *_DEVICE_OPTIONS,
     _CRITERION_OPTION,
-    "-a",
-    "--axis",
-    "-d",
-    "--device",
-    "--devices",
     "--batch-target-time",
     "--cold-max-warmup-walltime",
     "--cold-warmup-runs",
@@ -46,12 +45,10 @@ _BENCHMARK_SETTINGS = (
     "--timeout",
 )
 _RUN_OPTIONS = (
+    *_TABLE_OPTIONS,
     "--color",
-    "--csv",
     "--lgc",
     "--lock-gpu-clocks",
-    "--markdown",
-    "--md",
     "--persistence-mode",
     "--pm",
     "--quiet",
@@ -212,8 +209,30 @@ def with_result(command: Sequence[str], path: Path) -> list[str]:
 
 def with_duration(command: Sequence[str], seconds: float) -> list[str]:
     """A command with -b options, changed so that each state is sampled for this long."""
-    # The options end each block, as they must override those that the user gave there.
     options = ["--min-samples", str(_MOST_SAMPLES), "--timeout", f"{seconds:g}"]
+    return _with_options(command, options)
+
+
+def with_profile(command: Sequence[str], result: Path, log: Path) -> list[str]:
+    """A command that runs each state of `result` once, and logs the start of each.
+
+    It writes none of the user's tables, which would otherwise get the times of this run.
+    """
+    words = [
+        word
+        for before, word in pairwise(["", *command])
+        if before not in _TABLE_OPTIONS and word not in _TABLE_OPTIONS
+    ]
+    if not any(word in _STATE_OPTIONS for word in words):
+        has_devices = any(word in _DEVICE_OPTIONS for word in words)
+        options = _STATE_OPTIONS if has_devices else (*_STATE_OPTIONS, *_DEVICE_OPTIONS)
+        recorded = pairwise(Invocation.read(result).argv)
+        words += [word for pair in recorded if pair[0] in options for word in pair]
+    return [*_with_options(words, ["--profile"]), "--md", str(log)]
+
+
+def _with_options(command: Sequence[str], options: Sequence[str]) -> list[str]:
+    """The options end each block, as they must override those that the user gave there."""
     ends = [0, *_block_starts(command)[1:], len(command)]
     return [word for start, end in pairwise(ends) for word in (*command[start:end], *options)]
 

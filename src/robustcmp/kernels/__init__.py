@@ -1,0 +1,1 @@
+"""What a state launches on the GPU, and how that changed."""
