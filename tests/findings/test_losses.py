@@ -85,6 +85,17 @@ def test_a_loss_that_another_shard_judged_is_none(command, shard):
     assert command("report", first, second, shard("c", sort=[3]), *GATE).status == 0
 
 
+def test_merged_shards_equal_the_whole_also_where_states_are_skipped(tmp_path):
+    states = [State(benchmark="a"), State(benchmark="b"), State(benchmark="b", skip="no")]
+    ref = write_result(tmp_path / "ref.json", *states)
+    reports = [
+        compare(ref, write_result(tmp_path / name / "cmp.json", *own))
+        for name, own in (("a", states[:1]), ("b", states[1:]), ("all", states))
+    ]
+    merged = load_report(*(saved(one, tmp_path / f"{n}.json") for n, one in enumerate(reports[:2])))
+    assert (merged.unmatched, merged.headline) == ((), reports[2].headline)
+
+
 def test_shards_of_version_2_make_up_for_each_other(command, shard):
     paths = shard("a", scan=[1, 2, 3]), shard("b", sort=[1, 2, 3])
     for path in paths:

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 from robustcmp.compare.report import Report
 from robustcmp.errors import RobustcmpError
-from robustcmp.findings.finding import Kind
+from robustcmp.findings.finding import LOSSES, Kind
+from robustcmp.findings.rows import with_verdicts
 from robustcmp.model.keys import StateKey
-from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.model.rows import Row, Unmatched
 from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
 
@@ -64,28 +65,34 @@ def _without_false_losses(reports: Sequence[Report]) -> list[Report]:
     Reports with different labels that both judged some state are not shards of one comparison,
     but two comparisons, as of two compilers. Neither makes up for what the other lost.
     """
-    judged = [
-        {key for row in report.rows if row.status is not Status.UNKNOWN for key in _keys_of(row)}
-        for report in reports
-    ]
+    present = [_states_of(report.rows) for report in reports]
+    judged = [_states_of(with_verdicts(report.rows)) for report in reports]
     cleared = []
-    for report, own in zip(reports, judged, strict=True):
-        states = {key for key in own if isinstance(key[-1], StateKey)}
+    for index, report in enumerate(reports):
+        own = {key for key in judged[index] if isinstance(key[-1], StateKey)}
         shards = [
-            keys
-            for other, keys in zip(reports, judged, strict=True)
-            if other is not report and (other.label == report.label or states.isdisjoint(keys))
+            at
+            for at, other in enumerate(reports)
+            if at != index and (other.label == report.label or own.isdisjoint(judged[at]))
         ]
-        lost = report.tally.members(Kind.UNTIMED, Kind.ACCEPTED_LOSS)
+        lost = report.tally.members(*LOSSES, Kind.ACCEPTED_LOSS)
+        # A one-sided state that is no loss needs only a row elsewhere, and no verdict.
+        others = report.tally.members(Kind.DROPPED, Kind.ADDED)
         found = {
             id(one)
-            for one in (*lost, *report.unmatched)
-            if (key := _key_of_lost(one)) not in own and any(key in keys for keys in shards)
+            for members, states in ((lost, judged), (others, present))
+            for one in members
+            if (key := _key_of_lost(one)) not in states[index]
+            if any(key in states[at] for at in shards)
         }
         rows = tuple(row for row in report.rows if id(row) not in found)
         unmatched = tuple(entry for entry in report.unmatched if id(entry) not in found)
         cleared.append(replace(report, rows=rows, unmatched=unmatched) if found else report)
     return cleared
+
+
+def _states_of(rows: Iterable[Row]) -> set[tuple[Hashable, ...]]:
+    return {key for row in rows for key in _keys_of(row)}
 
 
 def _keys_of(row: Row) -> Iterator[tuple[Hashable, ...]]:
