@@ -24,8 +24,14 @@ _VALUES_OF = attrgetter(*_FIELDS)
 _CONFIRMED, _DETECTABLE = _FIELDS.index("confirmed"), _FIELDS.index("detectable_change")
 
 
+class _ConfirmedRows(tuple[Row, ...]):
+    """A report that is copied with the same rows need not confirm them again."""
+
+
 def confirm(rows: Sequence[Row]) -> tuple[Row, ...]:
     """The rows with `confirmed` and `detectable_change` set, whatever those were before."""
+    if isinstance(rows, _ConfirmedRows):
+        return rows
     sizes = Counter([(row.file, row.benchmark) for row in rows if row.status is not Status.UNKNOWN])
     judged, confirmed = sizes.total(), set[int]()
     for status in Status.SLOW, Status.FAST:
@@ -36,7 +42,9 @@ def confirm(rows: Sequence[Row]) -> tuple[Row, ...]:
             # Once a benchmark has changed, only its own rows are left to allow for.
             own = sizes[changed[0].file, changed[0].benchmark]
             confirmed.update(map(id, changed[: passing(_one_sided(changed), own)]))
-    return tuple([_with(row, id(row) in confirmed, _detectable(row, judged)) for row in rows])
+    return _ConfirmedRows(
+        [_with(row, id(row) in confirmed, _detectable(row, judged)) for row in rows]
+    )
 
 
 def standing_out(moved: Iterable[Row], judged: int) -> list[Row]:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from robustcmp.findings.finding import Finding, Kind, Member
 from robustcmp.findings.names import Names, Place
-from robustcmp.findings.shifts import LIKE_SIZES, Shift, alike_groups, log_ratio, shift_of_suite
+from robustcmp.findings.shifts import LIKE_SIZES, Shift, alike_groups, log_ratio
 from robustcmp.findings.shifts import Item as Item
 from robustcmp.findings.shifts import Role as Role
 from robustcmp.model.measurements import Scalar
@@ -318,12 +318,13 @@ def grids_of(population: Mapping[int, Item]) -> list[Grid]:
     return grids
 
 
-def find_patterns(population: Sequence[Item]) -> list[Pattern]:
-    """The largest change first. The changed items must all have moved in one direction."""
+def find_patterns(population: Sequence[Item], suite_shifts: Sequence[Shift] = ()) -> list[Pattern]:
+    """The largest change first. The changed items, and the suite's shifts, have one direction."""
     known = {index: one for index, one in enumerate(population) if one.role is not Role.UNKNOWN}
     changes = {index: one.change for index, one in known.items() if one.role is Role.CHANGED}
     doubtful = {index for index, one in known.items() if one.role is Role.DOUBTFUL}
-    shift = shift_of_suite(known.values(), [known[index] for index in changes])
+    changed = [known[index] for index in changes]
+    shift = max(suite_shifts, key=lambda one: sum(map(one.describes, changed)), default=None)
     shifted = {index for index, one in known.items() if shift and not shift.is_exceeded_by(one)}
     if not shift or shifted.isdisjoint(changes):
         return patterns_in(grids_of(known), changes, doubtful)

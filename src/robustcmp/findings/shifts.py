@@ -4,7 +4,7 @@ Sizes are compared as logarithms of ratios, on which halving and doubling are eq
 """
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum, auto
 from itertools import pairwise
 from typing import NamedTuple
@@ -81,25 +81,21 @@ def log_ratio(change: float) -> float:
     return math.log(max(1 + change, 1e-16))  # A change cannot hold a smaller ratio than this.
 
 
-def shift_of_suite(items: Collection[Item], changed: Sequence[Item]) -> Shift | None:
-    """The shift that nearly every benchmark shows, in the direction of the changed items."""
+def shifts_of_suite(items: Iterable[Item]) -> list[Shift]:
+    """The share and the offset by which the suite moved, if nearly every benchmark shows them."""
     benchmarks: dict[Place, list[Item]] = {}
     for item in items:
         if item.time and item.change is not None:
             benchmarks.setdefault((item.file, item.benchmark), []).append(item)
-    if len(benchmarks) < 2 or not changed:
-        return None
+    if len(benchmarks) < 2:
+        return []
     groups = benchmarks.values()
     # Long states show a share most precisely, and short ones an offset.
     by_time = [sorted(group, key=lambda item: item.time or 0) for group in groups]
     share = median([median([one.change or 0 for one in own[len(own) // 2 :]]) for own in by_time])
     offset = median([_offset_of(own[: (len(own) + 1) // 2]).size for own in by_time])
-    shifts = [
-        shift
-        for shift in (Shift(share, is_offset=False), Shift(offset, is_offset=True))
-        if shift.size * changed[0].log_change > 0 and _is_everywhere(shift, groups)
-    ]
-    return max(shifts, key=lambda shift: sum(map(shift.describes, changed)), default=None)
+    shifts = Shift(share, is_offset=False), Shift(offset, is_offset=True)
+    return [shift for shift in shifts if shift.size and _is_everywhere(shift, groups)]
 
 
 def _is_everywhere(shift: Shift, benchmarks: Collection[Sequence[Item]]) -> bool:
