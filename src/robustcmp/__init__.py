@@ -26,6 +26,7 @@ __all__ = [
     "history",
     "load_report",
     "load_results",
+    "note",
     "record",
     "run",
     "trace",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from robustcmp.errors import RobustcmpError
     from robustcmp.findings.finding import Finding
     from robustcmp.history.api import History, history
+    from robustcmp.history.note_api import note
     from robustcmp.history.record_api import record
     from robustcmp.kernels.api import trace
     from robustcmp.model.rows import Row, Status
@@ -63,6 +65,7 @@ else:
         "history": "history.api",
         "load_report": "compare.stored.loading",
         "load_results": "compare.show.api",
+        "note": "history.note_api",
         "record": "history.record_api",
         "run": "run.api",
         "trace": "kernels.api",

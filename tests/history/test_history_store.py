@@ -16,7 +16,6 @@ from nights import flat, make_store, write_night
 from repositories import commit, git
 
 from robustcmp import RobustcmpError, history, record
-from robustcmp.judge.noise import DEFAULT_MODEL, Features
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "history-v1"
 
@@ -124,13 +123,6 @@ def test_duckdb_and_pandas_read_a_store_as_it_is(tmp_path):
     assert (len(frame), len(frame["deciles"].iloc[-2])) == (24, 11)
 
 
-def test_a_recording_keeps_all_that_the_noise_model_reads(tmp_path, result):
-    (row, *_) = pyarrow.parquet.read_table(record(result, tmp_path / "store").location).to_pylist()
-    assert row["hints"].keys() == set(Features._fields) - {"centre", "uses_gpu"}
-    hints = Features(centre=row["value"], uses_gpu=row["device"] is not None, **row["hints"])
-    assert DEFAULT_MODEL.noise(DEFAULT_MODEL.run_squares(hints)).scale == row["noise"]
-
-
 def test_a_damaged_file_is_named_and_stops_no_other(tmp_path):
     store = make_store(tmp_path, flat(nights=3))
     expected = history(store).to_json()
@@ -153,10 +145,10 @@ def test_a_damaged_file_is_named_and_stops_no_other(tmp_path):
 
 def test_a_newer_version_asks_for_an_upgrade(tmp_path, result):
     path = record(result, tmp_path / "store").location
-    about = json.dumps({"format": "robustcmp-history", "version": 2})
+    about = json.dumps({"format": "robustcmp-history", "version": 3})
     table = pyarrow.parquet.read_table(path).replace_schema_metadata({"robustcmp": about})
     pyarrow.parquet.write_table(table, path)
-    with pytest.raises(RobustcmpError, match=r"version 2, .* upgrade it"):
+    with pytest.raises(RobustcmpError, match=r"version 3, .* upgrade it"):
         history(tmp_path / "store")
 
 

@@ -3,7 +3,7 @@ from builders import State, samples, write_result
 
 from robustcmp import calibrate, compare, compare_samples
 from robustcmp.compare.calibration.learning import learn_profile
-from robustcmp.history.digesting import digest
+from robustcmp.history.loading import load_runs
 from robustcmp.judge.noise import DEFAULT_MODEL
 from robustcmp.readers.inputs import group_files
 
@@ -67,4 +67,4 @@ def test_calibrating_and_recording_use_the_noise_model_that_they_are_given(tmp_p
     wide = DEFAULT_MODEL._replace(weights=DEFAULT_MODEL.weights._replace(clock=0.2))
     assert "seems disturbed" in learn_profile(group_files(runs, ()))[1][0]
     assert learn_profile(group_files(runs, ()), wide)[1] == ()
-    assert digest(runs[:1], model=wide).rows[0]["noise"] == pytest.approx(0.2, rel=0.01)
+    assert load_runs(runs[:1], model=wide).runs[0].rows[0]["noise"] == pytest.approx(0.2, rel=0.01)

@@ -40,6 +40,7 @@ COMMANDS = {
         "history.record_command", "add results to a store, as one point of its history"
     ),
     "history": _Command("history.command", "find when each state stepped or drifted"),
+    "note": _Command("history.note_command", "annotate a point of a store, or accept its changes"),
     "report": _Command("compare.report_command", "merge saved reports, and render or gate them"),
     "show": _Command("compare.show.command", "describe one result by itself"),
     "calibrate": _Command(

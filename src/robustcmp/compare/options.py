@@ -11,7 +11,7 @@ from robustcmp.model.options import Option
 from robustcmp.support import quantities
 
 
-def add_filter_options(parser: ArgumentParser) -> _ArgumentGroup:
+def add_filter_options(parser: ArgumentParser, *, has_timing: bool = True) -> _ArgumentGroup:
     group = parser.add_argument_group("choosing states")
     group.add_argument(
         "--file",
@@ -41,7 +41,8 @@ def add_filter_options(parser: ArgumentParser) -> _ArgumentGroup:
         help="keep states with N=V, N=[A,B], N=2^20, N[pow2]=20 or N=LOW..HIGH; "
         "narrows the latest -b, or every benchmark before any -b",
     )
-    _add_flag(group, OPTIONS["timing"])
+    if has_timing:
+        _add_flag(group, OPTIONS["timing"])
     return group
 
 

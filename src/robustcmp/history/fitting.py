@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustcmp.history.digesting import PROCESSOR
+from robustcmp.history.recording import PROCESSOR
 from robustcmp.history.series.levels import Levels, find_levels
 from robustcmp.history.series.tables import excursions, row_medians
 from robustcmp.history.setups import Setups

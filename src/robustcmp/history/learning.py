@@ -8,9 +8,9 @@ import numpy as np
 
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
-from robustcmp.history.digesting import PROCESSOR
 from robustcmp.history.fitting import Fitted, fit_track
 from robustcmp.history.gathering import gather
+from robustcmp.history.recording import PROCESSOR
 from robustcmp.history.subjects import make_roster
 from robustcmp.history.tracks import make_tracks
 from robustcmp.judge.profile import Profile, ProfileKey, StateNoise

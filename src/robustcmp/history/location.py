@@ -1,4 +1,4 @@
-"""Where a store is. This module loads no heavy library, as every `--noise` asks it."""
+"""Where a store is. This module loads no heavy library, as every comparison asks it."""
 
 import os
 import re
@@ -7,6 +7,8 @@ from pathlib import Path
 from robustcmp.support.files import PathLike, uri_of
 
 RECORDING_NAME = re.compile(r".+-([0-9a-f]{16})-[0-9a-f]{8}\.parquet")
+# pandas and DuckDB pass over a folder whose name starts with an underscore.
+NOTES_FOLDER = "_notes"
 
 
 def title_of(location: PathLike) -> str:
@@ -16,15 +18,23 @@ def title_of(location: PathLike) -> str:
 
 
 def is_store(location: PathLike) -> bool:
-    """A URI, a Parquet file, or a folder with recordings. A folder of results may hold a report."""
+    """A URI, a recording, or a folder with recordings. Other Parquet files are no store."""
     if uri_of(location):
         return True
-    if not os.path.isdir(location):  # noqa: PTH112 (Path.is_dir raises on overlong names)
-        return Path(location).suffix == ".parquet"
-    suffixes = set()
-    for _, folders, names in os.walk(location):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        if any(map(RECORDING_NAME.fullmatch, names)):
-            return True
-        suffixes |= {Path(name).suffix for name in names}
-    return ".parquet" in suffixes and suffixes.isdisjoint({".json", ".gz"})
+    paths = [] if os.path.isdir(location) else [Path(location)]  # noqa: PTH112 (it never raises)
+    for folder, folders, names in os.walk(location):
+        # The thousands of files in a result's sidecar folders are not worth listing.
+        folders[:] = [name for name in folders if name[0] != "." and ".json-" not in name]
+        paths += (Path(folder, name) for name in names if name.endswith(".parquet"))
+    return any(RECORDING_NAME.fullmatch(path.name) for path in paths) or any(
+        map(_is_renamed_recording, paths)
+    )
+
+
+def _is_renamed_recording(path: Path) -> bool:
+    if path.suffix != ".parquet":
+        return False
+    from robustcmp.history.recording import RECORDING
+    from robustcmp.support.parquet import has_format
+
+    return has_format(path, RECORDING)

@@ -1,30 +1,34 @@
 """`robustcmp.record`."""
 
 import datetime as dt
-import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.history import recording
-from robustcmp.history.digesting import digest
-from robustcmp.history.events import short_commit
-from robustcmp.history.gathering import default_point
-from robustcmp.history.store import Store
+from robustcmp.history.loading import LoadedRun, load_runs, point_of, split_into_points
+from robustcmp.history.lookup import default_label, lasting_commit, required_text
+from robustcmp.history.recording import Values
+from robustcmp.history.store import Store, StoredFile
 from robustcmp.model.points import Point
 from robustcmp.support.files import PathLike, Runs, as_paths
-from robustcmp.support.git import commit_of
+from robustcmp.support.git import commit_date, commit_of, has_uncommitted_changes
+
+_CLOCK_ERROR = dt.timedelta(hours=1)  # The clocks of two machines may differ by this much.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recording:
-    """What `record` did."""
+    """What `record` did. Where it made several points, `point` and `location` are the newest."""
 
     point: Point
-    location: str  # of the file that holds the results
-    is_new: bool  # false if the store already held them
+    location: str  # The file that holds the results.
+    is_new: bool  # False if the store already held them all.
     states: int
+    points: tuple[Point, ...]  # The oldest first.
     warnings: tuple[str, ...]
-    errors: tuple[str, ...]  # files that could not be read; the others were recorded
+    errors: tuple[str, ...]  # Files that could not be read. The others were recorded.
 
 
 def record(
@@ -36,61 +40,168 @@ def record(
     date: str | dt.date | None = None,
     machine: str | None = None,
 ) -> Recording:
-    """Add results to a store, as one point of its history or as a further part of one.
+    """Add results to a store, as a point of its history or as a further part of one.
+
+    Results that name different commits or nights give a point each.
 
     Args:
-        results: A result file or a folder of them; a list holds shards or repeated runs.
+        results: A result file, a folder of them or a table; a list holds shards or repeated runs.
         store: A folder, which is made if need be, or a URI that pyarrow opens, such as s3://.
         label: With `machine`, it identifies the point. By default, the day and the commit.
         commit: By default the one that the results name, else that of the current checkout.
-        date: It orders the points; ISO 8601, in UTC unless it has a zone. By default, now.
+        date: It orders the points; ISO 8601, in UTC unless it has a zone. By default the one that
+            the results name, else now.
         machine: By default the host that the results name. NVBench's name none.
 
     Raises:
         RobustcmpError: On bad options, if no result can be read, or if the store cannot be written.
     """
-    label, machine = _text("label", label), _text("machine", machine)
-    commit, moment = _text("commit", commit), _moment(date)
-    target, found = Store(store), digest(as_paths(results))
-    if not found.rows:
-        raise RobustcmpError((*found.errors, *found.warnings, "the results hold no states")[0])
-    own = default_point(found, "")
-    commit = _resolved(commit) if commit else own.commit or _resolved("HEAD", quietly=True)
-    name = label or " ".join(
-        filter(None, (moment.date().isoformat(), commit and short_commit(commit)))
-    )
-    point = replace(own, label=name, commit=commit, date=moment, machine=machine or own.machine)
-    # Results that are left over from yesterday are no new point, though the default label is.
-    identity = recording.identifier(
-        name if label or date else None,
-        None if label else commit,
-        point.machine,
-        sorted(found.runs),
-    )
-    earlier = target.find(identity)
-    source = earlier or target.add(recording.to_parquet(point, found.rows), moment, identity)
-    with recording.opened(*source) as file:
-        point = recording.read_values(file).point
+    label, machine = required_text("label", label), required_text("machine", machine)
+    commit, moment = required_text("commit", commit), _moment(date)
+    commit = commit and lasting_commit(commit)
+    target, loaded = Store(store), load_runs(as_paths(results))
+    if not loaded.runs:
+        raise RobustcmpError((*loaded.errors, *loaded.warnings, "the results hold no states")[0])
+    groups = _groups(loaded.runs, label, commit, moment)
+    now = dt.datetime.now(dt.UTC)
+    points = []
+    for index, runs in enumerate(groups, 1 - len(groups)):
+        own = point_of(runs, "")
+        # Points without dates keep the order in which they were given.
+        when = moment or own.date or now + dt.timedelta(milliseconds=index)
+        point = replace(own, commit=commit or own.commit, date=when, machine=machine or own.machine)
+        _require_past(when, "date" if moment else f"{runs[0].result.path}: its date")
+        if point.commit is None and len(groups) == 1:
+            point = _at_checkout(point, when)
+        points.append(replace(point, label=label or default_label(point)))
+    added = [
+        _add(target, point, runs, has_label=bool(label), has_date=bool(moment))
+        for point, runs in zip(_told_apart(points), groups, strict=True)
+    ]
+    newest, file, _ = added[-1]
     return Recording(
-        point=point,
-        location=source.title,
-        is_new=earlier is None,
-        states=found.states,
-        warnings=tuple(dict.fromkeys(found.warnings)),
-        errors=tuple(found.errors),
+        point=newest,
+        location=file.title,
+        is_new=any(is_new for _, _, is_new in added),
+        states=sum(run.states for run in loaded.runs),
+        points=tuple(point for point, _, _ in added),
+        warnings=tuple(dict.fromkeys(loaded.warnings)),
+        errors=tuple(loaded.errors),
     )
 
 
-def _text(name: str, value: object) -> str | None:
-    # An unset shell variable is an empty string, which would put all nights into one point.
-    if value is not None and not (isinstance(value, str) and value.strip()):
-        raise RobustcmpError(f"{name} must be text that is not empty, not {value!r}")
-    return value and value.strip()
+def _groups(
+    runs: list[LoadedRun], label: str | None, commit: str | None, moment: dt.datetime | None
+) -> list[list[LoadedRun]]:
+    """A label or a date says that the results are one point, whenever each was measured."""
+    groups = split_into_points(runs)
+    if len(groups) == 1 or not (label or moment):
+        return groups
+    commits = {run.result.commit for run in runs} - {None}
+    if any(run.result.is_dated_point for run in runs) or (len(commits) > 1 and not commit):
+        raise RobustcmpError(
+            f"the results are of {len(groups)} dates or commits, and each is a point of its own; "
+            f"leave out the {'label' if label else 'date'}, or record them one by one"
+        )
+    return [runs]
 
 
-def _moment(date: object) -> dt.datetime:
+def _at_checkout(point: Point, when: dt.datetime) -> Point:
+    """The point at the checkout's commit, unless that was made after the results."""
+    try:
+        head = commit_of("HEAD")
+    except RobustcmpError:
+        return point
+    slack = dt.timedelta(days=1) if when.time() == dt.time() else _CLOCK_ERROR  # A whole day.
+    if commit_date(head) - when > slack:
+        return point
+    return replace(point, commit=head, edited=has_uncommitted_changes())
+
+
+def _told_apart(points: Sequence[Point]) -> list[Point]:
+    labels: dict[str | None, list[str]] = {}
+    relabelled = []
+    for point in points:
+        taken = labels.setdefault(point.machine, [])
+        if point.label in taken:
+            point = _with_free_label(point, taken)
+        taken.append(point.label)
+        relabelled.append(point)
+    return relabelled
+
+
+def _labels_for(point: Point) -> list[str]:
+    return [default_label(point, precision) for precision in (None, "seconds", "microseconds")]
+
+
+def _with_free_label(point: Point, taken: Collection[str]) -> Point:
+    """A point whose default label is taken gains the time of day."""
+    labels = _labels_for(point)
+    return replace(point, label=next((one for one in labels if one not in taken), labels[-1]))
+
+
+def _add(
+    store: Store, point: Point, runs: Sequence[LoadedRun], *, has_label: bool, has_date: bool
+) -> tuple[Point, StoredFile, bool]:
+    """The point as it is stored, its file, and whether that is new."""
+    date = point.date
+    assert date is not None
+    # Results that are left over from yesterday are no new point, though the default label is.
+    is_fixed = has_label or has_date or any(run.result.date for run in runs)
+    identity = recording.identifier(
+        point.label if is_fixed else None,
+        None if has_label else point.commit,
+        point.machine,
+        sorted(run.id for run in runs),
+    )
+    for file, values in _readable(store.recordings_with(identity)):
+        return values.point, file, False
+    rows = [row for run in runs for row in run.rows]
+    if not has_label and (point.commit is None or point.edited):
+        point = _apart_from_unknown_code(store, point, {row["series_id"] for row in rows})
+    content = recording.to_parquet(point, rows)
+    file = store.add(content, date, identity)
+    with recording.opened(file.title, lambda: content) as table:
+        return recording.read_values(table).point, file, True
+
+
+def _apart_from_unknown_code(store: Store, point: Point, series: set[int]) -> Point:
+    """Where no commit says what was measured, a second run of a state may be of other code.
+
+    So the results join the day's latest point only as a shard, and otherwise start a new one.
+    """
+    assert point.date is not None
+    on_that_day = [values for _, values in _readable(store.recordings_on(point.date))]
+    earlier = [
+        values
+        for values in on_that_day
+        if (values.point.machine, values.point.commit) == (point.machine, point.commit)
+        and values.point.edited == point.edited
+        and values.point.date
+        and values.point.label.startswith(f"{point.date:%Y-%m-%d}")
+    ]
+    if not earlier:
+        return point
+    latest = next((one for one in earlier if one.point.date == point.date), earlier[0]).point
+    recorded = (values.series_ids for values in earlier if values.point.label == latest.label)
+    if latest.date == point.date or all(series.isdisjoint(ids.tolist()) for ids in recorded):
+        return replace(point, label=latest.label)
+    return _with_free_label(point, {values.point.label for values in earlier})
+
+
+def _readable(files: Iterable[StoredFile]) -> Iterator[tuple[StoredFile, Values]]:
+    """The recordings that are whole. `history` names the others."""
+    for file in files:
+        with suppress(RobustcmpError):
+            with recording.opened(*file) as table:
+                table.read()
+                values = recording.read_values(table)
+            yield file, values
+
+
+def _moment(date: object) -> dt.datetime | None:
     if date is None:
-        return dt.datetime.now(dt.UTC)
+        return None
     try:
         moment = dt.datetime.fromisoformat(str(date).strip())
         return moment.replace(tzinfo=moment.tzinfo or dt.UTC).astimezone(dt.UTC)
@@ -100,13 +211,11 @@ def _moment(date: object) -> dt.datetime:
         ) from None
 
 
-def _resolved(revision: str, *, quietly: bool = False) -> str | None:
-    """A name such as HEAD means another commit tomorrow, so its hash is kept where git knows it."""
-    if revision.startswith("-"):
-        raise RobustcmpError(f"commit must name a commit, not {revision!r}")
-    if re.fullmatch(r"[0-9a-fA-F]{7,}", revision):
-        return revision.lower()
-    try:
-        return commit_of(revision)
-    except RobustcmpError:
-        return None if quietly else revision
+def _require_past(moment: dt.datetime, name: str) -> None:
+    """A point in the future would stay the newest, and hide every night that follows."""
+    # A date without a zone counts as UTC, though it may have been read off a clock that is ahead.
+    now = max(dt.datetime.now(dt.UTC), dt.datetime.now().replace(tzinfo=dt.UTC))
+    if moment > now + _CLOCK_ERROR:
+        raise RobustcmpError(
+            f"{name} must not lie in the future, as {moment:%Y-%m-%d %H:%M} UTC does"
+        )

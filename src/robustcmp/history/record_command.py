@@ -17,12 +17,19 @@ def build_parser(program: str) -> ArgumentParser:
         f"  {program} results/ --store perf/ --machine gpu-7\n"
         f"  {program} old/ --store s3://team/perf --commit v2.4 --date 2026-03-14\n",
     )
-    parser.add_argument("results", nargs="+", type=Path, metavar="RESULT", help="files or folders")
+    parser.add_argument(
+        "results", nargs="+", type=Path, metavar="RESULT", help="files, folders or tables"
+    )
     parser.add_argument("--store", required=True, help="a folder, or a URI such as s3://team/perf")
     for flag, metavar, text in (
         ("--label", "TEXT", "the point's name (default: the day and the commit)"),
         ("--commit", "REVISION", "default: the one that the results name, else the checkout's"),
-        ("--date", "DATE", "it orders the points; ISO 8601, UTC without a zone (default: now)"),
+        (
+            "--date",
+            "DATE",
+            "it orders the points; ISO 8601, UTC without a zone "
+            "(default: the one that the results name, else now)",
+        ),
         ("--machine", "NAME", "default: the host that the results name, if any"),
     ):
         parser.add_argument(flag, metavar=metavar, help=text)
@@ -35,6 +42,8 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
         for message in messages:
             notice(level, message)
     point = done.point.label + (f" on {done.point.machine}" if done.point.machine else "")
+    if len(done.points) > 1:
+        point = f"{len(done.points):,} points, the newest {point},"
     verb = "Recorded" if done.is_new else "Nothing to do: the store already holds these"
     write_out(
         plain(f"{verb} {units.count(done.states, 'state')} as {point} in {done.location}") + "\n"

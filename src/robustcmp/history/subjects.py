@@ -9,9 +9,8 @@ import numpy as np
 from robustcmp.compare.pairing import policies
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
-from robustcmp.history.digesting import PROCESSOR
 from robustcmp.history.gathering import Gathered
-from robustcmp.history.recording import Name
+from robustcmp.history.recording import PROCESSOR, Name
 from robustcmp.history.series.segments import Indices
 from robustcmp.history.timeline import Subject
 from robustcmp.model.keys import StateKey, axes_text

@@ -108,6 +108,11 @@ def axes_text(axes: Iterable[AxisValue]) -> str:
     return " ".join(f"{axis.name}={axis.label}" for axis in axes)
 
 
+def short_name(benchmark: str) -> str:
+    """A pytest test without its file and class."""
+    return benchmark.rpartition("::")[2]
+
+
 def program_of(file: str) -> str:
     """A result's path without its suffix."""
     return _RESULT_SUFFIX.sub("", file)

@@ -200,6 +200,9 @@ class Result:
     host: Host | None = None
     commit: str | None = None  # of the code that was measured
     date: datetime | None = None  # always with a time zone
+    program_path: str | None = None  # As the program was started.
+    is_edited: bool = False  # The code had changes that the commit lacks.
+    is_dated_point: bool = False  # Its file holds the runs of many dates or commits.
 
 
 @dataclass(frozen=True)

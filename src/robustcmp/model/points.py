@@ -15,3 +15,4 @@ class Point:
     devices: tuple[str, ...] = ()  # the names of its GPU models
     cpu: str | None = None  # the model, where the results name it
     tool_revision: str | None = None  # of NVBench, or whichever harness measured it
+    edited: bool = False  # The checkout had changes that the commit lacks.

@@ -23,6 +23,8 @@ from robustcmp.readers.values import (
     objects,
 )
 
+# Google Benchmark records no commit itself. These are the usual keys, the last from Kokkos.
+_COMMIT_KEYS = ("commit", "git_commit", "GIT_COMMIT_HASH")
 _Entry: TypeAlias = Mapping[str, Any]
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
@@ -82,7 +84,10 @@ def read(path: Path, root: _Entry) -> Result:
             states=tuple(states),
             program=as_program(context.get("executable")),
             host=_host(context),
-            commit=as_optional_text(context.get("commit") or context.get("git_commit")),
+            program_path=as_optional_text(context.get("executable")),
+            commit=as_optional_text(next(filter(None, map(context.get, _COMMIT_KEYS)), None)),
+            is_edited=context.get("GIT_CLEAN_STATUS") == "DIRTY"
+            or as_flag(context.get("git_dirty")),
             date=as_date(context.get("date")),
         )
 

@@ -50,6 +50,7 @@ def read(path: Path, root: Mapping[str, Any]) -> Result:
             states=tuple(states),
             host=_host(root.get("machine_info") or {}),
             commit=None if commit in _NO_COMMIT else commit,
+            is_edited=(root.get("commit_info") or {}).get("dirty") is True,
             date=as_date(root.get("datetime")),
         )
 

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
@@ -47,6 +48,19 @@ def commit_of(revision: str) -> str:
     if not (commit := _resolve(revision)):
         raise RobustcmpError(f"git knows no commit {revision!r}; a shallow clone must fetch it")
     return commit
+
+
+def commit_date(commit: str) -> datetime:
+    seconds = git("show", "--no-patch", "--no-show-signature", "--format=%ct", commit)
+    return datetime.fromtimestamp(int(seconds), UTC)
+
+
+def ancestors(commit: str) -> list[str]:
+    """A commit and then its ancestors, the newest first. Empty if git does not know it."""
+    try:
+        return git("rev-list", "--date-order", "--end-of-options", commit, "--").split()
+    except RobustcmpError:
+        return []
 
 
 def has_uncommitted_changes() -> bool:

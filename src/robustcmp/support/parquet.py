@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow
@@ -38,6 +39,17 @@ def fitting_a_table() -> Iterator[None]:
         raise RobustcmpError(f"a name or a value does not fit a table: {error}") from None
 
 
+def has_format(path: Path, kind: Format[Any]) -> bool:
+    try:
+        return kind.matches(_header(pyarrow.parquet.read_metadata(path)))
+    except (pyarrow.ArrowException, OSError, ValueError, RecursionError):
+        return False
+
+
+def _header(metadata: pyarrow.parquet.FileMetaData) -> Any:
+    return json.loads((metadata.metadata or {}).get(_HEADER_KEY, "null"))
+
+
 class StoredTable(NamedTuple):
     """An open file whose header has been checked."""
 
@@ -69,12 +81,14 @@ def open_table(
     """
     with kind.reading(title):
         try:
+            metadata = pyarrow.parquet.read_metadata(pyarrow.BufferReader(content))
             file = pyarrow.parquet.ParquetFile(
                 pyarrow.BufferReader(content),
-                read_dictionary=list(dictionaries),
+                metadata=metadata,
+                read_dictionary=[name for name in metadata.schema.names if name in dictionaries],
                 page_checksum_verification=True,
             )
-            header = json.loads((file.metadata.metadata or {}).get(_HEADER_KEY, "null"))
+            header = _header(metadata)
             if not kind.matches(header):
                 raise NotAResultError(
                     f"{title}: is not a robustcmp {kind.title}, or was rewritten by another tool"

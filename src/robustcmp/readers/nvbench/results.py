@@ -73,6 +73,7 @@ def read(path: Path, document: Any) -> Result:
         sampling_hint="record with --jsonbin",
         warnings=warnings,
         program=as_program(argv[0]) if argv else None,
+        program_path=argv[0] if argv else None,
     )
 
 

@@ -155,7 +155,7 @@ def _state(
         device=None if cpu_only else as_whole(entry["device"], "a state's device"),
         axes=_axes(as_list(entry.get("axis_values")), powers),
         skip_reason=skip_reason,
-        time_bound=_time_bound(skip_reason),
+        time_bound=time_bound_of(skip_reason),
         error=_thrown(skip_reason),
         gpu=gpu,
         cpu=cpu,
@@ -172,7 +172,7 @@ def _state(
     )
 
 
-def _time_bound(skip_reason: str | None) -> float | None:
+def time_bound_of(skip_reason: str | None) -> float | None:
     """The limit of `--skip-time`, if the state was skipped for being shorter than that."""
     match = _UNDER_SKIP_TIME.match(skip_reason) if skip_reason else None
     return _positive(float(match[1]) * 1e-6) if match else None
