@@ -121,10 +121,23 @@ def test_an_option_that_is_not_a_benchmarks_own_belongs_to_every_round(play, own
     assert invocation.narrow(own.split(), points("bare")) == expected.split()
 
 
-def test_the_settings_of_a_programs_own_criterion_stay_with_their_benchmark(play):
-    own = ["-b", "bare", "-b", "floats", "--stopping-criterion", "mine", "--patience", "3"]
-    invocation = replace(Invocation.read(play(own[:4])), argv=tuple(own))
-    assert invocation.narrow(own, points("bare")) == ["-b", "bare"]
+@pytest.mark.parametrize(
+    ("option", "titles", "expected"),
+    [
+        ("--disable-persisting-l2-cache", ["bare"], "-b bare"),
+        (
+            "--disable-persisting-l2-cache",
+            ["repeats N=3", "bare"],
+            "-b 4 --disable-persisting-l2-cache -a N=[3] -b bare",
+        ),
+        ("--patience -3", ["repeats N=3", "bare"], "-b 4 --patience -3 -a N=[3] -b bare"),
+        ("--patience 3", ["bare"], "-b 4 --patience 3 -a N=[1] -b bare"),
+    ],
+)
+def test_an_option_never_moves_to_another_benchmark(play, option, titles, expected):
+    own = ["-b", "4", *option.split(), "-b", "bare"]
+    invocation = replace(Invocation.read(play(["-b", "4", "-b", "bare"])), argv=tuple(own))
+    assert " ".join(invocation.narrow(own, points(*titles))) == expected
 
 
 def test_a_duration_overrides_each_benchmarks_own_timeout():

@@ -7,7 +7,7 @@ all benchmarks if they come before the first. The last -a for an axis replaces i
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -23,22 +23,25 @@ _BENCHMARK_OPTIONS = ("-b", "--benchmark")
 _STATE_OPTIONS = (*_BENCHMARK_OPTIONS, "-a", "--axis")
 _DEVICE_OPTIONS = ("-d", "--device", "--devices")
 _TABLE_OPTIONS = ("--csv", "--markdown", "--md")
-_CRITERION_OPTION = "--stopping-criterion"
-_BUILT_IN_CRITERIA = ("stdrel", "entropy", "sample-count")
-_BENCHMARK_FLAGS = ("--profile", "--no-batch", "--run-once", "--disable-blocking-kernel")
+# These apply to the latest -b, and to nothing else.
 _BENCHMARK_SETTINGS = (
     *_STATE_OPTIONS,
     *_DEVICE_OPTIONS,
-    _CRITERION_OPTION,
     "--batch-target-time",
     "--cold-max-warmup-walltime",
     "--cold-warmup-runs",
+    "--disable-blocking-kernel",
+    "--disable-persisting-l2-cache",
     "--max-angle",
     "--max-noise",
     "--min-r2",
     "--min-samples",
     "--min-time",
+    "--no-batch",
+    "--profile",
+    "--run-once",
     "--skip-time",
+    "--stopping-criterion",
     "--target-samples",
     "--throttle-recovery-delay",
     "--throttle-threshold",
@@ -46,6 +49,7 @@ _BENCHMARK_SETTINGS = (
 )
 _RUN_OPTIONS = (
     *_TABLE_OPTIONS,
+    "-q",
     "--color",
     "--lgc",
     "--lock-gpu-clocks",
@@ -56,6 +60,7 @@ _RUN_OPTIONS = (
 # Enough that the timeout ends nearly every state, and few enough for a sidecar of 400 kB.
 _MOST_SAMPLES = 100_000
 
+_OPTION = re.compile(r"--?[A-Za-z]")
 _READ_AS_INDEX = re.compile(r"\s*[+-]?\d")  # by std::stoll, which ignores what follows
 _AXIS_NAME = re.compile(r"[^\s\[:=]([^\[:=\n\r]*[^\s\[:=])?")
 _VALUE = re.compile(r"[^\s,\]]([^,\]\n\r]*[^\s,\]])?")
@@ -91,13 +96,15 @@ class _Benchmark(NamedTuple):
     axes: tuple[_Axis, ...]
     states: tuple[State, ...]
 
-    def selections(self, wanted: Collection[StateKey]) -> Iterator[list[str]]:
-        """Lists of -a options that together give each wanted state once."""
-        chosen = [
-            {axis.name: axis.value for axis in state.axes}
-            for state in self.states
-            if StateKey.of_state(state) in wanted
-        ]
+    def selections(self, wanted: Collection[StateKey], *, once: bool) -> Iterator[list[str]]:
+        """Lists of -a options that together give each wanted state once.
+
+        With `once` there is exactly one list, though other states then have to run too.
+        """
+        states = [state for state in self.states if StateKey.of_state(state) in wanted]
+        if once and not states:
+            states = [*self.states[:1]]
+        chosen = [{axis.name: axis.value for axis in state.axes} for state in states]
         usable = [  # an axis that -a cannot express keeps all its values
             axis
             for axis in self.axes
@@ -105,10 +112,13 @@ class _Benchmark(NamedTuple):
             and all(axis.name in one and axis.can_select(one[axis.name]) for one in chosen)
         ]
         cells = (tuple(frozenset([a.spell(one[a.name])]) for a in usable) for one in chosen)
-        for box in _merge(list(dict.fromkeys(cells)), len(usable)):
+        boxes = _merge(list(dict.fromkeys(cells)), len(usable))
+        if once:
+            boxes = [tuple(frozenset().union(*values) for values in zip(*boxes, strict=True))]
+        for box in boxes:
             yield [
                 word
-                for axis, values in zip(usable, box, strict=True)
+                for axis, values in zip(usable, box, strict=False)
                 if values != set(axis.values)
                 for word in axis.option(values)
             ]
@@ -163,10 +173,12 @@ class Invocation:
         else:
             head, tail = list(command), []
             blocks = [["-b", self._handle(index)] for index in range(len(self.benchmarks))]
+        # An option that we do not know may concern its benchmark or the whole run. Either way it
+        # acts as before if it stays in its place, and is neither left out nor repeated.
         narrowed = [
             word
             for block, benchmark in zip(blocks, self.benchmarks, strict=True)
-            for options in benchmark.selections(wanted)
+            for options in benchmark.selections(wanted, once=_has_unknown_option(block))
             for word in (*block, *options)
         ]
         return [*head, *narrowed, *tail]
@@ -250,17 +262,15 @@ def _split(command: Sequence[str], count: int, received: Collection[str]) -> _Se
     sections = _Sections(list(command[: starts[0]]), [], [])
     for start, end in pairwise([*starts, len(command)]):
         block: list[str] = []
-        words = iter(command[start:end])
-        has_own_criterion = _names_own_criterion([*sections.head, *command[start:end]])
-        for word in words:
-            # A program's own stopping criterion adds settings whose names we cannot know.
-            is_of_criterion = has_own_criterion and word.startswith("--") and word in received
-            if word in _BENCHMARK_FLAGS:
-                block.append(word)
-            elif word in _BENCHMARK_SETTINGS or (is_of_criterion and word not in _RUN_OPTIONS):
-                block += [word, *islice(words, 1)]
-            else:
-                sections.tail.append(word)
+        target = block
+        for word in command[start:end]:
+            if _OPTION.match(word) and not (block and block[-1] in _BENCHMARK_OPTIONS):
+                # The program itself may take options, which never reach NVBench.
+                is_own = word in _BENCHMARK_SETTINGS or (
+                    word in received and word not in _RUN_OPTIONS
+                )
+                target = block if is_own else sections.tail
+            target.append(word)
         sections.blocks.append(block)
     return sections
 
@@ -269,6 +279,5 @@ def _block_starts(words: Sequence[str]) -> list[int]:
     return [at for at, word in enumerate(words[:-1]) if word in _BENCHMARK_OPTIONS]
 
 
-def _names_own_criterion(words: Sequence[str]) -> bool:
-    names = [name for option, name in pairwise(words) if option == _CRITERION_OPTION]
-    return bool(names) and names[-1] not in _BUILT_IN_CRITERIA
+def _has_unknown_option(block: Sequence[str]) -> bool:
+    return any(_OPTION.match(word) and word not in _BENCHMARK_SETTINGS for word in block)
