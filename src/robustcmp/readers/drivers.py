@@ -20,6 +20,8 @@ from robustcmp.support.files import load_json
 _DEPTH = 3  # A shell script may start a Python script, which imports the module that measures.
 _LONGEST_SCRIPT = 100_000
 _PATH = re.compile(r"[\w./+-]+")
+_MODULE = r"[ \t]*[\w.]+(?:[ \t]+as[ \t]+\w+)?[ \t]*"
+_IMPORT = re.compile(rf"\b(?:from|import)[ \t]({_MODULE}(?:,{_MODULE})*)")
 _SPECIAL = re.compile(r"[.[\\()*+?{|^$]")  # In a POSIX expression, nothing else may be escaped.
 _LONGEST_FILTER = 10_000  # C++'s std::regex runs out of states or of stack on long expressions.
 
@@ -58,6 +60,7 @@ class Driver(NamedTuple):
     first_run: Callable[[Path], FirstRun]
     own_words: str  # a pattern for the words of a command that only this tool takes
     signs: tuple[bytes, ...]  # that its programs or scripts contain
+    module: str | None  # that its Python scripts import
     # It makes each state sample for that many seconds. Without it, sides never run at once.
     with_duration: Callable[[Sequence[str], float], list[str]] | None = None
     # Given a result and a log, it makes each state of that result run once between markers.
@@ -113,6 +116,7 @@ NVBENCH = Driver(
     nvbench.Invocation.read,
     r"--stopping-criterion|--min-samples|--no-batch",
     (b"--jsonbin", b"libnvbench", b"cuda.bench"),
+    None,
     nvbench.with_duration,
     nvbench.with_profile,
 )
@@ -123,20 +127,16 @@ DRIVERS = (
         _google_with_result,
         _GoogleListing.read,
         r"--benchmark_.*",
-        (
-            b"benchmark_out_format",
-            b"libbenchmark.so",
-            b"libbenchmark_main.so",
-            b"import google_benchmark",
-            b"from google_benchmark",
-        ),
+        (b"benchmark_out_format", b"libbenchmark.so", b"libbenchmark_main.so"),
+        "google_benchmark",
     ),
     Driver(
         ("--output", "--append"),
         _pyperf_with_result,
         _WholeRun,
         r"(.*/)?pyperf|--(rigorous|inherit-environ|copy-env)(=.*)?",
-        (b"import pyperf", b"from pyperf"),
+        (),
+        "pyperf",
     ),
     Driver(
         ("--benchmark-json",),
@@ -144,6 +144,7 @@ DRIVERS = (
         _WholeRun,
         r"(.*/)?pytest|--benchmark-.*",
         (),
+        None,
     ),
 )
 
@@ -154,8 +155,9 @@ def driver_of(command: Sequence[str], folder: Path | None = None) -> Driver:
         if any(re.fullmatch(driver.own_words, word) for word in command):
             return driver
     for files in _program_files(command, folder or Path()):
+        modules = _imported(" ; ".join([*command, *map(_script, files)]))
         for driver in DRIVERS:
-            if any(_has_sign(file, driver.signs) for file in files):
+            if driver.module in modules or any(_has_sign(file, driver.signs) for file in files):
                 return driver
     return NVBENCH
 
@@ -170,7 +172,17 @@ def _program_files(command: Sequence[str], folder: Path) -> Iterator[list[Path]]
         level = [path for path in dict.fromkeys(level) if path not in seen]
         seen.update(level)
         yield level
-        level = [one for path in level for one in _programs(_words(path), [folder, path.parent])]
+        level = [
+            one
+            for path in level
+            for one in _programs(_PATH.findall(_script(path)), [folder, path.parent])
+        ]
+
+
+def _imported(source: str) -> set[str]:
+    """The packages that Python text imports. It may lie in a shell script, or be too new to parse."""
+    lists = _IMPORT.findall(re.sub(r"#.*|\\\r?\n", " ", source))
+    return {name.split()[0].partition(".")[0] for names in lists for name in names.split(",")}
 
 
 def _has_sign(path: Path, signs: tuple[bytes, ...]) -> bool:
@@ -202,10 +214,11 @@ def _programs(words: Iterable[str], folders: Sequence[Path]) -> list[Path]:
     ]
 
 
-def _words(script: Path) -> list[str]:
+def _script(path: Path) -> str:
+    """The text of a script, or nothing for a compiled program."""
     try:
-        with script.open("rb") as file:
+        with path.open("rb") as file:
             text = file.read(_LONGEST_SCRIPT)
     except OSError:
-        return []
-    return [] if b"\0" in text else _PATH.findall(os.fsdecode(text))
+        return ""
+    return "" if b"\0" in text else os.fsdecode(text)
