@@ -52,5 +52,5 @@ def test_each_kind_of_command_gets_its_own_result_option(tmp_path, command, opti
 
 def test_pyperf_command_takes_its_option_before_the_timed_program():
     words = ["pyperf", "command", "sort", "a"]
-    expected = ["pyperf", "command", "--output", "OUT", "sort", "a"]
+    expected = ["pyperf", "command", "--output", "OUT", "--copy-env", "sort", "a"]
     assert driver_of(words).with_result(words, Path("OUT")) == expected

@@ -99,11 +99,12 @@ class _GoogleListing:
 
 
 def _pyperf_with_result(command: Sequence[str], path: Path) -> list[str]:
-    """`pyperf command` would pass a trailing option on to the program that it times."""
+    options = ["--output", str(path), "--copy-env"]  # Its workers would inherit few variables.
     for at, (tool, action) in enumerate(pairwise(command), 2):
         if Path(tool).name == "pyperf" and action == "command":
-            return [*command[:at], "--output", str(path), *command[at:]]
-    return [*command, "--output", str(path)]
+            # A trailing option would go to the program that is timed.
+            return [*command[:at], *options, *command[at:]]
+    return [*command, *options]
 
 
 def _pytest_with_result(command: Sequence[str], path: Path) -> list[str]:
