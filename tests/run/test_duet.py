@@ -1,6 +1,7 @@
 """Which rows may be measured at once on one core, and what is made of such rounds."""
 
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def test_only_short_cpu_samples_whose_stalls_did_not_change_suit_a_duet():
 
 
 def test_duets_are_not_pooled_with_the_interleaved_round():
-    first, duet = (host_run(100), host_run(92)), (host_run(100), host_run(105))
+    first, duet = (host_run(100), host_run(101)), (host_run(100), host_run(105))
     assert after(first, duet).verdict().schedule == "in_turn"
     verdict = after(first, *[duet] * 4).verdict()
     assert (verdict.status, verdict.schedule, len(verdict.cmp.run_times)) == ("SLOW", "duet", 4)
@@ -67,4 +68,32 @@ def test_a_row_that_sharing_a_core_distorts_goes_back_to_interleaved_rounds(shar
     assert after(first, duet).suits_duet
     progress = after(first, duet, duet)
     assert (progress.suits_duet, progress.verdict().status) == (False, "AMBG")
-    assert "Measured in turn, as sharing a core distorted" in progress.verdict().message
+    assert "interleaved rounds, as sharing a core distorted" in progress.verdict().message
+
+
+def rounds_as_asked(interleaved, duet):
+    """Each round has the schedule that the row asks for; `interleaved` gives those in order."""
+    pairs = chain(interleaved, repeat(interleaved[-1]))
+    progress = after(tuple(map(host_run, next(pairs))))
+    for number in range(2, 21):
+        if progress.is_settled or progress.is_repeated_alarm:
+            break
+        if progress.suits_duet:
+            progress.add(number, *map(host_run, duet), Schedule.DUET)
+        else:
+            progress.add(number, *map(host_run, next(pairs)))
+    return progress.verdict()
+
+
+@pytest.mark.parametrize(
+    ("interleaved", "status"), [((65, 100), "SLOW"), ((80, 100), "SLOW"), ((100, 65), "FAST")]
+)
+def test_a_change_in_threads_that_one_core_hides_is_found(interleaved, status):
+    verdict = rounds_as_asked([interleaved], duet=(100, 100))
+    assert (verdict.status, verdict.schedule) == (status, "in_turn")
+    assert "sharing one core gave another change" in verdict.message
+
+
+def test_duets_count_again_once_the_interleaved_rounds_agree():
+    verdict = rounds_as_asked([(100, 140), (100, 97), (100, 104)], duet=(100, 100))
+    assert (verdict.status, verdict.schedule) == ("SAME", "duet")

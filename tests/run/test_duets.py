@@ -67,6 +67,6 @@ def test_a_program_that_cannot_run_twice_at_once_goes_on_interleaved(
 ):
     monkeypatch.setenv("REPLAY_FAULT", "2cmp-duet:fail")
     status, _, err = command(*unchanged, "--max-rounds", "3", "--", *CALL)
-    assert (status, "the sides ran in turn from then on" in err) == (0, True)
+    assert (status, "were interleaved from then on" in err) == (0, True)
     assert schedules() == [(1, "in_turn"), (2, "duet"), (3, "in_turn")]
     assert robustcmp.compare("out").rows[0].cmp.runs == 2

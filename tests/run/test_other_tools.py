@@ -1,6 +1,5 @@
 """`robustcmp run` on real programs of pyperf and pytest-benchmark."""
 
-import os
 import shlex
 import sys
 from pathlib import Path

@@ -304,7 +304,7 @@ class _Incidents:
     def _failures(self) -> Iterator[str]:
         for run in self._program.runs:
             if run.failure and run.schedule is Schedule.DUET:
-                yield f"{self._describe_failure(run)}; the sides ran in turn from then on"
+                yield f"{self._describe_failure(run)}; the rounds were interleaved from then on"
             elif run.failure and run.failure.side == "cmp":
                 yield self._describe_failure(run)
 

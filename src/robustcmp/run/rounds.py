@@ -150,6 +150,7 @@ def _limit(series: RoundSeries) -> float:
 _ALARMS = (Status.FAST, Status.SLOW)
 _NOISE_REASONS = (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN)
 _MOST_USELESS_ROUNDS = 2
+_CONTRADICTION = 2  # standard errors
 _FEWEST_DUETS = 2  # one duet cannot show whether sharing a core worked on this host
 
 
@@ -186,7 +187,23 @@ class RowProgress:
     def suits_duet(self) -> bool:
         if self._distorted_duets >= max(_MOST_USELESS_ROUNDS, len(self._duets.numbers)):
             return False
-        return duet.suits_duet(self._interleaved.ref[-1], self._interleaved.cmp[-1])
+        last = self._interleaved.ref[-1], self._interleaved.cmp[-1]
+        return not self._duets_contradict and duet.suits_duet(*last)
+
+    @property
+    def _duets_contradict(self) -> bool:
+        """One core hides a change in how a benchmark uses threads, which interleaved rounds show.
+
+        The test is a loose one, since a false alarm costs little: the next rounds are interleaved,
+        and the duets count again once those agree with them.
+        """
+        alone, shared = (
+            one.evidence and one.evidence.ratio for one in (self._interleaved, self._duets)
+        )
+        if not alone or not shared:
+            return False
+        noise = _CONTRADICTION * math.hypot(alone.error, shared.error)
+        return abs(alone.value - shared.value) > max(noise, _limit(self._interleaved))
 
     @property
     def rounds_needed(self) -> float:
@@ -255,8 +272,10 @@ class RowProgress:
         if series.schedule is Schedule.DUET:
             rounds = units.count(len(series.numbers), "round")
             notes.append(f"Measured with both sides at once on one core, in {rounds}.")
+        elif self._duets_contradict:
+            notes.append("Measured in interleaved rounds, as sharing one core gave another change.")
         elif self._distorted_duets >= _MOST_USELESS_ROUNDS:
-            notes.append("Measured in turn, as sharing a core distorted its samples.")
+            notes.append("Measured in interleaved rounds, as sharing a core distorted its samples.")
         for number in series.outlier_rounds:
             change = units.percent(math.expm1(series.changes[series.numbers.index(number)]), "+.0f")
             notes.append(f"Left out: round {number}, which stands apart at {change}.")
