@@ -204,3 +204,20 @@ def test_bad_usage_builds_nothing(history, command, arguments, message):
     history("fast 0", "slow 1")
     status, _, err = command("bisect", "HEAD~", "HEAD", *arguments)
     assert status and message in err and "building" not in err
+
+
+def test_the_values_of_variables_stay_out_of_the_folder(history, command):
+    commits = history("fast 0", "fast broken", "slow 2")
+    secret = "hunter2-t0ken"
+    options = ["--build", f"set -x; TOKEN={secret}; {BUILD}", "--out", "search", "--resume"]
+
+    def search(key):
+        return command(
+            "bisect", commits[0], "HEAD", "--command", f"env K={key} sh bench.sh", *options
+        )
+
+    status, out, err = search(secret)
+    written = [path.read_text() for path in Path("search").rglob("*") if path.is_file()]
+    assert (status, secret in "".join([out, err, *written])) == (0, False)
+    assert "had another value" in search("other").err
+    assert search(secret).status == 0

@@ -481,7 +481,7 @@ def test_a_folder_of_version_1_resumes(command, slower):
     path.write_text(json.dumps(old))
     assert command(*slower, "--resume", "--", *COPIES).status == 0
     assert statuses() == [("SAME", 1), ("SLOW", 2)]
-    assert json.loads(path.read_text())["version"] == 2
+    assert json.loads(path.read_text())["version"] == 3
 
 
 def test_a_stored_folder_of_version_1_opens():
@@ -513,7 +513,7 @@ def test_rounds_allow_for_two_cards_when_told_so(replay):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "upgrade it"),
+        ({"version": 4}, "upgrade it"),
         ({"rounds": []}, "holds no finished round"),
         ({"rounds": [{}]}, "is a damaged run folder"),
         ({"max_rounds": 0}, "is a damaged run folder"),

@@ -1,4 +1,4 @@
-"""A bisect folder's record of what was asked and tried. Each step is a run folder of its own."""
+"""A bisect folder's record of its steps. Each is a run folder, which says what was asked."""
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -34,7 +34,6 @@ class StoredStep:
 class BisectRecord:
     """No verdict is stored: a resumed search judges the steps again, and so retraces its path."""
 
-    question: dict[str, Any]  # for people; resuming checks the first step's manifest
     steps: list[StoredStep] = field(default_factory=list)  # the first is kept in step-01
     skipped: dict[str, str] = field(default_factory=dict)  # the reason, by commit
     builds: Annotated[int, Meta(ge=0)] = 0
@@ -45,25 +44,22 @@ class BisectRecord:
     @classmethod
     def open(cls, workspace: Workspace, experiment: Experiment) -> "BisectRecord":
         """The record to go on with. If nothing was measured, a mended command starts afresh."""
-        assert experiment.commits is not None
         if workspace.has_record:
             record = FORMAT.read(workspace.folder / BISECT_FOLDER.record)
             first = step_folder(workspace.folder, 1)
             if len(record.steps) > 1 or holds_rounds(first):
                 workspace.require_resumable(_change(Manifest.read(first).experiment, experiment))
+                record.save(workspace.folder)
                 return record
-        suite = experiment.suite
-        question = {
-            "good": experiment.commits["ref"],
-            "bad": experiment.commits["cmp"],
-            "command": [*experiment.commands["cmp"], *(suite.arguments if suite else ())],
-            "programs": suite.patterns if suite else [],
-            "build": experiment.build,
-        }
-        return cls(question)
+        return cls()
 
 
-FORMAT = Format("robustcmp-bisect-folder", 1, "bisect folder", BisectRecord)
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 repeated the command, with the values of its variables."""
+    return {key: value for key, value in document.items() if key != "question"}
+
+
+FORMAT = Format("robustcmp-bisect-folder", 2, "bisect folder", BisectRecord, [_from_version_1])
 
 
 def _change(old: Experiment, new: Experiment) -> str | None:

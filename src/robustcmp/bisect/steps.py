@@ -137,12 +137,13 @@ class StepRunner:
         # The first step remembers the options, so a resumed search need not repeat them.
         first = None if step.purpose is Purpose.ENDS else self.ends.manifest
         request = first.request if first else self._request
+        experiment = replace(self._experiment, commits=commits)
         earlier = Manifest.read(folder) if is_known and is_run_folder(folder) else None
         if earlier and any(run.seconds for run in earlier.runs):
             manifest = earlier
-            manifest.resume(request)
+            manifest.resume(experiment, request)
         else:
-            manifest = Manifest(folder, replace(self._experiment, commits=commits), request)
+            manifest = Manifest(folder, experiment, request)
         manifest.adopt(first or self._workspace.options)
         return number, manifest
 

@@ -181,7 +181,7 @@ def _program_files(command: Sequence[str], folder: Path) -> Iterator[list[Path]]
 
 
 def _imported(source: str) -> set[str]:
-    """The packages that Python text imports. It may lie in a shell script, or be too new to parse."""
+    """The packages that Python text imports. It may lie in a shell script, so it is not parsed."""
     lists = _IMPORT.findall(re.sub(r"#.*|\\\r?\n", " ", source))
     return {name.split()[0].partition(".")[0] for names in lists for name in names.split(",")}
 

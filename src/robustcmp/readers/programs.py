@@ -75,7 +75,7 @@ def split_command(command: Command) -> list[str]:
             return [os.path.join(os.curdir, command)]  # noqa: PTH118 (Path drops the ./)
         return [os.fspath(word) for word in command]
     except (TypeError, ValueError) as error:
-        raise RobustcmpError(f"{command!r} cannot be split into words: {error}") from None
+        raise RobustcmpError(f"a command cannot be split into words: {error}") from None
 
 
 def check_command(words: Sequence[str]) -> None:

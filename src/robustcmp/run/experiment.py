@@ -15,6 +15,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.readers.programs import Command, check_command, find_programs, split_command
 from robustcmp.support.files import PathLike
 from robustcmp.support.git import commit_of, has_uncommitted_changes, is_in_checkout, short_hash
+from robustcmp.support.variables import mask_command, mask_script, secret_digest
 
 SIDES = ("ref", "cmp")
 
@@ -41,6 +42,8 @@ class Experiment:
     build: str | None = None
     programs: dict[str, str] = field(default_factory=dict)  # a digest of each file that is run
     suite: Suite | None = None
+    # Stands for the values of the variables that the commands set, which are never stored.
+    secrets: Annotated[str, Meta(pattern="^[0-9a-f:]*$")] | None = None
 
     @classmethod
     def parse(
@@ -77,13 +80,32 @@ class Experiment:
             check_command(command)
         suite = Suite(patterns, folders or None, words) if patterns else None
         commits = dict(zip(SIDES, map(commit_of, git), strict=True)) if git else None
-        experiment = cls(own if suite else whole, commits, build, suite=suite)
+        experiment = cls(own if suite else whole, commits, build, suite=suite).with_digest()
         if commits:
             return experiment
         found = (experiment.suite_commands(side).values() for side in SIDES)
         commands = [one for side in found for one in side] if suite else own.values()
         paths = _named_programs(word for command in commands for word in command)
         return replace(experiment, programs={path: _digest(path) for path in paths})
+
+    def with_digest(self) -> Self:
+        has_values = self.masked() != self
+        return replace(self, secrets=secret_digest(self._words())) if has_values else self
+
+    def masked(self) -> Self:
+        """As it may be shown and stored."""
+        return replace(
+            self,
+            commands={side: mask_command(words) for side, words in self.commands.items()},
+            build=self.build and mask_script(self.build),
+            suite=self.suite and replace(self.suite, arguments=mask_command(self.suite.arguments)),
+        )
+
+    def words_of(self, side: str) -> list[str]:
+        return [*self.commands[side], *(self.suite.arguments if self.suite else ())]
+
+    def _words(self) -> list[str]:
+        return [*self.words_of("ref"), *self.words_of("cmp"), self.build or ""]
 
     def suite_commands(self, side: str, checkout: Path | None = None) -> dict[str, list[str]]:
         """The command of each program that a side has, by the program's name."""
@@ -101,7 +123,7 @@ class Experiment:
         names = (
             self.commits
             or (self.suite and self.suite.folders)
-            or {side: shlex.join(command) for side, command in self.commands.items()}
+            or {side: shlex.join(command) for side, command in self.masked().commands.items()}
         )
         return [(os.fsencode(names[side]).decode(errors="replace"),) for side in SIDES]
 
@@ -131,29 +153,32 @@ class Experiment:
                 )
 
     def change_since(self, old: Self) -> str | None:
-        """The first way in which `old` differs, worded as a reason not to resume it."""
-        if old.suite and old.suite != self.suite:
+        """The first way in which a stored experiment differs, as a reason not to resume it."""
+        new = self.masked()
+        if old.suite and old.suite != new.suite:
             folders = " and ".join((old.suite.folders or {}).values()) or "each worktree"
             return (
                 f"it ran `{shlex.join([*old.suite.patterns, *old.suite.arguments])}` in {folders}"
             )
-        if self.suite and not old.suite:
+        if new.suite and not old.suite:
             return "it ran one program, not a suite"
         for side in SIDES:
-            if old.commands[side] != self.commands[side]:
+            if old.commands[side] != new.commands[side]:
                 return f"the {side} command was `{shlex.join(old.commands[side])}`"
-        if old.commits != self.commits:
+        if old.commits != new.commits:
             commits = " and ".join(map(short_hash, (old.commits or {}).values()))
             return f"it measured the commits {commits}" if commits else "it ran without git"
-        if old.build != self.build:
+        if old.build != new.build:
             return (
                 f"the build command was `{old.build}`" if old.build else "it had no build command"
             )
+        if old.secrets and old.secrets != secret_digest(self._words(), like=old.secrets):
+            return "a variable that a command sets had another value"
         for path, digest in old.programs.items():
-            if self.programs.get(path) != digest:
+            if new.programs.get(path) != digest:
                 return f"{path} has changed"
-        added = sorted(self.programs.keys() - old.programs.keys())
-        return f"{added[0]} is new" if added and self.suite else None
+        added = sorted(new.programs.keys() - old.programs.keys())
+        return f"{added[0]} is new" if added and new.suite else None
 
 
 def _check_suite(patterns: Sequence[str], folders: Mapping[str, str], *, has_git: bool) -> None:

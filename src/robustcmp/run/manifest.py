@@ -22,11 +22,14 @@ from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, RoundOptions
 from robustcmp.stats.sequential import MAX_ANALYSES
 from robustcmp.support.files import write_whole
 from robustcmp.support.formats import Format, convert
+from robustcmp.support.variables import respell
 
 RUN_FOLDER = FolderLayout(
     "run", MANIFEST, ("noise-*.json", "round-*", "programs"), ("worktree-ref", "worktree-cmp")
 )
 
+# Of the sides that have the program.
+_OwnCommands = Annotated[dict[SideName, list[str]], Meta(min_length=1)]
 _RoundNumber = Annotated[int, Meta(gt=0, le=MAX_ANALYSES)]
 # A manifest may come from anyone, so a program's name must not lead out of the folder.
 _ProgramName = Annotated[str, Meta(pattern=r"(?s)^(?!/|(.*/)?\.\.(/|$))")]
@@ -43,7 +46,7 @@ class PairedRun:
     """One process a side. A round of a program has at most one such pair for each schedule."""
 
     round: _RoundNumber
-    commands: Commands  # in the order in which the sides start
+    commands: _OwnCommands  # in the order in which the sides start
     schedule: Schedule = Schedule.INTERLEAVED
     states: list[str] = field(default_factory=list)  # the titles of the rows that it was run for
     seconds: dict[SideName, float] = field(default_factory=dict)  # of the sides that finished
@@ -51,7 +54,7 @@ class PairedRun:
 
     @property
     def is_finished(self) -> bool:
-        return all(side in self.seconds for side in SIDES)
+        return all(side in self.seconds for side in self.commands)
 
     @property
     def has_ended(self) -> bool:
@@ -70,7 +73,7 @@ class ProgramPair:
 
     name: _ProgramName  # empty outside a suite
     file: str  # the name that its rows carry, as in reduce.json
-    commands: Annotated[dict[SideName, list[str]], Meta(min_length=1)]  # of the sides that have it
+    commands: _OwnCommands
     runs: list[PairedRun] = field(default_factory=list)
     ref_file: str = ""  # the reference side's name for it, if it was renamed
 
@@ -85,6 +88,18 @@ class ProgramPair:
 
     def named(self, message: str) -> str:
         return f"{self.name}: {message}" if self.name else message
+
+    def respelled(self, old: Experiment, new: Experiment) -> Self:
+        """A copy with variables masked or unmasked, as they are in `new`."""
+
+        def each(commands: dict[str, list[str]]) -> dict[str, list[str]]:
+            return {
+                side: respell(words, old.words_of(side), new.words_of(side))
+                for side, words in commands.items()
+            }
+
+        runs = [replace(run, commands=each(run.commands)) for run in self.runs]
+        return replace(self, commands=each(self.commands), runs=runs)
 
     def reopen(self) -> None:
         """A run that failed is to be tried again, and one that never began is planned afresh."""
@@ -132,7 +147,10 @@ class Manifest:
             profile=profile,
         )
 
-    def resume(self, request: Request) -> None:
+    def resume(self, experiment: Experiment, request: Request) -> None:
+        """`experiment` is the stored one as it was asked again, with its variables' values."""
+        self.programs = [one.respelled(self.experiment, experiment) for one in self.programs]
+        self.experiment = replace(experiment, secrets=self.experiment.secrets)
         self.request = self.complete(request)
         self.is_out_of_time = False
         for program in self.programs:
@@ -148,9 +166,10 @@ class Manifest:
             path = _profile_path(self.folder, request.settings)
             if not path.exists():
                 write_whole(path, profile_json(request.profile))
+        masked = self.experiment.masked()
         scopes = [[name, [one.spec for one in axes]] for name, axes in selection.scopes]
         document = {
-            "recipe": asdict(self.experiment),
+            "recipe": asdict(masked),
             "settings": asdict(request.settings),
             "filters": {
                 "benchmarks": scopes,
@@ -165,7 +184,7 @@ class Manifest:
             "duet": self.duet,
             "warnings": self.warnings,
             "is_out_of_time": self.is_out_of_time,
-            "programs": [asdict(program) for program in self.programs],
+            "programs": [asdict(one.respelled(self.experiment, masked)) for one in self.programs],
         }
         write_whole(self.folder / MANIFEST, FORMAT.to_json(document))
 
@@ -230,7 +249,17 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     return document | {"duet": True, "programs": [asdict(program)]}
 
 
-FORMAT = Format("robustcmp-run-folder", 2, "run folder", _StoredManifest, [_from_version_1])
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 kept the values of variables."""
+    old = convert(document, _StoredManifest)
+    recipe = old.recipe.with_digest().masked()
+    programs = [program.respelled(old.recipe, recipe) for program in old.programs]
+    return document | {"recipe": asdict(recipe), "programs": list(map(asdict, programs))}
+
+
+FORMAT = Format(
+    "robustcmp-run-folder", 3, "run folder", _StoredManifest, [_from_version_1, _from_version_2]
+)
 
 
 def _request(folder: Path, stored: _StoredManifest) -> Request:

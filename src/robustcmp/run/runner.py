@@ -44,7 +44,7 @@ def run_experiment(
     with workspace:
         manifest = _earlier_run(workspace, experiment)
         if manifest:
-            manifest.resume(request)
+            manifest.resume(experiment, request)
         else:
             manifest = Manifest(workspace.folder, experiment, request)
             manifest.warnings += experiment.warnings()

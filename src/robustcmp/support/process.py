@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
+from robustcmp.support.variables import mask_command, mask_output
 
 HANG_AFTER = 600.0  # seconds
 # Printing shows that a program is alive, but not that it makes progress. So one that writes no
@@ -48,7 +49,7 @@ class ProgramError(RobustcmpError):
         self.side = job.side
         self.fault = fault  # completes a sentence about the program, as "failed with status 7"
         self.has_started = has_started
-        self.tail = _tail(job.log) if has_started else []
+        self.tail = _tail(job) if has_started else []
         self.summary = self.cause = f"{job.title} {fault}"
         if has_started:
             self.summary += f"; {job.log}" + ("" if self.tail else " is empty")
@@ -176,6 +177,8 @@ def _started(job: Job, group: int) -> Iterator[subprocess.Popen[bytes]]:
         yield child
     finally:
         _end(child, group)
+        if mask_command(job.command) != list(job.command):
+            job.log.write_bytes(mask_output(job.log.read_bytes(), job.command))
 
 
 def _wait(child: subprocess.Popen[bytes], job: Job, watchdog: Watchdog, deadline: float) -> None:
@@ -207,7 +210,7 @@ def _end(child: subprocess.Popen[bytes], group: int) -> None:
 
 
 def _why_not_started(job: Job, error: Exception) -> str:
-    program = job.command[0]
+    (program,) = mask_command(job.command[:1])
     cause = f"{shlex.quote(program)}: {getattr(error, 'strerror', error)}"
     if "=" in program or program.startswith(("~", "$")):
         return f"{cause}; no shell reads it, so expand ~ and $ and write `env NAME=VALUE program`"
@@ -218,7 +221,8 @@ def _why_not_started(job: Job, error: Exception) -> str:
     return cause
 
 
-def _tail(log: Path) -> list[str]:
-    with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-        return file.read(_TAIL_BYTES).decode(errors="replace").rstrip().splitlines()[-_TAIL_LINES:]
+def _tail(job: Job) -> list[str]:
+    with job.log.open("rb") as file:
+        file.seek(max(0, job.log.stat().st_size - 2 * _TAIL_BYTES))
+        end = mask_output(file.read(2 * _TAIL_BYTES), job.command)[-_TAIL_BYTES:]
+    return end.decode(errors="replace").rstrip().splitlines()[-_TAIL_LINES:]
