@@ -55,17 +55,29 @@ def test_later_rounds_start_only_programs_with_open_rows(command, suite):
     assert "give it alone" in command("compare", "moved", "moved").err
 
 
-def test_a_program_on_one_side_is_reported_and_not_started(suite):
+def test_a_new_program_runs_once_and_a_lost_one_not_at_all(suite, replay):
     install("main/bin/cub.gone", "false")
-    install("pr/bin/cub.new", "false")
+    install("pr/bin/cub.new", replay())
     report = robustcmp.run(
-        programs="bin/cub.*", ref_dir="main", cmp_dir="pr", arguments=SHORT_COPY, out="out"
+        programs="bin/cub.*", ref_dir="main", cmp_dir="pr", arguments=COPIES, out="out"
     )
     assert [(one.side, one.file) for one in report.unmatched] == [
         ("ref", "cub.gone.json"),
         ("cmp", "cub.new.json"),
     ]
     assert not report.errors
+    assert [list(run["seconds"]) for run in paired_runs(program="cub.new")] == [["cmp"]]
+
+
+def test_a_new_program_that_crashes_is_broken(command, suite, replay, monkeypatch):
+    install("pr/bin/cub.new", f'env REPLAY_FAULT="$FAULT" {replay()}')
+    monkeypatch.setenv("FAULT", "1:crash")
+    status, out, err = command(*SUITE, "--fail-on", "regression", "--", *SHORT_COPY)
+    assert (status, out.startswith("Broken")) == (3, True)
+    assert "error: cub.new of the cmp side was ended by signal 11" in err
+    assert command("compare", "out", "--fail-on", "broken").status == 3
+    monkeypatch.delenv("FAULT")
+    assert command(*SUITE, "--resume", "--fail-on", "regression", "--", *SHORT_COPY).status == 0
 
 
 def test_a_file_filter_chooses_the_programs_that_start(command, suite):

@@ -43,8 +43,13 @@ class Accumulator:
         return sum(len(program.rows) for program in self._programs.values())
 
     def chosen_programs(self) -> list[ProgramPair]:
-        """Those that both sides have, and that the filters keep."""
-        return [one for one in self._manifest.programs if one.is_paired and self._accepts(one)]
+        """Those to start. A new one has nothing to be compared with, but must show that it runs."""
+        return [
+            one
+            for one in self._manifest.programs
+            if "cmp" in one.commands and self._accepts(one)
+            if one.is_paired or not self._is_ignored(one)
+        ]
 
     def open_rows(self) -> list[OpenRow]:
         """The rows that another round may settle, or confirm in spite of the number of rows."""
@@ -88,7 +93,7 @@ class Accumulator:
         """In a suite, a program whose results cannot be compared stops no other."""
         manifest = self._manifest
         for program in self.chosen_programs():
-            if program.name in self._errors:
+            if program.name in self._errors or not program.is_paired:
                 continue
             rows = ProgramRows(manifest.folder, program, self._request, manifest.max_rounds)
             try:
@@ -100,14 +105,17 @@ class Accumulator:
                 del self._programs[program.name]
         return list(self._programs.values())
 
+    def _is_ignored(self, program: ProgramPair) -> bool:
+        """By a policy for its whole file, which is all that can cover a program without rows."""
+        return bool(overrides_of(covering(self._request.policies, program.file, "", ())).ignore)
+
     def _add_one_sided(self, program: ProgramPair, total: ReportPart) -> None:
-        """Such a program is never started, so only a policy for its whole file can ignore it."""
-        policies = covering(self._request.policies, program.file, "", ())
         total.pass_over(program.file, replace(self._request, renames=Renames()))
-        if overrides_of(policies).ignore:
+        if self._is_ignored(program):
             total.ignored += 1
             return
         (side,) = program.commands
+        failure = next((run.failure for run in program.runs), None)
         total.unmatched.append(
             Unmatched(
                 side=side,
@@ -117,6 +125,7 @@ class Accumulator:
                 device=None,
                 message="the other side has no such program",
                 lacks=Absence.FILE,
+                error=failure and f"the program {failure.fault}",
             )
         )
 

@@ -131,7 +131,11 @@ class Runner:
                 manifest.programs = list(self._narrow_programs(*self._only))
         for pair in self._accumulator.chosen_programs():
             if not pair.runs:
-                pair.runs.append(PairedRun(1, {side: pair.commands[side] for side in SIDES}))
+                pair.runs.append(
+                    PairedRun(
+                        1, {side: pair.commands[side] for side in SIDES if side in pair.commands}
+                    )
+                )
             self._finish(pair, pair.runs[0])
         try:
             self._accumulator.report()
@@ -174,6 +178,7 @@ class Runner:
         for old in gone.values():
             if partner := new.pop(moved.get(old.file, old.file), None):
                 partner.commands, partner.ref_file = old.commands | partner.commands, old.file
+                partner.runs.clear()  # It may have run alone.
                 pairs.remove(old)
 
     def _narrow_programs(self, earlier: Manifest, rows: Collection[Row]) -> Iterator[ProgramPair]:
