@@ -187,3 +187,13 @@ def test_a_small_budget_goes_to_alarms_and_then_to_the_rows_that_are_cheapest_to
     assert chosen(7) == ["alarm", "quick"]
     assert chosen(2) == ["quick"]
     assert chosen(0.5) == []
+
+
+def test_a_program_that_an_interrupted_run_never_reached_is_an_error(command, suite):
+    command(*SUITE, "--", *SHORT_COPY)
+    path = Path("out/manifest.json")
+    manifest = json.loads(path.read_text())
+    manifest["programs"][1]["runs"] = []
+    path.write_text(json.dumps(manifest))
+    status, _, err = command("compare", "out", "--fail-on", "regression")
+    assert (status, "cub.slow: has not run yet" in err) == (1, True)

@@ -68,6 +68,8 @@ class Accumulator:
         request.selection.require_files([program.file for program in self._manifest.programs])
         for rows in programs:
             total.add(rows.outcome())
+            if not any(run.has_ended for run in rows.program.runs):
+                total.errors.append(rows.program.named("has not run yet; --resume goes on"))
         for program in self._manifest.programs:
             if not self._accepts(program):
                 total.pass_over(program.file, request)
