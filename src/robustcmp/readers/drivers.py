@@ -14,6 +14,7 @@ from typing import NamedTuple, Protocol, Self
 from robustcmp.model.keys import StateKey
 from robustcmp.readers.google_benchmark import instances, state_of
 from robustcmp.readers.nvbench import commandline as nvbench
+from robustcmp.readers.pytest_benchmark import holds_every_failure, junit_path
 from robustcmp.readers.values import Parts, as_program
 from robustcmp.support.files import load_json
 
@@ -65,6 +66,8 @@ class Driver(NamedTuple):
     with_duration: Callable[[Sequence[str], float], list[str]] | None = None
     # Given a result and a log, it makes each state of that result run once between markers.
     with_profile: Callable[[Sequence[str], Path, Path], list[str]] | None = None
+    # After exit status 1, it says whether the result is whole and marks the states that failed.
+    holds_every_failure: Callable[[Path], bool] = lambda result: False
 
 
 def _google_with_result(command: Sequence[str], path: Path) -> list[str]:
@@ -108,7 +111,12 @@ def _pyperf_with_result(command: Sequence[str], path: Path) -> list[str]:
 
 
 def _pytest_with_result(command: Sequence[str], path: Path) -> list[str]:
-    return [*command, f"--benchmark-json={path}"]
+    return [
+        *command,
+        f"--benchmark-json={path}",
+        f"--junitxml={junit_path(path)}",
+        "--junit-prefix=",
+    ]
 
 
 NVBENCH = Driver(
@@ -146,6 +154,7 @@ DRIVERS = (
         r"(.*/)?pytest|--benchmark-.*",
         (),
         None,
+        holds_every_failure=holds_every_failure,
     ),
 )
 

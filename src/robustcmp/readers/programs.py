@@ -66,6 +66,17 @@ class Program:
         except RobustcmpError as error:
             raise ProgramError(self.job(result), f"wrote no usable result: {error}") from None
 
+    def failed_only_in_states(self, error: ProgramError, result: Path) -> bool:
+        """Whether the job's result can be used all the same, as after a failed test of pytest."""
+        try:
+            return (
+                error.status == 1
+                and bool(self.read(result))
+                and self.driver.holds_every_failure(result)
+            )
+        except RobustcmpError:
+            return False
+
 
 def split_command(command: Command) -> list[str]:
     try:

@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
+from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import AxisValue, Host, Result, State, Summary, Timed
 from robustcmp.readers.inline import averaged_state, counters, summarise
 from robustcmp.readers.names import distinct_axes, typed_axis
@@ -21,6 +23,7 @@ from robustcmp.readers.values import (
     as_text,
     as_whole,
 )
+from robustcmp.support.files import load_json
 
 _NO_COMMIT = ("unversioned", "unknown")
 _OPTIONS = ("timer", "disable_gc", "warmup")
@@ -36,10 +39,13 @@ def read(path: Path, root: Mapping[str, Any]) -> Result:
     with Parts(path, "the benchmark list") as parts:
         tests = as_list(root["benchmarks"])
         names = _benchmark_names(tests)
-        states = []
+        failures, states = _failures(path), []
         for name, test in zip(names, tests, strict=True):
             parts.current = f"benchmark {name!r}"
-            states.append(_state(name, test))
+            state = _state(name, test)
+            if error := failures.get(_junit_name(test)):
+                state = State(state.benchmark, state.name, None, state.axes, error, error)
+            states.append(state)
         parts.current = "the machine or commit"
         commit = as_optional_text((root.get("commit_info") or {}).get("id"))
         return Result(
@@ -53,6 +59,43 @@ def read(path: Path, root: Mapping[str, Any]) -> Result:
             is_edited=(root.get("commit_info") or {}).get("dirty") is True,
             date=as_date(root.get("datetime")),
         )
+
+
+def junit_path(result: Path) -> Path:
+    """The JSON keeps a test that failed after its timed call, and only this report can tell."""
+    return result.with_name(f"{result.name}.junit.xml")
+
+
+def holds_every_failure(result: Path) -> bool:
+    """Whether tests failed, and each of them is a state of the result that says so."""
+    failures = _failures(result)
+    return bool(failures) and failures.keys() <= set(
+        map(_junit_name, load_json(result)["benchmarks"])
+    )
+
+
+def _failures(result: Path) -> dict[str, str]:
+    """The message of each test that failed, even if that was expected, by its name in JUnit."""
+    if not (path := junit_path(result)).is_file():
+        return {}
+    try:
+        cases = ElementTree.parse(path).iter("testcase")
+    except (OSError, ElementTree.ParseError) as error:
+        raise RobustcmpError(f"{path}: cannot be read: {error}") from None
+    return {
+        f"{case.get('classname')}.{case.get('name')}": " ".join(
+            (part.get("message") or "the test failed").split()
+        )
+        for case in cases
+        for part in case
+        if part.tag in ("failure", "error") or part.get("type") == "pytest.xfail"
+    }
+
+
+def _junit_name(test: Mapping[str, Any]) -> str:
+    path, bracket, parameters = as_text(test.get("fullname") or test["name"]).partition("[")
+    file, *names = path.split("::")
+    return ".".join([file.removesuffix(".py").replace("/", "."), *names]) + bracket + parameters
 
 
 def _benchmark_names(tests: Sequence[Any]) -> list[str]:

@@ -28,7 +28,7 @@ from robustcmp.support.process import OutOfTimeError, ProgramError, can_pin
 def run_experiment(
     workspace: Workspace, experiment: Experiment, request: Request
 ) -> tuple[Report, list[ProgramError]]:
-    """The report, and the failures of a suite's programs. A lone program's failure is raised."""
+    """The report, and the failures that it outlived. Any other is raised."""
     require_statistical(request.settings, "robustcmp run")
 
     def build() -> dict[str, Path]:
@@ -277,8 +277,16 @@ class Runner:
             for side in sides
         }
         self._announce(self._progress(pair, run, sides))
-        # Without the whole first round there is nothing to report.
-        seconds = self._workspace.measure(programs, within_budget=run.round > 1)
+        spent = self._workspace.seconds
+        try:
+            # Without the whole first round there is nothing to report.
+            self._workspace.measure(programs, within_budget=run.round > 1)
+        except ProgramError as error:
+            if not all(one.failed_only_in_states(error, path) for path, one in programs.items()):
+                raise
+            if error.side == "cmp" and error.title not in (one.title for one in self.failures):
+                self.failures.append(error)
+        seconds = self._workspace.seconds - spent
         self._manifest.experiment.require_unchanged(pair.commands.values())
         for side, (path, program) in zip(sides, programs.items(), strict=True):
             result = program.read(path)

@@ -45,8 +45,9 @@ class ProgramError(RobustcmpError):
     `summary` stands alone, for a list that has no room for the log.
     """
 
-    def __init__(self, job: Job, fault: str, *, has_started: bool = True) -> None:
-        self.side = job.side
+    def __init__(self, job: Job, fault: str, *, has_started: bool = True, status: int = 0) -> None:
+        self.status = status
+        self.title, self.side = job.title, job.side
         self.fault = fault  # completes a sentence about the program, as "failed with status 7"
         self.has_started = has_started
         self.tail = _tail(job) if has_started else []
@@ -195,7 +196,7 @@ def _wait(child: subprocess.Popen[bytes], job: Job, watchdog: Watchdog, deadline
         name = signal.strsignal(-status) or "unknown"
         raise ProgramError(job, f"was ended by signal {-status} ({name})")
     if status:
-        raise ProgramError(job, f"failed with status {status}")
+        raise ProgramError(job, f"failed with status {status}", status=status)
 
 
 def _end(child: subprocess.Popen[bytes], group: int) -> None:
