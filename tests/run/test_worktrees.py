@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 from repositories import commit, git
+from run_folders import COPIES
 
+import robustcmp
 from robustcmp import RobustcmpError
 from robustcmp.run import worktrees
 from robustcmp.support.git import commit_of
@@ -139,3 +141,37 @@ def test_a_commit_that_the_users_clone_lacks_comes_from_its_remote(
     tree = worktrees.check_out(commit_of("HEAD"), tmp_path / "tree")
 
     assert (tree / "third party/library/file").read_text() == "newer"
+
+
+@pytest.mark.parametrize("parent", ["", "third party/library"], ids=["own", "nested"])
+def test_a_removed_submodule_leaves_no_files(with_library, tmp_path, parent):
+    tree = worktrees.check_out(commit_of("HEAD"), tmp_path / "tree")
+    name = "inner" if parent else "third party/library"
+    git(with_library / parent, "rm", name)
+    git(with_library / parent, "commit", "-m", "Do without")
+
+    worktrees.switch(commit(with_library, "After"), tree)
+
+    assert not (tree / parent / name).exists()
+    assert (tree / "file").read_text() == "After"
+
+
+def test_an_unreachable_submodule_is_named_and_its_change_never_passed_over(
+    with_library, tmp_path, monkeypatch, replay
+):
+    commit(with_library, "Leave the library alone")
+    commit(with_library / "third party/library", "new")
+    commit(with_library, "Update the library")
+    git(tmp_path, "clone", "project", "clone")
+    shutil.rmtree(tmp_path / "library")
+    monkeypatch.chdir(tmp_path / "clone")
+
+    def warnings(out, *revisions):
+        options = {"arguments": COPIES, "max_rounds": 1, "out": tmp_path / out}
+        return robustcmp.run(replay(), git=revisions, **options).warnings
+
+    assert "submodule third party/library cannot be fetched" in warnings("a", "HEAD~2", "HEAD~")[0]
+    with pytest.raises(RobustcmpError, match="third party/library differs between the revisions"):
+        warnings("b", "HEAD~", "HEAD")
+    git(".", "config", "submodule.third party/library.update", "none")
+    assert not any("submodule" in warning for warning in warnings("b", "HEAD~", "HEAD"))

@@ -110,7 +110,8 @@ class StepRunner:
         def build() -> dict[str, Path]:
             names = {"ref": short_hash(ref.commit), "cmp": short_hash(cmp.commit)}
             announce(_ACTIVITIES[step.purpose].format(**names, suspects=step.suspects))
-            return {"ref": self._build(ref, beside=cmp), "cmp": self._build(cmp, beside=ref)}
+            trees = {"ref": self._build(ref, beside=cmp), "cmp": self._build(cmp, beside=ref)}
+            return workspace.checkouts(trees, manifest.warn)
 
         relabel = _relabeller(step.rows, manifest.request.renames)
         only = (self.ends.manifest, list(step.rows.values())) if is_narrowed else None
@@ -147,8 +148,8 @@ class StepRunner:
         manifest.adopt(first or self._workspace.options)
         return number, manifest
 
-    def _build(self, commit: Commit, beside: Commit) -> Path:
-        """Two worktrees move from commit to commit, so that every later build is incremental."""
+    def _build(self, commit: Commit, beside: Commit) -> str:
+        """The worktree that holds it. Two move from commit to commit, so builds are incremental."""
         workspace, script = self._workspace, self._experiment.build
         trees = {workspace.built.get(tree): tree for tree in BISECT_FOLDER.worktrees}
         if (tree := trees.get(commit.commit)) is None:
@@ -161,7 +162,7 @@ class StepRunner:
                 tree, commit.commit, script, f"the build of {name}", f"build-{name}.log"
             )
             self._building = None
-        return workspace.checkout(tree)
+        return tree
 
     def _skip(self, commit: Commit, error: RobustcmpError) -> UnusableCommitError:
         reason = error.summary if isinstance(error, ProgramError) else str(error)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from robustcmp.compare.report import Report
@@ -31,16 +31,6 @@ def run_experiment(
     """The report, and the failures that it outlived. Any other is raised."""
     require_statistical(request.settings, "robustcmp run")
 
-    def build() -> dict[str, Path]:
-        folders = {}
-        for side, commit in (experiment.commits or {}).items():
-            if experiment.build:
-                workspace.announce(f"building {side}, commit {short_hash(commit)}")
-            tree, log = f"worktree-{side}", f"build-{side}.log"
-            workspace.build(tree, commit, experiment.build, f"the {side} build", log)
-            folders[side] = workspace.checkout(tree)
-        return folders
-
     with workspace:
         manifest = _earlier_run(workspace, experiment)
         if manifest:
@@ -49,8 +39,20 @@ def run_experiment(
             manifest = Manifest(workspace.folder, experiment, request)
             manifest.warnings += experiment.warnings()
         manifest.adopt(workspace.options)
-        runner = Runner(workspace, manifest, build, workspace.announce)
+        runner = Runner(
+            workspace, manifest, partial(_build_sides, workspace, manifest), workspace.announce
+        )
         return runner.run(), runner.failures
+
+
+def _build_sides(workspace: Workspace, manifest: Manifest) -> dict[str, Path]:
+    script, trees = manifest.experiment.build, {}
+    for side, commit in (manifest.experiment.commits or {}).items():
+        if script:
+            workspace.announce(f"building {side}, commit {short_hash(commit)}")
+        trees[side] = f"worktree-{side}"
+        workspace.build(trees[side], commit, script, f"the {side} build", f"build-{side}.log")
+    return workspace.checkouts(trees, manifest.warn)
 
 
 def _earlier_run(workspace: Workspace, experiment: Experiment) -> Manifest | None:

@@ -153,9 +153,20 @@ class Workspace:
         self.built[tree] = commit
         self._has_built.add(commit)
 
-    def checkout(self, tree: str) -> Path:
-        """The folder in which the programs of a built worktree start."""
-        return self._checkouts[tree]
+    def checkouts(self, trees: Mapping[str, str], warn: Callable[[str], None]) -> dict[str, Path]:
+        """The folder in which each side's programs start, given the name of its built worktree."""
+        missing = [
+            worktrees.missing_submodules(self.folder.absolute() / tree) for tree in trees.values()
+        ]
+        for path in sorted({path for own in missing for path in own}):
+            if len({own.get(path) for own in missing}) > 1:
+                raise RobustcmpError(
+                    f"the submodule {path} differs between the revisions, but cannot be fetched; "
+                    "make `git submodule update --init` work, or leave it out with "
+                    "`git config submodule.NAME.update none`"
+                )
+            warn(f"the submodule {path} cannot be fetched, so both sides were built without it")
+        return {side: self._checkouts[tree] for side, tree in trees.items()}
 
     def measure(self, programs: Mapping[Path, Program], *, within_budget: bool = True) -> float:
         """Have each program write its result, all at once, and return the seconds that it took.

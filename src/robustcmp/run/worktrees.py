@@ -21,10 +21,27 @@ def check_out(commit: str, tree: Path) -> Path:
 
 def switch(commit: str, tree: Path) -> Path:
     """Like `check_out`, for a worktree that exists. What was built there stays."""
+    before = _all_submodules(tree)
     # Naming the folders keeps git from falling back on a checkout around a damaged worktree.
     own = ("-C", tree, "--git-dir=.git", "--work-tree=.")
     git(*own, *_CHECKOUT_SETTINGS, "checkout", "--force", "--detach", commit)
-    return _complete(commit, tree)
+    folder = _complete(commit, tree)
+    # Git leaves the files of a removed submodule, where a build would still find them.
+    return check_out(commit, tree) if before.keys() - _all_submodules(tree).keys() else folder
+
+
+def missing_submodules(tree: Path) -> dict[str, str]:
+    """The recorded commit of each submodule that could not be fetched, by its path."""
+    missing = {}
+    for (parent, name, path), commit in _all_submodules(tree).items():
+        if not (parent / path / ".git").exists():
+            setting = f"submodule.{name}.update"
+            own = git("-C", parent, "config", setting, check=False)
+            if (
+                own or git("config", "--file", parent / ".gitmodules", setting, check=False)
+            ) != "none":
+                missing[str((parent / path).relative_to(tree))] = commit
+    return missing
 
 
 def remove(tree: Path) -> None:
@@ -43,7 +60,7 @@ def _complete(commit: str, tree: Path) -> Path:
 
 def _fill_submodules(tree: Path, user_clones: Path) -> None:
     """Check out each submodule at its recorded commit, and those within it."""
-    for name, path in _submodules(tree):
+    for name, path, _ in _submodules(tree):
         clone = user_clones / name
         try:
             _update_submodule(tree, name, path, clone)
@@ -56,14 +73,22 @@ def _fill_submodules(tree: Path, user_clones: Path) -> None:
         _fill_submodules(tree / path, clone / "modules")
 
 
-def _submodules(tree: Path) -> Iterator[tuple[str, str]]:
-    """Their names and paths."""
+def _all_submodules(tree: Path) -> dict[tuple[Path, str, str], str]:
+    """The commit of each at any depth, by the folder of its parent, its name and its path."""
+    found: dict[tuple[Path, str, str], str] = {}
+    for name, path, commit in _submodules(tree):
+        found |= {(tree, name, path): commit, **_all_submodules(tree / path)}
+    return found
+
+
+def _submodules(tree: Path) -> Iterator[tuple[str, str, str]]:
+    """Their names, paths and recorded commits."""
     listing = ("--file", tree / ".gitmodules", "--null", "--get-regexp", r"^submodule\..*\.path$")
     for entry in git("config", *listing, check=False).split("\0")[:-1]:
         key, _, path = entry.partition("\n")
         staged = git("-C", tree, "--literal-pathspecs", "ls-files", "-sz", "--", path, check=False)
         if staged.startswith(_GITLINK_MODE) and staged.endswith(f"\t{path}\0"):
-            yield key.removeprefix("submodule.").removesuffix(".path"), path
+            yield key.removeprefix("submodule.").removesuffix(".path"), path, staged.split()[1]
 
 
 def _update_submodule(tree: Path, name: str, path: str, user_clone: Path) -> None:
