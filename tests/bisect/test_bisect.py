@@ -12,8 +12,8 @@ from repositories import commit, git
 
 import robustcmp
 from robustcmp import RobustcmpError
+from robustcmp.bisect.commits import checkpoints, first_parents
 from robustcmp.bisect.document import document_of
-from robustcmp.bisect.outcome import first_parents
 from robustcmp.output.document import Medium
 
 # The program's last argument is the result's path. The first word of a commit names its result.
@@ -221,3 +221,38 @@ def test_the_values_of_variables_stay_out_of_the_folder(history, command):
     assert (status, secret in "".join([out, err, *written])) == (0, False)
     assert "had another value" in search("other").err
     assert search(secret).status == 0
+
+
+def edit(subject, **files):
+    for name, content in files.items():
+        Path(name).write_text(content)
+    git(".", "add", *files)
+    git(".", "commit", "-m", subject)
+
+
+def test_a_reverted_commit_is_not_named(history):
+    (start,) = history("fast")
+    for number in range(1, 10):
+        if number == 5:
+            git(".", "revert", "--no-edit", "HEAD~2")
+        else:
+            edit(f"c{number}", **{"file": "slow"} if number in (2, 8) else {"notes": f"{number}"})
+
+    found = bisect(start, "HEAD")
+
+    assert ([one.subject for one in found.culprits], found.ranges) == (["c8"], ())
+    assert "(c2), and went with" in found.warnings[-1]
+
+
+def test_only_commits_that_take_a_change_back_are_checked(history):
+    (start,) = history("fast")
+    edit("1", kernel="int block = 256;\nint items = 4;\n", table="\0one")
+    edit("2", kernel="int block = 128;\nint items = 4;\nvoid helper();\n")
+    edit("3", kernel="int block = 128;\nint items = 8;\nvoid helper();\n")
+    edit("4", table="\0two")
+    edit("5", kernel="int block = 256;\nint items = 8;\nvoid helper();\n", notes="And more.")
+    edit("6", table="\0one")
+    edit("7", notes="Done.")
+    commits, _ = first_parents(start, "HEAD")
+    found = [checkpoints(commits, after - 1, after)[:2] for after in (2, 3, 4)]
+    assert found == [[5, 4], [], [6, 5]]

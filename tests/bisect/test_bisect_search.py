@@ -24,7 +24,10 @@ class History:
         self.changes, self.broken, self.width, self.budget = changes, broken, width, budget
         self.lies = dict(lies)  # the change that the Nth step reports, whatever the truth
         self.steps = []
-        self.trace = search(last, self.measure)
+        self.trace = search(last, self.measure, self.checkpoints)
+
+    def checkpoints(self, before, after):
+        return []
 
     def measure(self, step):
         if len(self.steps) >= self.budget:
@@ -176,3 +179,41 @@ def test_a_probe_is_repeated_only_while_it_could_be_either_end():
     assert not is_open("a", -0.05, 0.09) and not is_open("a", 0.01, 0.2)
     assert is_open("a", 0.09, 0.11, runs=1)
     assert not is_open("b", -0.2, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({2: 1.1, 5: 1 / 1.1, 8: 1.1}, [8]),
+        ({2: 1.3, 5: 1 / 1.3, 8: 1.1}, [8]),
+        ({2: 1.1, 3: 1.1, 5: 1 / 1.1}, [3]),
+        ({2: 1.1, 3: 1.4, 5: 1 / 1.1, 8: 1.1}, [3, 8]),
+        ({2: 1.3, 5: 1 / 1.1}, [2, 5]),
+        ({2: 1.1}, [2]),
+    ],
+    ids=["again", "smaller", "meanwhile", "beside another", "in part", "never"],
+)
+def test_a_reverted_change_is_not_named(monkeypatch, changes, named):
+    monkeypatch.setattr(History, "checkpoints", lambda _, __, after: [5, 4] * (after < 5))
+    history = History(9, a=changes)
+    assert (list(history.culprits), history.ranges) == (named, [])
+
+
+@given(
+    st.lists(st.integers(1, 20), min_size=3, max_size=3, unique=True), st.sampled_from([1.1, 1.5])
+)
+def test_wherever_a_revert_lies_only_the_lasting_change_is_named(commits, factor):
+    first, revert = sorted(commits[:2])
+
+    class Reverted(History):
+        def checkpoints(self, before, after):
+            return [revert, revert - 1] if after == first else []
+
+    history = Reverted(20, a={first: factor, revert: 1 / factor, commits[2]: 1.25})
+    assert (list(history.culprits), history.ranges) == ([commits[2]], [])
+
+
+def test_a_commit_is_named_for_the_rows_whose_change_lasts(monkeypatch):
+    monkeypatch.setattr(History, "checkpoints", lambda _, __, after: [5] * (after < 5))
+    history = History(9, a={2: 1.1, 5: 1 / 1.1, 8: 1.1}, b={2: 1.1})
+    assert history.culprits == {2: "b", 8: "a"}

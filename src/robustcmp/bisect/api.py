@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from robustcmp.bisect.commits import checkpoints, first_parents
 from robustcmp.bisect.document import document_of
 from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord
 from robustcmp.bisect.outcome import (
@@ -12,7 +14,6 @@ from robustcmp.bisect.outcome import (
     CommitRange,
     Culprit,
     SkippedCommit,
-    first_parents,
     key_of,
     to_json,
 )
@@ -111,7 +112,7 @@ def find_culprits(
     with workspace:
         record = BisectRecord.open(workspace, experiment)
         steps = StepRunner(workspace, record, commits, experiment, request)
-        found = search(len(commits) - 1, steps.measure)
+        found = search(len(commits) - 1, steps.measure, partial(checkpoints, commits))
     return Bisection(
         good=commits[0],
         bad=commits[-1],
@@ -134,7 +135,7 @@ def find_culprits(
             for commit in commits
             if commit.commit in record.skipped
         ),
-        warnings=tuple(dict.fromkeys([*warnings, *_warnings(found, steps)])),
+        warnings=tuple(dict.fromkeys([*warnings, *_warnings(found, commits, steps)])),
         is_finished=found.is_finished,
     )
 
@@ -152,9 +153,14 @@ def _culprit(span: Span, commits: Sequence[Commit], steps: StepRunner) -> Culpri
     )
 
 
-def _warnings(found: SearchResult, steps: StepRunner) -> Iterator[str]:
+def _warnings(found: SearchResult, commits: Sequence[Commit], steps: StepRunner) -> Iterator[str]:
     ends, manifest = steps.ends
     yield from (*ends.errors, *ends.warnings)
+    for change, revert in found.undone:
+        yield (
+            f"not named: a change in {units.count(len(change.rows), 'row')} that came with "
+            f"{commits[change.after]}, and went with {commits[revert.after]}"
+        )
     not_followed = {
         "changed between the ends once, but not again": len(found.unrepeated),
         "stayed undecided between the ends": ends.counts[Status.AMBG],

@@ -5,14 +5,13 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from robustcmp._version import __version__
-from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import Finding, as_documents
 from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row
 from robustcmp.support import units
 from robustcmp.support.escaping import plain, shorten
 from robustcmp.support.formats import Format, to_plain
-from robustcmp.support.git import commit_of, git, short_hash
+from robustcmp.support.git import short_hash
 
 RowKey: TypeAlias = tuple[StateKey, str]  # with the timing
 
@@ -121,32 +120,3 @@ def to_json(outcome: BisectOutcome) -> str:
         ],
     }
     return FORMAT.to_json(document)
-
-
-def first_parents(good: str, bad: str) -> tuple[list[Commit], list[str]]:
-    """The commits to search, oldest first and with both ends; and warnings about them."""
-    start, end = commit_of(good), commit_of(bad)
-    if start == end:
-        raise RobustcmpError(f"{good!r} and {bad!r} are the same commit, {short_hash(end)}")
-    later = _log(end, f"^{start}")
-    if not later:
-        raise RobustcmpError(f"{bad!r} is an ancestor of {good!r}; give the older commit first")
-    parent = git("rev-parse", "--verify", "--quiet", f"{later[0].commit}^", check=False)
-    if not parent:
-        raise RobustcmpError(
-            f"the first parents of {bad!r} never meet the history of {good!r}; "
-            "a shallow clone must fetch the commits between them"
-        )
-    (first,) = _log(parent, "--max-count=1")
-    warning = f"{good!r} is on another branch, so the search starts where that left, at {first}"
-    return [first, *later], [] if parent == start else [warning]
-
-
-def _log(*selection: str) -> list[Commit]:
-    layout = ("--encoding=UTF-8", "--format=%H%x00%P%x00%s")
-    lines = git("rev-list", "--first-parent", "--reverse", *layout, *selection, "--")
-    entries = (line.split("\0", 2) for line in lines.split("\n") if "\0" in line)
-    return [
-        Commit(commit=commit, subject=subject, is_merge=" " in parents)
-        for commit, parents, subject in entries
-    ]

@@ -3,13 +3,17 @@
 Commits are numbered from 0, the good end. The search follows one row at a time to the pair of
 neighbours between which it moves most, and measures that pair afresh. Whatever the pair does not
 explain is looked for on either side of it, so a second culprit and a wrong turn are found alike.
+A culprit may have been reverted and the loss brought back by another commit, so a few later
+commits are checked too. Two changes that cancel are not named.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
-from itertools import pairwise
+from functools import cache
+from itertools import combinations, pairwise
 from typing import NamedTuple, TypeAlias
 
 from robustcmp.bisect.outcome import Cause, RowKey, key_of
@@ -32,6 +36,7 @@ class Purpose(StrEnum):
     PROBE = "probe"  # a commit in between, against the start of its span
     CONFIRM = "confirm"  # every row, between a suspect and its parent
     REMAINDER = "remainder"  # the unexplained rows, on one side of a suspect
+    REVERT = "revert"  # a commit after a culprit, at which its change may be gone
 
 
 class Step(NamedTuple):
@@ -63,19 +68,22 @@ class SearchResult:
     unrepeated: Rows = field(default_factory=dict)  # changed between the ends, but only once
     culprits: list[Span] = field(default_factory=list)
     ranges: list[tuple[Span, Cause]] = field(default_factory=list)
+    undone: list[tuple[Span, Span]] = field(default_factory=list)  # each change, and its revert
     is_finished: bool = True
 
 
 Measure: TypeAlias = Callable[[Step], Iterable[Row]]
+# Given the two ends of a change, the later commits at which to check that it is still there.
+Checkpoints: TypeAlias = Callable[[int, int], Collection[int]]
 
 
-def search(last: int, measure: Measure) -> SearchResult:
+def search(last: int, measure: Measure, checkpoints: Checkpoints = lambda *_: ()) -> SearchResult:
     """Trace the changes between commits 0 and `last`. The same answers give the same steps."""
-    return _Search(measure).run(last)
+    return _Search(last, measure, checkpoints).run()
 
 
-class _Part(NamedTuple):
-    """A suspect, or one side of it, as it was measured."""
+class _Segment(NamedTuple):
+    """A part of a span, such as a suspect or one side of it, as it was measured."""
 
     before: int
     after: int
@@ -84,18 +92,22 @@ class _Part(NamedTuple):
 
 
 class _Search:
-    def __init__(self, measure: Measure) -> None:
+    def __init__(self, last: int, measure: Measure, checkpoints: Checkpoints) -> None:
+        self._last = last
         self._measure = measure
+        self._checkpoints = cache(checkpoints)
+        self._confirmed: dict[tuple[int, int], dict[RowKey, Row]] = {}  # changes, by their ends
+        self._checked: set[tuple[int, int]] = set()  # a change's end, and a checkpoint
         self._result = SearchResult()
         self._pending: list[Span] = []
         # Where the rows in hand are known to have changed, in case the budget ends the search.
         self._bounds: dict[RowKey, Span] = {}
 
-    def run(self, last: int) -> SearchResult:
+    def run(self) -> SearchResult:
         result = self._result
         try:
-            self._pending.append(self._ends(last))
-            while self._pending:
+            self._pending.append(self._ends())
+            while self._pending or self._find_revert():
                 span = self._pending.pop()
                 if span.rows:
                     self._explain(span)
@@ -103,7 +115,9 @@ class _Search:
             result.is_finished = False
             unfinished = (*self._bounds.values(), *self._pending)
             result.ranges += [(span, Cause.BUDGET) for span in unfinished if span.rows]
-        result.culprits.sort(key=lambda span: span.after)
+        lasting, result.undone = self._cancel()
+        result.culprits = [span for span in lasting if span.after - span.before == 1]
+        result.ranges += [(span, Cause.SKIPPED) for span in lasting if span.after - span.before > 1]
         result.ranges = _joined(result.ranges)
         return result
 
@@ -119,8 +133,8 @@ class _Search:
         step = Step(purpose, span.before, span.after, span.rows, is_worth_a_round, suspects)
         return {key_of(row): row for row in self._measure(step) if is_timed(row)}
 
-    def _ends(self, last: int) -> Span:
-        result = self._result
+    def _ends(self) -> Span:
+        result, last = self._result, self._last
         rows = self._measure_span(Purpose.ENDS, Span(0, last, {}), lambda row: True)
         result.followed = first = _changed(rows)
         span = Span(0, last, first)
@@ -154,12 +168,8 @@ class _Search:
                 for key, row in followed.items()
                 if has_changed(row) or shows_most_of(row, level_of(span.rows[key]))
             }
-            found = suspect._replace(rows=explained)
-            if suspect.after - suspect.before == 1:
-                self._result.culprits.append(found)
-            else:
-                self._result.ranges.append((found, Cause.SKIPPED))
-        self._search_remainder(span, _Part(suspect.before, suspect.after, check, explained))
+            self._confirmed.setdefault((suspect.before, suspect.after), {}).update(explained)
+        self._search_remainder(span, [_Segment(suspect.before, suspect.after, check, explained)])
 
     def _narrow(self, span: Span) -> Span:
         """Halve the span until only unusable commits, if any, lie between its ends."""
@@ -200,41 +210,98 @@ class _Search:
                 elif shows_little_of(probe[key], whole):
                     self._bounds[key] = span._replace(before=middle)
 
-    def _search_remainder(self, span: Span, suspect: _Part) -> None:
-        """Measure both sides of the suspect, for as long as part of a change is unexplained."""
+    def _search_remainder(self, span: Span, parts: list[_Segment]) -> None:
+        """Measure the gaps between the parts, for as long as some of a change is unexplained."""
 
         def is_open(row: Row) -> bool:
             rest = rests.get(key_of(row))
             return rest is not None and (has_changed(row) or reaches(row, rest / 2))
 
-        parts = [suspect]
+        inner = sorted(end for part in parts for end in (part.before, part.after))
+        ends = [span.before, *inner, span.after]
         # The later side comes first, as one of its ends is still built.
-        for before, after in (suspect.after, span.after), (span.before, suspect.before):
+        for before, after in reversed([*zip(ends[::2], ends[1::2], strict=True)]):
             rests = _remainders(span, parts)
             rows = {key: span.rows[key] for key in rests}
             self._bounds = _by_row(span._replace(rows=rows))
             if rests and before < after:
                 side = self._measure_span(Purpose.REMAINDER, Span(before, after, rows), is_open)
                 changed = {key: row for key, row in _changed(side).items() if key in rests}
-                parts.append(_Part(before, after, side, changed))
+                parts.append(_Segment(before, after, side, changed))
                 self._pending.append(Span(before, after, changed))
         self._bounds = {}
         self._result.ranges += _unexplained_ranges(span, parts)
 
+    def _find_revert(self) -> bool:
+        """Measure checkpoints until one shows a change, and leave spans to search for it."""
+        for change in self._cancel()[0]:
+            for point in self._checkpoints(change.before, change.after):
+                if (change.after, point) not in self._checked:
+                    self._checked.add((change.after, point))
+                    with suppress(UnusableCommitError):
+                        self._check(change.rows, point)
+                if self._pending:
+                    return True
+        return False
 
-def _remainders(span: Span, parts: list[_Part]) -> dict[RowKey, float]:
+    def _check(self, rows: Rows, point: int) -> None:
+        """Measure the point against the last commit before it that is known to move the rows."""
+
+        def is_open(row: Row) -> bool:
+            own = rows.get(key_of(row))
+            return bool(own and (has_changed(row) or allows_both(row, 0, -level_of(own))))
+
+        known = [
+            _Segment(*ends, own, own) for ends, own in self._confirmed.items() if own.keys() & rows
+        ]
+        if any(part.before <= point <= part.after for part in known):
+            return
+        start = max(part.after for part in known if part.after < point)
+        found = self._measure_span(Purpose.REVERT, Span(start, point, rows), is_open)
+        if changed := {key: row for key, row in _changed(found).items() if key in rows}:
+            self._pending.append(Span(start, point, changed))
+            whole = Span(0, self._last, {key: self._result.followed[key] for key in changed})
+            self._search_remainder(whole, [*known, _Segment(start, point, found, changed)])
+
+    def _cancel(self) -> tuple[list[Span], list[tuple[Span, Span]]]:
+        """The changes that last, oldest first; and the pairs in which one undoes the other."""
+        left = {ends: dict(self._confirmed[ends]) for ends in sorted(self._confirmed)}
+        # Where changes are equally large, the diffs say which of them was reverted.
+        pairs = sorted(
+            combinations(left, 2), key=lambda two: two[1][1] not in self._checkpoints(*two[0])
+        )
+        undone = []
+        for first, second in pairs:
+            rows, later = left[first], left[second]
+            if keys := [key for key in rows if key in later and _cancels(rows[key], later[key])]:
+                change, revert = ({key: own.pop(key) for key in keys} for own in (rows, later))
+                undone.append((Span(*first, change), Span(*second, revert)))
+        return [Span(*ends, rows) for ends, rows in left.items() if rows], undone
+
+
+def _remainders(span: Span, parts: list[_Segment]) -> dict[RowKey, float]:
     """What the parts leave of each change, unless that is within the margin or the noise."""
     rests = {}
     for key, whole in span.rows.items():
         shares = [part.explained[key] for part in parts if key in part.explained]
         rest = level_of(whole) - math.fsum(map(level_of, shares))
-        noise = math.hypot(*(Shift.of(row).uncertainty for row in (whole, *shares)))
-        if not shares or abs(rest) > max(noise, math.log1p(whole.margin or 0)):
+        if not shares or _is_more_than_noise(rest, [whole, *shares]):
             rests[key] = rest
     return rests
 
 
-def _unexplained_ranges(span: Span, parts: list[_Part]) -> Iterator[tuple[Span, Cause]]:
+def _is_more_than_noise(level: float, rows: Sequence[Row]) -> bool:
+    """For a sum or a difference of these rows' levels."""
+    noise = math.hypot(*(Shift.of(row).uncertainty for row in rows))
+    return abs(level) > max(noise, math.log1p(rows[0].margin or 0))
+
+
+def _cancels(one: Row, other: Row) -> bool:
+    levels = level_of(one), level_of(other)
+    return math.prod(levels) < 0 and not _is_more_than_noise(sum(levels), [one, other])
+
+
+def _unexplained_ranges(span: Span, parts: list[_Segment]) -> Iterator[tuple[Span, Cause]]:
     """Where each change may lie that no part of the span accounts for."""
     for key, rest in _remainders(span, parts).items():
         possible = [

@@ -30,6 +30,7 @@ _ACTIVITIES = {
     Purpose.PROBE: "trying {cmp} against {ref}, {suspects} suspects left",
     Purpose.CONFIRM: "confirming {cmp} against {ref}",
     Purpose.REMAINDER: "looking for the rest of the change, {cmp} against {ref}",
+    Purpose.REVERT: "checking that the change was not reverted, {cmp} against {ref}",
 }
 
 
@@ -61,7 +62,7 @@ class StepRunner:
 
     def measure(self, step: Step) -> Sequence[Row]:
         """The `Measure` of the search. A step that the folder already holds is only judged."""
-        if step.purpose is Purpose.PROBE:
+        if step.purpose in (Purpose.PROBE, Purpose.REVERT):
             return self._probe(step)
         if step.purpose is not Purpose.CONFIRM:
             return self._run(step, is_narrowed=step.purpose is not Purpose.ENDS)[0]
