@@ -80,6 +80,7 @@ def test_a_mistyped_command_does_not_show_its_value(command, typo):
         ("srun --export=ALL,A=1,B=2 bench", "srun --export=ALL,A=*** bench"),
         ("""sh -c 'cd x; A="1 2" B=3 bench -a N=4'""", "sh -c 'cd x; A=*** B=*** bench -a N=4'"),
         ("""sh -c 'env "A=1 2" bench -a "N=4"'""", """sh -c 'env "A=***" bench -a "N=4"'"""),
+        ("bench --data s3://key:word@bucket", "bench --data s3://***@bucket"),
         ("bench -a N=8 --axis T=[I8,F32] --min=3 -DX=1", None),
     ],
 )

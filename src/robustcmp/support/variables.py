@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import cycle, pairwise
 
+from robustcmp.redaction import redacted
+
 MASK = "***"
 
 _AXIS_OPTIONS = ("-a", "--axis")
@@ -28,7 +30,7 @@ def mask_command(words: Sequence[str]) -> list[str]:
     masked = []
     for previous, word in pairwise(["", *words]):
         if previous in _AXIS_OPTIONS:
-            masked.append(word)
+            masked.append(redacted(word))
         elif assignment := _IN_WORD.fullmatch(word):
             masked.append(assignment[1] + MASK)
         else:
@@ -37,7 +39,7 @@ def mask_command(words: Sequence[str]) -> list[str]:
 
 
 def mask_script(script: str) -> str:
-    return _IN_SCRIPT.sub(rf"\g<name>{MASK}", script)
+    return redacted(_IN_SCRIPT.sub(rf"\g<name>{MASK}", script))
 
 
 def respell(words: Sequence[str], old: Sequence[str], new: Sequence[str]) -> list[str]:
