@@ -20,7 +20,13 @@ from robustcmp.output.document import Medium
 PROGRAM = 'for last; do :; done; exec cp "results/$(cat built).json" "$last"\n'
 BUILD = "! grep broken file && cut -d' ' -f1 file > built"
 SEARCH = ("--build", BUILD, "--command", "sh bench.sh", "--out", "search")
-TIMES = {"fast": (100e-6, 200e-6), "slow": (110e-6, 200e-6), "slower": (110e-6, 240e-6)}
+TIMES = {
+    "fast": (100e-6, 200e-6),
+    "slow": (110e-6, 200e-6),
+    "slower": (110e-6, 240e-6),
+    "quick": (90e-6, 200e-6),
+    "mixed": (90e-6, 240e-6),
+}
 
 
 def make_history(folder, *subjects):
@@ -256,3 +262,17 @@ def test_only_commits_that_take_a_change_back_are_checked(history):
     commits, _ = first_parents(start, "HEAD")
     found = [checkpoints(commits, after - 1, after)[:2] for after in (2, 3, 4)]
     assert found == [[5, 4], [], [6, 5]]
+
+
+def test_a_commit_that_made_things_faster_is_listed_but_not_blamed(history):
+    commits = history("slower 0", "fast 1", "slow 2")
+    found = bisect(commits[0], "HEAD~", out="only")
+    assert found.headline == f"Found 1 speedup: {commits[1][:12]} (fast 1)."
+    assert "culprit" not in found.render()
+
+    commits += [commit(Path.cwd(), subject) for subject in ("fast 3", "quick 4", "mixed 5")]
+    found = bisect(commits[3], "HEAD")
+    assert [one.is_speedup for one in found.culprits] == [True, False]
+    assert found.headline == (
+        f"Found 1 culprit: {commits[5][:12]} (mixed 5); and 1 speedup: {commits[4][:12]} (quick 4)."
+    )

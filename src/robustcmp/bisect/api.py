@@ -150,6 +150,8 @@ def _culprit(span: Span, commits: Sequence[Commit], steps: StepRunner) -> Culpri
         findings=findings,
         rows=tuple({key_of(row): row for row in (*span.rows.values(), *described)}.values()),
         folder=str(manifest.folder),
+        is_speedup=not report.confirmed_slow
+        and all((row.change or 0) < 0 for row in span.rows.values()),
     )
 
 

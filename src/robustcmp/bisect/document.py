@@ -3,12 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from robustcmp.bisect.outcome import (
-    BisectOutcome,
-    Cause,
-    key_of,
-    to_json,
-)
+from robustcmp.bisect.outcome import BisectOutcome, Cause, key_of, to_json
 from robustcmp.findings.names import Names
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row, Status
@@ -31,10 +26,11 @@ _CAUSES = {
 
 
 def document_of(outcome: BisectOutcome) -> Document:
+    tone = Status.AMBG if outcome.ranges else Status.FAST if outcome.culprits else Status.SAME
     return Document(
         name="bisection",
         headline=outcome.headline,
-        tone=Status.SLOW if outcome.culprits else Status.AMBG if outcome.ranges else Status.SAME,
+        tone=tone if all(culprit.is_speedup for culprit in outcome.culprits) else Status.SLOW,
         blocks=partial(_blocks, outcome),
         warnings=outcome.warnings,
         exports={"json": partial(to_json, outcome)},
@@ -48,9 +44,10 @@ def _blocks(outcome: BisectOutcome, medium: Medium) -> Iterator[str]:
         f"in {units.count(outcome.builds, 'build')}. Between those two:\n"
         f"{medium.escape(outcome.ends_headline)}"
     )
-    for culprit in outcome.culprits:
+    for culprit in sorted(outcome.culprits, key=lambda culprit: culprit.is_speedup):
         name = short_hash(culprit.commit)
-        yield medium.heading(f"{name} {shorten(culprit.subject, _LONGEST_NAME)}".strip(), 2)
+        title = f"{name} {shorten(culprit.subject, _LONGEST_NAME)}".strip()
+        yield medium.heading(f"Faster since {title}" if culprit.is_speedup else title, 2)
         yield medium.findings(culprit.findings)
         yield from _table(outcome.rows, medium, culprit.rows, "Against its parent")
         yield medium.paragraph(f"Measured in {culprit.folder}.")

@@ -1,5 +1,6 @@
-"""The commits that a bisection searches, what it found among them, and its JSON."""
+"""What a bisection found, and its JSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypeAlias
@@ -52,6 +53,7 @@ class Culprit(Commit):
     findings: tuple[Finding[Row], ...]
     rows: tuple[Row, ...]  # those that it changed
     folder: str  # the run folder of that measurement
+    is_speedup: bool  # it only made things faster
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,11 +89,11 @@ class BisectOutcome:
     def headline(self) -> str:
         """One sentence that names the culprits, or says why there is none."""
         parts = []
-        if self.culprits:
-            named = [str(culprit) for culprit in self.culprits[:_NAMED_IN_HEADLINE]]
-            if more := len(self.culprits) - len(named):
-                named.append(f"{more} more")
-            parts.append(f"Found {units.count(len(self.culprits), 'culprit')}: {', '.join(named)}")
+        if blamed := [culprit for culprit in self.culprits if not culprit.is_speedup]:
+            parts.append(f"Found {units.count(len(blamed), 'culprit')}: {_names(blamed)}")
+        if faster := [culprit for culprit in self.culprits if culprit.is_speedup]:
+            start = "and" if blamed else "Found"
+            parts.append(f"{start} {units.count(len(faster), 'speedup')}: {_names(faster)}")
         if self.ranges:
             suspects = {one.commit for found in self.ranges for one in found.commits}
             rows = {key_of(row) for found in self.ranges for row in found.rows}
@@ -104,8 +106,15 @@ class BisectOutcome:
             parts.append("the budget ran out before the search ended")
         elif not parts:
             ends = " and ".join(short_hash(end.commit) for end in (self.good, self.bad))
-            parts.append(f"No commit named: no time clearly changed between {ends}")
+            cause = "none explains the change" if self.rows else "no time clearly changed"
+            parts.append(f"No commit named: {cause} between {ends}")
         return "; ".join(parts) + "."
+
+
+def _names(commits: Sequence[Commit]) -> str:
+    named = [str(commit) for commit in commits[:_NAMED_IN_HEADLINE]]
+    more = len(commits) - len(named)
+    return ", ".join([*named, f"{more} more"] if more else named)
 
 
 def to_json(outcome: BisectOutcome) -> str:
