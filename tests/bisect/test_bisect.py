@@ -276,3 +276,19 @@ def test_a_commit_that_made_things_faster_is_listed_but_not_blamed(history):
     assert found.headline == (
         f"Found 1 culprit: {commits[5][:12]} (mixed 5); and 1 speedup: {commits[4][:12]} (quick 4)."
     )
+
+
+@pytest.mark.parametrize("where", ["build", "program"])
+def test_resume_tries_a_skipped_commit_again(history, tmp_path, where):
+    commits = history("fast 0", "slow 1", "slow 2")
+    (full := tmp_path / "disk-is-full").touch()
+    failure = "exit 1" if where == "build" else "echo nothing > built"
+    build = f"{BUILD}; if test -e {full} && grep 'slow 1' file; then {failure}; fi"
+    assert len(bisect(commits[0], "HEAD", build=build).skipped) == 1
+    again = bisect(commits[0], "HEAD", build=build, resume=True)
+    assert (len(again.skipped), len(again.ranges)) == (1, 1)
+    full.unlink()
+
+    found = bisect(commits[0], "HEAD", build=build, resume=True)
+
+    assert ([one.commit for one in found.culprits], found.skipped) == ([commits[1]], ())

@@ -112,7 +112,10 @@ def find_culprits(
     with workspace:
         record = BisectRecord.open(workspace, experiment)
         steps = StepRunner(workspace, record, commits, experiment, request)
-        found = search(len(commits) - 1, steps.measure, partial(checkpoints, commits))
+        while True:
+            found = search(len(commits) - 1, steps.measure, partial(checkpoints, commits))
+            if not (found.is_finished and steps.retry_skipped(span for span, _ in found.ranges)):
+                break
     return Bisection(
         good=commits[0],
         bad=commits[-1],

@@ -16,7 +16,7 @@ _MOST_LISTED = 10  # rows or commits in one list; the JSON holds all
 _LONGEST_NAME = 100
 _CAUSES = {
     Cause.SKIPPED: "The change is confirmed across these commits. "
-    "All but the last could not be built or measured.",
+    "All but the last could not be built or measured; `--resume` tries them again.",
     Cause.NOISE: "The change lies among these commits, but is too noisy or small to confirm. "
     "`--resume` with a higher `--max-rounds` or a lower `--margin` may settle it.",
     Cause.GRADUAL: "The change shows across these commits, but no part of them passed the margin. "

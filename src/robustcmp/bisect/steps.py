@@ -2,14 +2,14 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord, StoredStep, step_folder
 from robustcmp.bisect.outcome import Commit, key_of
-from robustcmp.bisect.search import Purpose, Rows, Step, UnusableCommitError
+from robustcmp.bisect.search import Purpose, Rows, Span, Step, UnusableCommitError
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
@@ -55,6 +55,8 @@ class StepRunner:
         self._experiment = experiment
         self._request = request
         self._building: Commit | None = None  # stays set if its build fails
+        self._skipped_earlier = set(record.skipped)  # before this --resume
+        self._retried: set[str] = set()
 
     @property
     def ends(self) -> MeasuredStep:
@@ -74,6 +76,19 @@ class StepRunner:
                 raise
             self._workspace.announce(f"only the followed rows can be confirmed: {error.summary}")
             return self._run(step, is_narrowed=True)[0]
+
+    def retry_skipped(self, ranges: Iterable[Span]) -> bool:
+        """Have the commits within these ranges tried again, if an earlier attempt skipped them.
+
+        Their fault may have been the machine's, such as a full disk. False if there are none.
+        """
+        within = {one.commit for span in ranges for one in self._commits[span.before : span.after]}
+        self._retried = within & self._skipped_earlier
+        self._skipped_earlier -= within
+        for commit in self._retried:
+            del self._record.skipped[commit]
+        self._record.save(self._workspace.folder)
+        return bool(self._retried)
 
     def _probe(self, step: Step) -> Sequence[Row]:
         """Only the commit on trial is ever skipped.
@@ -141,6 +156,8 @@ class StepRunner:
         request = first.request if first else self._request
         experiment = replace(self._experiment, commits=commits)
         earlier = Manifest.read(folder) if is_known and is_run_folder(folder) else None
+        if step.purpose is Purpose.PROBE and commits["cmp"] in self._retried:
+            earlier = None
         if earlier and any(run.seconds for run in earlier.runs):
             manifest = earlier
             manifest.resume(experiment, request)

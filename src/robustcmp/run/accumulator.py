@@ -127,7 +127,7 @@ class Accumulator:
                 device=None,
                 message="the other side has no such program",
                 lacks=Absence.FILE,
-                error=failure and f"the program {failure.fault}",
+                error=f"the program {failure.fault}" if failure else None,
             )
         )
 
