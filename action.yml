@@ -6,10 +6,10 @@ branding:
 
 inputs:
   command:
-    description: "`compare` two sides, `record` results in a store, or find the changes in a store's `history`."
+    description: "`compare` two sides, `record` results in a store, find the changes in a store's `history`, or add a `note` to it."
     default: compare
   ref:
-    description: The reference side's result file or folder. May be left out if `args` names it.
+    description: The reference side's result file or folder, or a store. May be left out if `args` names it.
     default: ""
   cmp:
     description: The compare side's result file or folder. May be left out if `args` names it.
@@ -18,8 +18,17 @@ inputs:
     description: The result file or folder to `record`. With `history`, it is the newest point, and is not stored.
     default: ""
   store:
-    description: The folder or URI of a store, for `record` and `history`. `compare` learns the noise from it.
+    description: The folder or URI of a store, for `record`, `history` and `note`. `compare` learns the noise from it.
     default: ""
+  point:
+    description: The label, commit or day of the point that a `note` is about.
+    default: ""
+  text:
+    description: The text of a `note`.
+    default: ""
+  accept:
+    description: Whether a `note` accepts the changes up to its point. Give any filters in `args`.
+    default: "false"
   fail-on:
     description: Gates that fail the step, separated by spaces or commas, such as `regression, memory`.
     default: ""
@@ -30,7 +39,7 @@ inputs:
     description: A Python 3.11 or later, with which the action makes an environment of its own.
     default: python3
 
-# `history` counts series, and sets regression, broken, memory, confirmed-slow, missing and errors.
+# `history` counts series, and sets regression, broken, memory, confirmed-slow, missing, new and errors.
 outputs:
   regression:
     description: The number of rows that are confirmed to be slower, broken, missing or no longer timed.
@@ -62,6 +71,9 @@ outputs:
   missing:
     description: The number of states on one side only.
     value: ${{ steps.compare.outputs.missing }}
+  new:
+    description: For `history`, the number of series whose regression is new at the newest point.
+    value: ${{ steps.compare.outputs.new }}
   errors:
     description: The number of files that could not be compared.
     value: ${{ steps.compare.outputs.errors }}
@@ -78,6 +90,9 @@ runs:
         ROBUSTCMP_ACTION_STORE: ${{ inputs.store }}
         ROBUSTCMP_ACTION_REF: ${{ inputs.ref }}
         ROBUSTCMP_ACTION_CMP: ${{ inputs.cmp }}
+        ROBUSTCMP_ACTION_POINT: ${{ inputs.point }}
+        ROBUSTCMP_ACTION_TEXT: ${{ inputs.text }}
+        ROBUSTCMP_ACTION_ACCEPT: ${{ inputs.accept }}
         ROBUSTCMP_ACTION_FAIL_ON: ${{ inputs.fail-on }}
         ROBUSTCMP_ACTION_ARGS: ${{ inputs.args }}
       run: '"$ROBUSTCMP_ACTION_PYTHON" "$GITHUB_ACTION_PATH/.github/action.py"'

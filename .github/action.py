@@ -12,11 +12,12 @@ import venv
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
-# For each command, the inputs that are its paths, and the flag that takes the input `store`.
+# For each command, the inputs that are its arguments, and the flag that takes the input `store`.
 COMMANDS = {
     "compare": (("REF", "CMP"), "--noise"),
     "record": (("RESULTS",), "--store"),
     "history": (("STORE", "RESULTS"), None),
+    "note": (("STORE", "POINT", "TEXT"), None),
 }
 
 
@@ -38,14 +39,21 @@ def arguments():
     if command not in COMMANDS:
         fail(f"The input `command` must be one of {', '.join(COMMANDS)}.")
     positional, store_flag = COMMANDS[command]
-    for name in {"REF", "CMP", "RESULTS"} - set(positional):
+    for name in {"REF", "CMP", "RESULTS", "POINT", "TEXT"} - set(positional):
         if action_input(name):
             fail(f"The input `{name.lower()}` does not apply to `{command}`.")
-    given = filter(None, map(action_input, positional))
-    words = [f"./{path}" if path.startswith("-") else path for path in given]
+    # A word that starts with a dash would pass for an option. robustcmp strips a text's spaces.
+    guards = {name: " " if name in ("POINT", "TEXT") else "./" for name in positional}
+    given = {name: word for name in positional if (word := action_input(name))}
+    words = [guards[name] + word if word[0] == "-" else word for name, word in given.items()]
+    accept = action_input("ACCEPT").lower()
+    if accept not in ("", "false", "true") or (accept == "true" and command != "note"):
+        fail("The input `accept` must be false or, for `note`, true.")
+    if accept == "true":
+        words.append("--accept")
     if store_flag and (store := action_input("STORE")):
         words.append(f"{store_flag}={store}")
-    if command != "record":
+    if command in ("compare", "history"):
         words.append("--github-summary")
     return [command, *words, *gates, *further]
 

@@ -6,13 +6,25 @@ name: Nightly benchmarks
 on:
   schedule:
     - cron: "17 2 * * *"
-  workflow_dispatch:
+  workflow_dispatch: # Started by hand with a point, it adds a note instead of a night.
+    inputs:
+      point:
+        description: The label, commit or day that a note is about
+      text:
+        description: The note
+      accept:
+        description: Accept the changes up to that point
+        type: boolean
+      filters:
+        description: The series that it is about, such as -b reduce; by default all
 
 permissions:
   contents: read
 
 jobs:
   nightly:
+    # A run by hand on another branch would put that branch's times into the history.
+    if: github.event_name == 'schedule' || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
     runs-on: self-hosted # with a GPU
     permissions:
       contents: write # for the store's branch
@@ -25,6 +37,7 @@ jobs:
           python-version: "3.12"
 
       - name: Build and run
+        if: ${{ !inputs.point }}
         run: |
           cmake -S . -B build -DCMAKE_BUILD_TYPE=Release
           cmake --build build --parallel
@@ -46,20 +59,31 @@ jobs:
           fi
           git worktree add --detach perf "$start"
 
-      - uses: OWNER/robustcmp@main
+      - if: ${{ !inputs.point }}
+        uses: OWNER/robustcmp@main
         with:
           command: record
           results: results
           store: perf
           args: --machine "${{ runner.name }}"
 
-      # Each recording is a file of its own, so those of parallel jobs always rebase cleanly.
+      - if: ${{ inputs.point }}
+        uses: OWNER/robustcmp@main
+        with:
+          command: note
+          store: perf
+          point: ${{ inputs.point }}
+          text: ${{ inputs.text }}
+          accept: ${{ inputs.accept }}
+          args: ${{ inputs.filters }}
+
+      # Each recording and each note is a file of its own, so parallel jobs always rebase cleanly.
       - id: push
         name: Push the store
         run: |
           cd perf
           git add .
-          git diff --cached --quiet || git commit --message "Record a night"
+          git diff --cached --quiet || git commit --message "Add to the store"
           for _ in 1 2 3 4 5; do
             git push origin HEAD:refs/heads/benchmark-history && exit
             git pull --rebase origin benchmark-history
@@ -71,8 +95,8 @@ jobs:
         with:
           command: history
           store: perf
-          fail-on: regression
-          args: --recent 7 --html site/index.html
+          fail-on: new # What is open stays on the page until it is fixed or accepted.
+          args: --html site/index.html
 
       # A tripped gate fails the step above, after it has written everything.
       - if: ${{ !cancelled() && steps.history.outputs.regression != '' }}

@@ -66,7 +66,7 @@ def test_the_action_installs_compares_and_gates(action, examples, tmp_path, runn
     outputs = dict(line.split("=") for line in (tmp_path / "outputs").read_text().split())
     assert (outputs["slow"], outputs["fast"]) == ("1", "1")
     assert {name: entry["value"] for name, entry in ACTION["outputs"].items()} == {
-        name: f"${{{{ steps.{STEP['id']}.outputs.{name} }}}}" for name in outputs
+        name: f"${{{{ steps.{STEP['id']}.outputs.{name} }}}}" for name in (*outputs, "new")
     }
 
 
@@ -85,6 +85,23 @@ def test_the_action_records_and_follows_a_history(action, examples, tmp_path):
     assert "over 25 points" in (tmp_path / "summary").read_text()
     assert "regression=2" in (tmp_path / "outputs").read_text().split()
     assert "`ref` does not apply to `history`" in action(command="history", ref="a").stderr
+
+
+def test_the_action_adds_a_note(action, examples, tmp_path):
+    shutil.copytree(examples / "history", tmp_path / "perf")
+    inputs = {"command": "note", "store": "perf", "point": "2026-03-17", "text": "-O3"}
+    done = action(**inputs, accept="true", args="-b transpose")
+    assert done.stdout.startswith("Accepted"), done.stderr
+    (note,) = (json.loads(path.read_text()) for path in tmp_path.glob("perf/_notes/*"))
+    assert (note["text"], note["accept"], note["benchmarks"]) == ("-O3", True, [["transpose", []]])
+    assert "`accept` must be" in action(**inputs, accept="yes").stderr
+
+
+def test_the_example_workflow_records_only_the_default_branch_and_fails_on_what_is_new():
+    job = yaml.safe_load((ROOT / "examples/history.yml").read_text())["jobs"]["nightly"]
+    assert "github.event.repository.default_branch" in job["if"]
+    gates = [step["with"].get("fail-on") for step in job["steps"] if "with" in step]
+    assert list(filter(None, gates)) == ["new"]
 
 
 def test_the_example_workflow_keeps_its_store_in_a_branch(tmp_path):

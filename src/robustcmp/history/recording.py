@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import AxisValue, Device, Floats, Host, Scalar
 from robustcmp.model.points import Point
-from robustcmp.readers.nvbench.states import time_bound_of
+from robustcmp.readers.registry import time_bound_of
 from robustcmp.support.formats import Format, convert
 from robustcmp.support.parquet import (
     StoredTable,

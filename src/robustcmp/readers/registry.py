@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from robustcmp.errors import NotAResultError
 from robustcmp.model.measurements import Result
-from robustcmp.readers.nvbench import results, sidecars
+from robustcmp.readers.nvbench import results, sidecars, states
 from robustcmp.support.files import load_json
 from robustcmp.support.garbage import collector_paused
 
@@ -48,6 +48,11 @@ def read_result(path: Path) -> Result:
         if reader.recognises(root):
             return reader.read(path, root)
     raise NotAResultError(f"{path}: is {_kind(root)}")
+
+
+def time_bound_of(skip_reason: str | None) -> float | None:
+    """The limit that a state was skipped for being under, from a reason that a store has kept."""
+    return states.time_bound_of(skip_reason)
 
 
 def holds_sidecars(folder_name: str) -> bool:
