@@ -73,18 +73,47 @@ def test_the_summary_needs_its_variable_before_any_work(command):
     assert "GITHUB_STEP_SUMMARY" in outcome.err
 
 
-def test_sections_come_in_order_and_only_changes_and_problems_are_open(tmp_path):
+def test_a_comment_has_what_changed_and_a_summary_folds_the_displays_under_it(tmp_path):
     report = compare(*untidy_folders(tmp_path))
     report = replace(report, rows=(*report.rows, row(Status.AMBG), row(Status.SAME)))
-    titles = re.findall(r"(###|<summary>) ?(.*) \(\d+\)", summary(report, View(), MIB))
-    assert [title for kind, title in titles if kind == "###"] == [
-        *("Warnings", "Not compared", "Regressions", "Improvements")
+    digest, whole = comment(report, View()), summary(report, View(DISPLAYS["intervals"]), MIB)
+    assert re.findall(r"### (.*) \(\d+\)", digest) == [
+        *("Warnings", "Not compared", "Regressions", "Improvements", "By program")
     ]
-    assert [title for _, title in titles[4:]] == [
-        *("Undecided", "On one side only", "Not timed", "Unchanged"),
-        *("All rows in the simple display", "All rows in the explain display"),
+    assert "<details>" not in digest and "AMBG" not in digest and "SAME" not in digest
+    assert whole.startswith(digest.partition("\n")[2].partition("<sub>")[0])
+    assert re.findall(r"<summary>(.*) \(\d+\)", whole) == [
+        "On one side only",
+        *(f"All rows in the {name} display" for name in ("intervals", "simple", "explain")),
         "All rows as the legacy rule judges them",
     ]
+
+
+def test_only_a_program_that_changed_has_a_line():
+    rows = (
+        *(row(file=f"{name}.json", index=9) for name in ("calm", "mixed", "a|b")),
+        *(row(Status.SLOW, file="mixed.json", index=n, change=n / 10) for n in (1, 2)),
+        *(row(Status.FAST, file=name, change=-0.1) for name in ("a|b.json", "mixed.json")),
+    )
+    assert re.findall("- `.*", comment(Report(rows=rows), View())) == [
+        "- `mixed`: 2 slower (+10 to +20%), 1 faster (-10%); 4 rows compared",
+        "- `a|b`: 1 faster (-10%); 2 rows compared",
+    ]
+
+
+def test_a_comment_is_short_when_nothing_changed_whatever_the_rows_and_warnings():
+    rows = tuple(row(file=f"{n // 10}.json", index=n) for n in range(2000))
+    warnings = tuple(f"{n}.json: {'it has no sidecars; ' * 20}" for n in range(200))
+    assert len(comment(Report(rows=rows), View()).encode()) < 500
+    text = comment(Report(rows=rows, warnings=warnings, label="H100 PCIe"), View())
+    assert len(text.encode()) < 3000
+    assert "- Warning: 0.json" in text
+    assert re.search(r"Left out to keep this short: 19\d warnings", text)
+
+
+def test_a_comment_has_the_statuses_that_were_asked_for():
+    text = comment(mixed_report(), View(statuses=(Status.SAME,)))
+    assert (text.count("SAME |"), text.count("SLOW |")) == (20, 0)
 
 
 def test_the_largest_changes_come_first():
@@ -117,24 +146,21 @@ def test_the_nvbench_rule_gets_its_own_columns_and_no_confirmed_count(
 
 
 def test_a_regression_after_20000_rows_is_on_the_first_screen(huge):
-    for text, limit in (
-        (summary(huge, View(), MIB), MIB),
-        (comment(huge, View(DISPLAYS["simple"])), 65_536),
-    ):
-        assert limit - 1000 < len(text.encode()) <= limit
-        assert "| `regressed` |" in "\n".join(text.splitlines()[:14])
-        left_out = int(re.search(r"([\d,]+) unchanged rows", text)[1].replace(",", ""))
-        assert left_out + text.count("SAME |") == 19_990
-        assert "20,000 explain-display rows" in text
+    text = summary(huge, View(), MIB)
+    assert MIB - 1000 < len(text.encode()) <= MIB
+    assert "| `regressed` |" in "\n".join(text.splitlines()[:14])
+    left_out = int(re.search(r"([\d,]+) intervals-display rows", text)[1].replace(",", ""))
+    assert left_out + text.count("SAME |") == 19_990
+    assert "20,000 explain-display rows" in text
 
 
 @given(limit=st.integers(0, 16_000))
 def test_any_limit_is_kept_and_the_least_important_rows_go_first(limit):
     text = summary(mixed_report(), View(), limit)
     assert len(text.encode()) <= limit
-    order = ["SLOW", "FAST", "AMBG", "UNKNOWN", "SAME"]
-    shown = [cells[0] for cells in Page(text).rows if cells[0] in order][:100]
-    assert shown == [name for name in order for _ in range(20)][: len(shown)]
+    changed, every = ["SLOW", "FAST"], ["SLOW", "FAST", "AMBG", "UNKNOWN", "SAME"]
+    shown = [cells[0] for cells in Page(text).rows if cells[0] in every][:140]
+    assert shown == [name for name in changed + every for _ in range(20)][: len(shown)]
     assert "Left out to fit" in text or limit < 400
 
 
@@ -182,7 +208,6 @@ def test_an_unconfirmed_row_is_neither_red_nor_a_regression():
     text = summary(Report(rows=rows), View(), MIB)
     assert text.startswith("🤷 **Undecided: 1 row needs another look")
     assert "Regressions" not in text
-    assert "<summary>Unconfirmed (1)" in text
 
 
 def test_annotations_are_errors_only_for_the_rows_that_tripped_a_gate(
@@ -214,7 +239,7 @@ def test_a_comment_starts_with_the_marker_of_its_label(command, examples):
 def check_stays_text(name):
     page, harmless = (Page(comment(named_report(text), View())) for text in (name, "x"))
     assert page.tags == harmless.tags
-    assert page.rows[1][:2] == [plain(name), plain(f"{name}={name}")]
+    assert page.rows[1][:2] == [plain(name), plain(f"{name}={name}").lstrip()]
     assert f"Warning: {plain(name)}".strip() in page.text.replace("\u2060", "")
     assert not re.search(r"@\w|#\d|GH-\d|:[\w+-]+:", page.prose)
 

@@ -11,6 +11,7 @@ from robustcmp.compare.displays.view import View, display_named
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.errors import RobustcmpError
+from robustcmp.findings.finding import Answer
 from robustcmp.findings.rows import COMPARISON_GATES, NEED_CONFIRMATION
 from robustcmp.model.naming import devices_of
 from robustcmp.model.rows import Status
@@ -34,6 +35,7 @@ def document_of(report: Report, view: View) -> Document:
         label=report.label,
         facts=_facts(report),
         has_fixed_layout=not rule_of(report.settings).is_statistical,
+        is_all_clear=report.tally.answer is Answer.NO_CHANGE and not view.statuses,
         exports={
             "json": report.to_json,
             "csv": partial(_csv, report),

@@ -117,6 +117,7 @@ class Annotation(NamedTuple):
     title: str  # It must hold no name, as a title has further escapes.
     message: str
     gates: Collection[str]
+    only_as_error: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +136,8 @@ class Document:
     facts: Sequence[str] = ()  # GitHub shows them in small print at the end.
     # A layout that scripts parse has no answer above it, and is fitted only if --width asks.
     has_fixed_layout: bool = False
+    # Where nothing changed, the comment is short, however many warnings there are.
+    is_all_clear: bool = False
     exports: Mapping[str, Callable[[], str | bytes]] = field(default_factory=dict)  # by format
     page: Callable[[bool], str] | None = None  # It is told whether to start dark.
     counts: Mapping[str, int] = field(default_factory=dict)  # for each gate and step output

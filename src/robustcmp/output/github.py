@@ -18,12 +18,13 @@ from robustcmp.support.escaping import plain, shorten
 
 _SUMMARY_LIMIT = 1 << 20
 _COMMENT_LIMIT = 1 << 16  # It counts characters, and no text has more of those than bytes.
+_ALL_CLEAR_LIMIT = 2800  # With its marker, such a comment stays under 3,000 bytes.
 _MOST_ANNOTATIONS = 10  # GitHub shows no more of one level for a step.
 _OPEN_WARNINGS = 5
 _OPEN_ERRORS = 15
 _LONGEST_LABEL = 400
 _LONGEST_MESSAGE = 1000
-_LEFT_OUT = "Left out to fit GitHub's size limit"
+_FOR_GITHUB, _FOR_BREVITY = "to fit GitHub's size limit", "to keep this short"
 # A document's own blocks have ranks from 0 up. A warning can void them all, so it outlasts them.
 _FINDINGS_RANK, _PROBLEMS_RANK, _MORE_WARNINGS_RANK, _OVERFLOW_RANK = -3, -2, -1, 1
 
@@ -33,6 +34,8 @@ def comment(document: Document) -> str:
     label = quote(shorten(plain(document.label or ""), _LONGEST_LABEL))
     marker = f"<!-- robustcmp-{document.name}{':' if label else ''}{label} -->\n"
     medium = Medium(on_github=True, is_comment=True)
+    if document.is_all_clear:
+        return marker + _render(document, medium, _ALL_CLEAR_LIMIT, _FOR_BREVITY)
     return marker + _render(document, medium, _COMMENT_LIMIT - _bytes(marker))
 
 
@@ -41,16 +44,16 @@ def summary(document: Document, limit: int = _SUMMARY_LIMIT) -> str:
     return _render(document, Medium(on_github=True), limit)
 
 
-def _render(document: Document, medium: Medium, limit: int) -> str:
+def _render(document: Document, medium: Medium, limit: int, why: str = _FOR_GITHUB) -> str:
     label = medium.escape(shorten(document.label or "", _LONGEST_LABEL))
     headline = medium.escape(shorten(document.headline, _LONGEST_MESSAGE))
     answer = f"## {label}\n\n" * bool(label) + f"{EMOJI[document.tone]} **{headline}**\n\n"
     facts = " · ".join([f"robustcmp {__version__}", *document.facts])
     footer = f"<sub>{medium.escape(shorten(facts, _LONGEST_LABEL))}</sub>\n"
     blocks = [block for block in _blocks(document, medium) if block.size]
-    if (body := _fit(blocks, limit - _bytes(answer + footer))) is not None:
+    if (body := _fit(blocks, limit - _bytes(answer + footer), why)) is not None:
         return answer + body + footer
-    answer += f"{_LEFT_OUT}: everything else.\n"
+    answer += f"Left out {why}: everything else.\n"
     return answer if _bytes(answer) <= limit else ""
 
 
@@ -72,13 +75,13 @@ def _blocks(document: Document, medium: Medium) -> Iterator[Block]:
         yield Block(lines=[block], size=1, noun="section") if isinstance(block, str) else block
 
 
-def _fit(blocks: Sequence[Block], room: int) -> str | None:
+def _fit(blocks: Sequence[Block], room: int, why: str) -> str | None:
     """The lines that fit by rank, under a note on the rest. None if not even the note fits."""
     ranked = sorted(blocks, key=lambda block: block.rank)
     left_out: Counter[str] = Counter()
     for block in ranked:
         left_out[block.noun] += block.size
-    room -= _bytes(_note(left_out))  # The note can only shrink from here.
+    room -= _bytes(_note(left_out, why))  # The note can only shrink from here.
     if room < 0:
         return None
     kept: dict[Block, list[str]] = {}
@@ -94,7 +97,7 @@ def _fit(blocks: Sequence[Block], room: int) -> str | None:
         if room < 0:
             break
     shown = ((block, kept[block]) for block in blocks if kept.get(block))
-    return _note(left_out) + "".join(
+    return _note(left_out, why) + "".join(
         _framed(block, block.body(lines), len(lines)) for block, lines in shown
     )
 
@@ -106,9 +109,9 @@ def _framed(block: Block, body: str, shown: int) -> str:
     return f"### {block.title} ({count})\n\n{body}\n\n" if block.title else f"{body}\n\n"
 
 
-def _note(left_out: Mapping[str, int]) -> str:
+def _note(left_out: Mapping[str, int], why: str) -> str:
     parts = [units.count(size, noun) for noun, size in left_out.items() if size]
-    return f"{_LEFT_OUT}: {', '.join(parts)}.\n\n" if parts else ""
+    return f"Left out {why}: {', '.join(parts)}.\n\n" if parts else ""
 
 
 def _bytes(text: str) -> int:
@@ -137,9 +140,17 @@ def append_summary(document: Document) -> None:
 def annotate(document: Document, failed_gates: Collection[str]) -> None:
     """The runner reads standard error too, which leaves standard output to the report."""
     if os.environ.get("GITHUB_ACTIONS") == "true" and sys.stderr:
-        for title, message, gates in islice(document.annotations(), _MOST_ANNOTATIONS):
-            level = "warning" if set(gates).isdisjoint(failed_gates) else "error"
-            print(f"::{level} title={title}::{plain(message).replace('%', '%25')}", file=sys.stderr)
+        lines = (
+            f"::{'error' if is_error else 'warning'} title={title}::{_as_message(message)}"
+            for title, message, gates, only_as_error in document.annotations()
+            if (is_error := not set(gates).isdisjoint(failed_gates)) or not only_as_error
+        )
+        for line in islice(lines, _MOST_ANNOTATIONS):
+            print(line, file=sys.stderr)
+
+
+def _as_message(text: str) -> str:
+    return plain(text).replace("%", "%25")
 
 
 def set_step_outputs(document: Document) -> None:

@@ -44,8 +44,12 @@ def unlinked(escaped: str) -> str:
 
 
 def code_cell(text: str) -> str:
-    """A table cell that GitHub leaves wholly alone, so that it can be copied as it is."""
-    visible = plain(text).replace("|", r"\|")
+    return code_span(text).replace("|", r"\|")
+
+
+def code_span(text: str) -> str:
+    """Text that GitHub leaves wholly alone, so that it can be copied as it is."""
+    visible = plain(text)
     if not visible.strip():
         return ""
     fence = "`" * (1 + max(map(len, re.findall("`+", visible)), default=0))

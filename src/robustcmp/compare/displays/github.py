@@ -1,61 +1,104 @@
 """A report on GitHub: the rows that a reviewer needs most, and annotations of the worst."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from robustcmp.compare.displays.captions import has_several_files
 from robustcmp.compare.displays.cells import change_with_interval, metric_change
-from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, View
+from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, Display, View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
-from robustcmp.findings.finding import GATES, Kind
+from robustcmp.findings.finding import GATES, Answer, Kind
 from robustcmp.findings.rows import MemoryChange, memory_of, urgency
+from robustcmp.model.keys import program_of
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
-from robustcmp.model.rows import Row
+from robustcmp.model.rows import Row, Unmatched
 from robustcmp.output.document import Annotation, Block, Medium
 from robustcmp.output.symbols import status_cell
 from robustcmp.support import units
-from robustcmp.support.escaping import code_cell, shorten, unlinked
+from robustcmp.support.escaping import code_cell, code_span, shorten, unlinked
 from robustcmp.support.units import amount
 
 _OPEN_ROWS = 15  # More of one kind would bury what follows.
 _LONGEST_CELL = 400  # No name may take the room of many rows.
-_HARM, _MORE_HARM, _IMPROVEMENTS, _REST = range(4)  # These are the blocks' ranks.
+_HARM, _MORE_HARM, _OTHER_CHANGES, _REST = range(4)  # These are the blocks' ranks.
+_CHANGES = {  # These are the kinds that a program's line counts, in its words.
+    Kind.BROKEN: "broken",
+    Kind.SLOWER: "slower",
+    Kind.MEMORY: "with more memory",
+    Kind.MISSING: "missing",
+    Kind.UNTIMED: "no longer timed",
+    Kind.FASTER: "faster",
+    Kind.ACCEPTED: "slower but accepted",
+    Kind.UNDECIDED: "in need of another look",
+}
 
 
 def github_blocks(report: Report, view: View, medium: Medium) -> Iterator[Block | str]:
-    if view.display.has_legacy_verdicts:  # Blocks go by status, which those would contradict.
-        view = view._replace(display=DEFAULT_DISPLAY)
-    tables = _Tables(report, view, medium)
-    rows, memory, members = tables.rows, tables.memory, report.tally.rows
+    """A comment has only what changed. A summary also has every row in each display, folded."""
+    # The changes go by status, which the legacy rule's verdicts would contradict.
+    chosen = view._replace(display=DEFAULT_DISPLAY) if view.display.has_legacy_verdicts else view
+    tables = _Tables(report, chosen, medium)
+    yield from _changes(report, tables)
+    if has_several_files(report):
+        lines = list(_program_lines(report))
+        programs = Block(lines=lines, size=len(lines), noun="program", title="By program")
+        yield from programs.split(_OPEN_ROWS, _HARM, _OTHER_CHANGES)
+    if not medium.is_comment:
+        yield tables.one_sided()
+        others = Kind.ACCEPTED_MEMORY, Kind.LESS_MEMORY
+        yield tables.memory("Other changes in memory", "memory change", *others)
+        for display in sorted(DISPLAYS.values(), key=lambda one: one is not view.display):
+            how = f"in the {display.name} display"
+            title = f"All rows {'as the legacy rule judges them' if display.has_legacy_verdicts else how}"
+            yield tables.rows(title, f"{display.name}-display row", report.rows, display)
+    elif view.statuses:
+        yield tables.rows(f"All {' and '.join(view.statuses)} rows", "row", report.rows)
+    yield view.hidden_note(report.rows)
+
+
+def _changes(report: Report, tables: "_Tables") -> Iterator[Block]:
+    def rows(title: str, noun: str, kind: Kind) -> Block:
+        return tables.rows(title, noun, report.tally.rows(kind))
+
     for harm in (
-        rows("Broken", "broken row", members(Kind.BROKEN)),
-        rows("Regressions", "regression", members(Kind.SLOWER)),
-        memory("Memory growth", "memory increase", Kind.MEMORY),
-        rows("No longer timed", "untimed row", members(Kind.UNTIMED)),
+        rows("Broken", "broken row", Kind.BROKEN),
+        rows("Regressions", "regression", Kind.SLOWER),
+        tables.memory("Memory growth", "memory increase", Kind.MEMORY),
+        rows("No longer timed", "untimed row", Kind.UNTIMED),
     ):
         yield from harm.split(_OPEN_ROWS, _HARM, _MORE_HARM)
-    gains = rows("Improvements", "improvement", members(Kind.FASTER))
-    yield from gains.split(_OPEN_ROWS, _IMPROVEMENTS, _REST)
+    for other in (
+        rows("Improvements", "improvement", Kind.FASTER),
+        rows("Accepted", "accepted row", Kind.ACCEPTED),
+        rows("No longer timed, as allowed", "untimed row", Kind.ACCEPTED_LOSS),
+        rows("In need of another look", "undecided row", Kind.UNDECIDED),
+        tables.memory("Undecided in memory", "undecided measurement", Kind.AMBIGUOUS_MEMORY),
+    ):
+        yield from other.split(_OPEN_ROWS, _OTHER_CHANGES, _REST)
 
-    unconfirmed = members(Kind.UNCONFIRMED_SLOWER, Kind.UNCONFIRMED_FASTER)
-    yield rows("Unconfirmed", "unconfirmed row", unconfirmed)
-    yield rows("Accepted", "accepted row", members(Kind.ACCEPTED, Kind.ACCEPTED_UNCONFIRMED))
-    yield rows("Undecided", "undecided row", members(Kind.AMBIGUOUS))
-    yield rows("No longer timed, as allowed", "untimed row", members(Kind.ACCEPTED_LOSS))
-    yield tables.one_sided()
-    others = Kind.ACCEPTED_MEMORY, Kind.AMBIGUOUS_MEMORY, Kind.LESS_MEMORY
-    yield memory("Other changes in memory", "memory change", *others)
-    yield rows("Not timed", "untimed row", members(Kind.MEMORY_ONLY, Kind.NEVER_TIMED))
-    yield rows("Unchanged", "unchanged row", members(Kind.SAME))
-    for other in (other for other in DISPLAYS.values() if other is not view.display):
-        how = (
-            "as the legacy rule judges them"
-            if other.has_legacy_verdicts
-            else f"in the {other.name} display"
-        )
-        yield rows(f"All rows {how}", f"{other.name}-display row", report.rows, View(other))
-    yield view.hidden_note(report.rows)
+
+def _program_lines(report: Report) -> Iterator[str]:
+    """What changed in each program that has any change, the worst first."""
+    parts: dict[str | None, list[str]] = {}
+    for kind, words in _CHANGES.items():
+        by_file: dict[str | None, list[Row | Unmatched]] = {}
+        for member in report.tally.members(kind):
+            by_file.setdefault(member.file, []).append(member)
+        for file, members in sorted(by_file.items(), key=lambda item: -len(item[1])):
+            rows = [one for one in members if isinstance(one, Row)]
+            is_whole = isinstance(members[0], Unmatched) and members[0].is_program
+            part = words if is_whole else f"{len(members):,} {words}"
+            if kind in (Kind.SLOWER, Kind.FASTER):
+                changes = [row.change or 0 for row in rows]
+                part += f" ({units.change_range(min(changes), max(changes))})"
+            parts.setdefault(file, []).append(part)
+    sizes = Counter(row.file for row in report.rows)
+    for file, own in parts.items():
+        compared = f"; {units.count(sizes[file], 'row')} compared" if sizes[file] else ""
+        name = code_span(shorten(program_of(file or ""), _LONGEST_CELL))
+        yield f"- {name}: {', '.join(own)}{compared}"
 
 
 class _Tables:
@@ -71,9 +114,11 @@ class _Tables:
         if len({devices_of(row) for row in report.rows}) > 1:
             self._names["Device"] = devices_of
 
-    def rows(self, title: str, noun: str, rows: Iterable[Row], view: View | None = None) -> Block:
+    def rows(
+        self, title: str, noun: str, rows: Iterable[Row], display: Display | None = None
+    ) -> Block:
         shown = sorted(filter(self._view.shows, rows), key=urgency)
-        view = view or self._view
+        view = self._view._replace(display=display or self._view.display)
         columns = view.columns(rule_of(self._report.settings))
 
         def cells(row: Row) -> list[str]:
@@ -164,9 +209,11 @@ def annotations(report: Report) -> Iterator[Annotation]:
         ("Unconfirmed slowdown", Kind.UNCONFIRMED_SLOWER),
     ):
         gates = [name for name, gate in GATES.items() if kind in gate.kinds]
+        # Where nothing stands out, a row's name would accuse an innocent kernel.
+        is_chance = report.tally.answer is Answer.NO_CHANGE
         worst = sorted(report.tally.rows(kind), key=urgency)
         for number, row in enumerate(worst, 1):
-            yield Annotation(f"{title} {number} of {len(worst)}", _message(row), gates)
+            yield Annotation(f"{title} {number} of {len(worst)}", _message(row), gates, is_chance)
 
 
 def _message(row: Row) -> str:
