@@ -18,9 +18,9 @@ CHARTS = ["Change against the margin", "Distributions", "Samples over time", "SM
 def test_the_answer_leads_and_the_worst_row_is_first(tab, show, five_rows):
     show("compare", *five_rows)
     expect(tab.locator("h1")).to_have_text("Slower and faster")
-    assert order(tab) == [5, 2, 3, 4, 1]
+    assert order(tab) == [5, 2, 4, 3, 1]
     badges = tab.locator(".badge").all_text_contents()
-    assert badges == ["▲ SLOW", "▲ SLOW", "▼ FAST", "○ ????", "● SAME"]
+    assert badges == ["▲ SLOW", "▲ SLOW", "○ ????", "▼ FAST", "● SAME"]
 
 
 def test_sorting_keeps_rows_without_a_value_last(tab, show, five_rows):
@@ -29,7 +29,7 @@ def test_sorting_keeps_rows_without_a_value_last(tab, show, five_rows):
         ("Change", [5, 2, 1, 3, 4]),
         ("Change", [3, 1, 2, 5, 4]),
         ("Benchmark", [1, 2, 3, 4, 5]),
-        ("Status", [5, 2, 3, 4, 1]),
+        ("Status", [5, 2, 4, 3, 1]),
     ]:
         tab.locator("#times thead button", has_text=column).click()
         assert order(tab) == expected
@@ -37,9 +37,9 @@ def test_sorting_keeps_rows_without_a_value_last(tab, show, five_rows):
 
 def test_filters_unite_and_a_search_narrows_them(tab, show, five_rows):
     show("compare", *five_rows)
-    tab.click("[value=SLOW]")
+    tab.click("[value=slower]")
     assert order(tab) == [5, 2]
-    tab.click("[value=UNKNOWN]")
+    tab.click("[value=untimed]")
     assert order(tab) == [5, 2, 4]
     tab.fill("#search", "n=2  BENCH")
     assert order(tab) == [2]
@@ -66,7 +66,7 @@ def test_one_click_shows_why(tab, show, five_rows):
 
 def test_the_keyboard_is_enough(tab, show, five_rows):
     show("compare", *five_rows)
-    tab.press("[value=SLOW]", "Space")
+    tab.press("[value=slower]", "Space")
     assert order(tab) == [5, 2]
     for key in "/", "b", "ArrowDown", "ArrowDown", "Enter":
         tab.keyboard.press(key)
@@ -88,8 +88,11 @@ def test_the_theme_follows_the_system_the_button_and_the_flag(tab, show, five_ro
     assert is_dark()
     tab.click("#theme")
     assert not is_dark()
-    tab.emulate_media(color_scheme="light")
     show("compare", *five_rows, "--dark")
+    assert not is_dark()  # The reader's choice is remembered.
+    tab.evaluate("localStorage.clear()")
+    tab.emulate_media(color_scheme="light")
+    tab.reload()
     assert is_dark()
 
 

@@ -61,7 +61,7 @@ def test_the_comparison(firefox, command, five_rows, tmp_path):
     firefox.find(".details figure")
     assert len(firefox.texts(".details figure")) == 4
     assert firefox.evaluate(f"({MISPLACED_LABELS})()") == []
-    firefox.find("[value=SLOW]").click()
+    firefox.find("[value=slower]").click()
     firefox.press("/", "n", "=", "2")
     firefox.session.refresh()
     assert "N=2" in firefox.find("[aria-expanded=true]").text

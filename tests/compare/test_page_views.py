@@ -1,14 +1,16 @@
 """The table's marks and orders, the grids and the table of memory, in headless Chromium."""
 
 import itertools
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 from pages import MISPLACED_LABELS, open_all, order
-from reports import row
+from reports import row, untimed_row
 
 from robustcmp import Report, Status, compare
 from robustcmp.compare.page import page
+from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Metric
 from robustcmp.support.frozen import FrozenDict
 
@@ -54,7 +56,7 @@ def test_a_grid_has_a_cell_for_every_row_and_leads_to_it(tab, load, sweep):
     tab.go_back()
     tab.select_option("[name=down]", "Wide")
     expect(tab.locator("#grids caption")).to_have_text(["T=I8", "T=I16", "T=I128"])
-    tab.click("[value=SLOW]")
+    tab.click("[value=slower]")
     expect(tab.locator("#grids a")).to_have_count(8)
     expect(tab.locator("#grids a.faded")).to_have_count(4)
 
@@ -73,14 +75,43 @@ def test_marks_are_shown_and_every_word_of_a_row_is_found(tab, load):
         row(index=3, shape="a new slow tail"),
     )
     load(page(Report(rows=rows)))
-    marks = ["confirmed", "accepted", "unconfirmed", "shape changed"]
+    marks = ["accepted", "unconfirmed", "tail or mode"]
     expect(tab.locator(".mark")).to_have_text(marks)
     for number, element in enumerate(tab.locator(".row").all_inner_texts(), 1):
         tab.fill("#search", " ".join(element.split()))
         assert order(tab) == [number]
-    for words, found in ("confirmed", 1), ("BOUNDS", 1), ("tail", 3), ("−20.0% µs", 2):
+    for words, found in ("ACCEPTED", 1), ("tail", 3), ("−20.0% µs", 2):
         tab.fill("#search", words)
         assert order(tab) == [found]
+    for unseen in "confirmed", "bounds", "margin", "slower":
+        tab.fill("#search", unseen)
+        assert order(tab) == []
+
+
+def test_cards_and_marks_count_as_the_headline_does_and_keep_their_words_on_a_phone(tab, load):
+    rows = (
+        *(row(Status.SLOW, "sure", n) for n in range(2)),
+        *(row(Status.SLOW, "chance", n, change=0.03, p_value=0.4) for n in range(3)),
+        row(Status.SLOW, "known", accepted=True),
+        row(Status.AMBG, "far", change=0.5, p_value=0.2),
+        untimed_row("crashed", cmp=Fault.THREW),
+        *(row(index=n) for n in range(20)),
+    )
+    report = Report(rows=rows)
+    tab.set_viewport_size({"width": 360, "height": 700})
+    load(page(report))
+    for said in "2 slower (", "1 slower but acc", "3 slower but unc", "1 undecided", "20 the same":
+        assert said in report.headline
+    assert [
+        " ".join(text.split()) for text in tab.locator(".filter:visible").all_inner_texts()
+    ] == [
+        *("1 ✕ BROKEN now throwing", "2 ▲ SLOW slower", "0 ▼ FAST faster"),
+        *("1 ▲ SLOW but accepted", "3 ▲ SLOW but unconfirmed", "1 ◆ AMBG undecided"),
+        "20 ● SAME the same",
+    ]
+    marks = Counter(tab.locator(".mark").all_text_contents())
+    assert marks == {"confirmed": 2, "unconfirmed": 3, "accepted": 1, "another look": 1}
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_an_empty_table_says_why_and_offers_a_way_back(tab, load, five_rows):
@@ -93,7 +124,7 @@ def test_an_empty_table_says_why_and_offers_a_way_back(tab, load, five_rows):
         tab.fill("#search", words)
         expect(tab.locator("#times .empty")).to_contain_text(why)
     tab.fill("#search", "n=1")
-    tab.click("[value=SLOW]")
+    tab.click("[value=slower]")
     expect(tab.locator("#times .empty")).to_contain_text("finds 1 row, but none passes the filters")
     tab.click("text=Clear the filters")
     expect(tab.locator(".row")).to_contain_text(["N=1"])

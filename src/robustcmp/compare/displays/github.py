@@ -50,8 +50,9 @@ def github_blocks(report: Report, view: View, medium: Medium) -> Iterator[Block 
         others = Kind.ACCEPTED_MEMORY, Kind.LESS_MEMORY
         yield tables.memory("Other changes in memory", "memory change", *others)
         for display in sorted(DISPLAYS.values(), key=lambda one: one is not view.display):
-            how = f"in the {display.name} display"
-            title = f"All rows {'as the legacy rule judges them' if display.has_legacy_verdicts else how}"
+            title = f"All rows in the {display.name} display"
+            if display.has_legacy_verdicts:
+                title = "All rows as the legacy rule judges them"
             yield tables.rows(title, f"{display.name}-display row", report.rows, display)
     elif view.statuses:
         yield tables.rows(f"All {' and '.join(view.statuses)} rows", "row", report.rows)

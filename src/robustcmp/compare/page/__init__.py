@@ -1,6 +1,5 @@
 """The page of a comparison: the answer and the findings, then every row."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,28 +8,28 @@ from robustcmp.compare.page import memory, table
 from robustcmp.compare.page.details import ROWS_PER_BLOCK, detail_blocks
 from robustcmp.compare.page.table import Axes
 from robustcmp.compare.report import Report
-from robustcmp.findings.finding import Answer, Finding, Kind
+from robustcmp.findings.finding import Answer, Finding
 from robustcmp.model.naming import SIDE_NAMES
 from robustcmp.model.rows import Side
-from robustcmp.output.page import Badge, render_page
+from robustcmp.output.page import cards_of, finding_badge, render_page
 from robustcmp.output.page.data import columns, link_keys
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
 _SCRIPTS = ("charts.js", "details.js", "grids.js", "main.js")
-_OWN_SYMBOLS = {"broken": "✕", "accepted": "▲"}
-_FINDING_KINDS = {kind: Badge("", kind.tone, kind, _OWN_SYMBOLS.get(kind)) for kind in Kind}
 
 
 def page(report: Report, *, dark: bool = False) -> str:
-    rows = table.most_urgent_first(report)
+    ordered = table.most_urgent_first(report.tally)
+    kinds, rows = [kind for kind, _ in ordered], [row for _, row in ordered]
     axes = Axes(rows)
-    records = table.row_records(report, rows, axes)
+    records = table.row_records(report, kinds, rows, axes)
     measurements = memory.measurements_of(rows, [record["name"] for record in records])
     findings = _findings(report.findings, {id(row): n for n, row in enumerate(rows)}, measurements)
+    badges = *table.BADGES.items(), *memory.BADGES.items()
     data = {
         "interval": interval_caption(report.settings),
-        "statuses": {key: kind.for_script() for key, kind in (table.KINDS | memory.KINDS).items()},
+        "statuses": {key: badge.for_script() for key, badge in badges},
         "marks": {name: mark.for_script() for name, mark in table.MARKS.items()},
         "findings": findings,
         "axes": axes.for_script(),
@@ -40,27 +39,26 @@ def page(report: Report, *, dark: bool = False) -> str:
         "rowsPerBlock": ROWS_PER_BLOCK,
         "blocks": detail_blocks(report, rows),
     }
-    counts = Counter(row.status.name for row in rows)
-    counts.update(measurement.kind for measurement in measurements)
+    memory_kinds = [measurement.kind for measurement in measurements]
     return render_page(
         __name__,
         _SCRIPTS,
+        answer=report.answer,
         headline=report.headline,
         tone=report.tally.tone,
         data=data,
         dark=dark,
         report=report,
         findings=[
-            {"badge": _FINDING_KINDS[finding.kind], **record}
+            {"badge": finding_badge(finding.kind), **record}
             for finding, record in zip(report.findings, findings, strict=True)
         ],
         ref=_side_facts([(row.ref_device, row.ref) for row in rows]),
         cmp=_side_facts([(row.cmp_device, row.cmp) for row in rows]),
         judged_by=_settings(report),
         one_sided=list(_one_sided(report)),
-        cards=table.KINDS,
-        memory_cards=memory.kinds_for(counts) if measurements else None,
-        counts=counts,
+        cards=cards_of(table.BADGES, kinds, table.USUAL_KINDS),
+        memory_cards=measurements and cards_of(memory.BADGES, memory_kinds, memory.USUAL_KINDS),
         axes=axes.varying,
     )
 
@@ -88,11 +86,11 @@ def _settings(report: Report) -> str:
 
 def _findings(
     findings: Sequence[Finding[object]],
-    places: dict[int, int],
-    measurements: Sequence[memory.Measurement],
+    indices: dict[int, int],
+    measurements: Sequence[memory.ByteCount],
 ) -> list[dict[str, Any]]:
-    """`places` gives each row's place in the table, by the row's identity."""
-    memory_places = {(one.place, one.name): n for n, one in enumerate(measurements)}
+    """`indices` gives each row's index in the table, by the row's identity."""
+    memory_indices = {(one.row, one.name): n for n, one in enumerate(measurements)}
     keys = link_keys((finding.text,) for finding in findings)
     return [
         {
@@ -100,8 +98,8 @@ def _findings(
             "title": plain(finding.text),
             "view": "memory" if finding.metric else "times",
             "items": [
-                memory_places[place, finding.metric] if finding.metric else place
-                for place in (places[id(row)] for row in finding.rows)
+                memory_indices[index, finding.metric] if finding.metric else index
+                for index in (indices[id(row)] for row in finding.rows)
             ],
         }
         for key, finding in zip(keys, findings, strict=True)

@@ -39,7 +39,8 @@ function layOut(members) {
 
 function gridCell(row, isKept) {
   if (!row) return html("td", {});
-  const { symbol, label, tone } = data.statuses[row.status];
+  const { symbol, tone } = data.statuses[row.status];
+  const label = labelOf(row);
   const estimate = row.changeText.split(" [")[0] || label;
   const title = [row.axes, `${label} ${row.changeText}`, ...row.marks, row.message].join("\n");
   const classes = [tone, !isKept && "faded", row.marks.includes("confirmed") && "confirmed"];

@@ -13,7 +13,7 @@ const measurements = records(data.memory).map((measurement) => {
 const linkToRow = (row) => linkTo({ view: "times", open: row.key });
 const rankOn = (item, axis) => item.coordinates.find(([own]) => own === axis)?.[1];
 const timeCells = (item) => [item.refText, item.cmpText].map((text) => html("td", { class: "time" }, text));
-const rowTexts = (row) => [row.refText, row.cmpText, row.changeText, row.message, row.detailWords];
+const rowTexts = (row) => [row.refText, row.cmpText, row.change === null ? row.message : row.changeText];
 
 function sortedByColumnOrAxis(items) {
   const name = chosen("sort").match(/^-?axis:(.*)/s)?.[1];

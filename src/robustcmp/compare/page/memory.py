@@ -1,7 +1,7 @@
 """The table of memory: a line for each count of bytes that a row has."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from robustcmp.compare.displays.cells import metric_change
@@ -12,53 +12,50 @@ from robustcmp.output.page.data import short
 from robustcmp.support.escaping import plain
 from robustcmp.support.units import amount
 
-KINDS = {
-    "more": Badge("MORE", Status.SLOW, "more memory"),
-    "undecided": Badge("AMBG", Status.AMBG, "undecided"),
-    "accepted": Badge("MORE", Status.AMBG, "accepted", "▲"),
-    "less": Badge("LESS", Status.FAST, "less memory"),
-    "unpaired": Badge("????", Status.UNKNOWN, "one side only"),
-    "same": Badge("SAME", Status.SAME, "the same"),
+BADGES = {
+    "more_bytes": Badge("MORE", Status.SLOW, "more memory"),
+    "undecided_bytes": Badge("AMBG", Status.AMBG, "undecided"),
+    "accepted_bytes": Badge("MORE", Status.UNKNOWN, "but accepted", "▲"),
+    "less_bytes": Badge("LESS", Status.FAST, "less memory"),
+    "unpaired_bytes": Badge("????", Status.UNKNOWN, "one side only"),
+    "same_bytes": Badge("SAME", Status.SAME, "the same"),
 }
-_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
+USUAL_KINDS = "more_bytes", "undecided_bytes", "less_bytes", "same_bytes"
+_RANKS = {kind: rank for rank, kind in enumerate(BADGES)}
 
 
-class Measurement(NamedTuple):
-    place: int  # of its row in the table of times
+class ByteCount(NamedTuple):
+    row: int  # This is its row's index in the table of times.
     name: str
     metric: Metric
 
     @property
     def kind(self) -> str:
-        return "accepted" if self.metric.accepted else self.metric.status or "unpaired"
+        status = "accepted" if self.metric.accepted else self.metric.status or "unpaired"
+        return f"{status}_bytes"
 
 
-def measurements_of(rows: Sequence[Row], name_ranks: Sequence[int]) -> list[Measurement]:
+def measurements_of(rows: Sequence[Row], name_ranks: Sequence[int]) -> list[ByteCount]:
     """The most urgent first, and equal changes in the order of their rows' names."""
 
-    def urgency(one: Measurement) -> tuple[int, float, int]:
+    def urgency(one: ByteCount) -> tuple[int, float, int]:
         size = math.inf if one.metric.change is None else abs(one.metric.change)
-        return _RANKS[one.kind], -size, name_ranks[one.place]
+        return _RANKS[one.kind], -size, name_ranks[one.row]
 
     measurements = (
-        Measurement(place, name, metric)
-        for place, row in enumerate(rows)
+        ByteCount(index, name, metric)
+        for index, row in enumerate(rows)
         for name, metric in row.metrics.items()
         if metric.unit == BYTES
     )
     return sorted(measurements, key=urgency)
 
 
-def kinds_for(counts: Mapping[str, int]) -> dict[str, Badge]:
-    """Accepted growth gets a card only where a policy gave some."""
-    return {key: kind for key, kind in KINDS.items() if key != "accepted" or counts.get(key)}
-
-
-def memory_records(measurements: Sequence[Measurement]) -> list[dict[str, Any]]:
+def memory_records(measurements: Sequence[ByteCount]) -> list[dict[str, Any]]:
     return [
         {
             "key": number,
-            "row": one.place,
+            "row": one.row,
             "status": one.kind,
             "metric": plain(one.name),
             "refText": amount(one.metric.ref, BYTES),

@@ -7,7 +7,7 @@ from typing import Any
 
 from robustcmp.compare.displays.captions import joined, only_gpu
 from robustcmp.compare.report import Report
-from robustcmp.findings import finding
+from robustcmp.findings.finding import Kind, Tally
 from robustcmp.findings.rows import urgency
 from robustcmp.findings.undecided import has_new_shape
 from robustcmp.model.naming import axes_caption, devices_of
@@ -17,22 +17,34 @@ from robustcmp.output.page.data import link_keys, natural_order, ranks_of, short
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
-KINDS = {
-    status.name: Badge(status.value, status, meaning)
-    for status, meaning in (
-        (Status.SLOW, "slower"),
-        (Status.FAST, "faster"),
-        (Status.AMBG, "undecided"),
-        (Status.UNKNOWN, "not timed"),
-        (Status.SAME, "the same"),
+# Each row is of one of these kinds, which are listed most urgent first. They have the words of the
+# headline, so that the two count alike.
+BADGES = {
+    kind: Badge(label, kind.tone, meaning, symbol)
+    for kind, label, meaning, symbol in (
+        (Kind.BROKEN, "BROKEN", "now throwing", "✕"),
+        (Kind.SLOWER, "SLOW", "slower", None),
+        (Kind.UNTIMED, "????", "no longer timed", None),
+        (Kind.FASTER, "FAST", "faster", None),
+        (Kind.ACCEPTED, "SLOW", "but accepted", "▲"),
+        (Kind.ACCEPTED_LOSS, "????", "untimed, as allowed", None),
+        (Kind.UNCONFIRMED_SLOWER, "SLOW", "but unconfirmed", "▲"),
+        (Kind.UNCONFIRMED_FASTER, "FAST", "but unconfirmed", "▼"),
+        (Kind.AMBIGUOUS, "AMBG", "undecided", None),
+        (Kind.ACCEPTED_UNCONFIRMED, "AMBG", "but accepted", "◆"),
+        (Kind.MEMORY_ONLY, "????", "memory alone", None),
+        (Kind.NEVER_TIMED, "????", "not timed", None),
+        (Kind.SAME, "SAME", "the same", None),
     )
 }
+USUAL_KINDS = Kind.SLOWER, Kind.FASTER, Kind.AMBIGUOUS, Kind.SAME  # These always have a card.
 MARKS = {
-    "broken": Mark(Status.SLOW, "It has a time on the reference side, and now throws."),
     "confirmed": Mark(Status.SAME, "Confirmed: it stands after correcting for the number of rows."),
     "unconfirmed": Mark(Status.AMBG, "Unconfirmed: among this many rows, it could be chance."),
-    "accepted": Mark(Status.SAME, "A policy accepts this slowdown, so it trips no gate."),
-    "shape changed": Mark(Status.UNKNOWN, "The distribution changed, apart from its centre."),
+    "accepted": Mark(Status.SAME, "It is accepted, so it trips no gate."),
+    "another look": Mark(Status.UNKNOWN, "It moved by more than chance explains."),
+    "changed in shape": Mark(Status.UNKNOWN, "A tail or a mode moved its mean beyond chance."),
+    "tail or mode": Mark(Status.AMBG, "The distributions differ, apart from their centres."),
     "odd run": Mark(Status.UNKNOWN, "A run lies far from the others of its side."),
     "more memory": Mark(Status.SLOW, "Its memory grew by more than the margin."),
 }
@@ -73,20 +85,19 @@ def _ranks(values: dict[str, Any]) -> dict[str, int]:
     return {label: rank for rank, label in enumerate(labels)}
 
 
-def most_urgent_first(report: Report) -> list[Row]:
-    """Rows that broke lead, as they do in the answer."""
-    broken = set(map(id, report.tally.members(finding.Kind.BROKEN)))
-    return sorted(report.rows, key=lambda row: (id(row) not in broken, urgency(row)))
+def most_urgent_first(tally: Tally[Any]) -> list[tuple[Kind, Row]]:
+    doubts = set(map(id, tally.rows(Kind.UNDECIDED)))
+    return [
+        (kind, row)
+        for kind in BADGES
+        for row in sorted(tally.rows(kind), key=lambda row: (id(row) not in doubts, urgency(row)))
+    ]
 
 
-def row_records(report: Report, rows: Sequence[Row], axes: Axes) -> list[dict[str, Any]]:
-    tally, gpu = report.tally, only_gpu(rows)
-    broken, unconfirmed = (
-        set(map(id, tally.members(finding.Kind.BROKEN))),
-        set(
-            map(id, tally.members(finding.Kind.UNCONFIRMED_SLOWER, finding.Kind.UNCONFIRMED_FASTER))
-        ),
-    )
+def row_records(
+    report: Report, kinds: Sequence[Kind], rows: Sequence[Row], axes: Axes
+) -> list[dict[str, Any]]:
+    gpu, marked = only_gpu(rows), _marked(report.tally, rows)
     has_labels = len({row.label for row in rows}) > 1
     tidy = cache(plain)  # Most texts repeat from row to row.
     grids: dict[object, int] = {}
@@ -95,24 +106,21 @@ def row_records(report: Report, rows: Sequence[Row], axes: Axes) -> list[dict[st
         for row in rows
     )
 
-    def record(row: Row, key: str) -> dict[str, Any]:
+    def record(kind: Kind, row: Row, key: str) -> dict[str, Any]:
         devices = tidy(devices_of(row))
         place = [row.label if has_labels else None, None if devices == gpu else devices]
-        unseen = [row.benchmark, row.file, devices, row.reason, row.remedy, row.policy_reason]
         return {
             "key": key,
-            "status": row.status.name,
+            "status": kind,
+            "label": None if kind is Kind.BROKEN else row.status.value,
             "benchmark": tidy(report.names.whole((row.file, row.benchmark))),
             "axes": axes_caption(row),
             "place": tidy(joined(place)),
             "grid": grids.setdefault((row.file, row.benchmark, devices, row.label), len(grids)),
             "coordinates": axes.coordinates(row),
             "occurrence": row.occurrence,
-            "marks": _marks(
-                row, is_broken=id(row) in broken, is_unconfirmed=id(row) in unconfirmed
-            ),
+            "marks": tuple(mark for mark in MARKS if id(row) in marked[mark]),
             "message": tidy(row.message),
-            "detailWords": tidy(joined([*unseen, row.shape])),
             "refText": units.duration(row.ref_time),
             "cmpText": units.duration(row.cmp_time),
             "changeText": _change_text(row),
@@ -124,7 +132,7 @@ def row_records(report: Report, rows: Sequence[Row], axes: Axes) -> list[dict[st
             "margin": _log_ratio(row.margin),
         }
 
-    records = list(map(record, rows, keys))
+    records = list(map(record, kinds, rows, keys))
     orders = [
         (natural_order(one["benchmark"]), one["place"], one["coordinates"], one["occurrence"])
         for one in records
@@ -132,17 +140,23 @@ def row_records(report: Report, rows: Sequence[Row], axes: Axes) -> list[dict[st
     return [one | {"name": rank} for one, rank in zip(records, ranks_of(orders), strict=True)]
 
 
-def _marks(row: Row, *, is_broken: bool, is_unconfirmed: bool) -> tuple[str, ...]:
-    applies = {
-        "broken": is_broken,
-        "unconfirmed": is_unconfirmed,
-        "confirmed": row.confirmed,
-        "accepted": row.accepted,
-        "shape changed": row.shape or has_new_shape(row),
-        "odd run": row.ref.odd_runs or row.cmp.odd_runs,
-        "more memory": any(metric.status == "more" for metric in row.metrics.values()),
+def _marked(tally: Tally[Any], rows: Sequence[Row]) -> dict[str, set[int]]:
+    """The identities of the rows that have each mark."""
+    doubts = tally.of(Kind.UNDECIDED)
+    reshaped = [row for finding in doubts if finding.max_change is None for row in finding.rows]
+    marked = {
+        "confirmed": [row for row in tally.rows(Kind.SLOWER, Kind.FASTER) if row.confirmed],
+        "unconfirmed": tally.rows(Kind.UNCONFIRMED_SLOWER, Kind.UNCONFIRMED_FASTER),
+        "accepted": [row for row in rows if row.accepted],
+        "another look": [row for one in doubts if one.max_change is not None for row in one.rows],
+        "changed in shape": reshaped,
+        "tail or mode": [row for row in rows if row.shape or has_new_shape(row)],
+        "odd run": [row for row in rows if row.ref.odd_runs or row.cmp.odd_runs],
+        "more memory": tally.rows(Kind.MEMORY),
     }
-    return tuple(mark for mark in MARKS if applies[mark])
+    identities = {mark: set(map(id, own)) for mark, own in marked.items()}
+    identities["tail or mode"] -= identities["changed in shape"]
+    return identities
 
 
 def _change_text(row: Row) -> str:

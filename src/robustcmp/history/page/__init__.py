@@ -49,6 +49,7 @@ def history_page(timeline: Timeline, *, dark: bool = False) -> str:
     return render_page(
         __name__,
         _SCRIPTS,
+        answer=words,
         headline=headline,
         tone=tone_of(words),
         data=data,
@@ -58,8 +59,7 @@ def history_page(timeline: Timeline, *, dark: bool = False) -> str:
         setting=_setting(timeline),
         missing=[series_name(timeline.series[index], names) for index in timeline.missing],
         not_the_code=_not_the_code(timeline),
-        cards=kinds,
-        counts=counts,
+        cards=[(key, badge, counts[key]) for key, badge in kinds.items()],
     )
 
 

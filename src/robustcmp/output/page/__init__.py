@@ -3,14 +3,16 @@
 import base64
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from robustcmp._version import __version__
+from robustcmp.findings.finding import Kind
 from robustcmp.model.rows import Status
 from robustcmp.output.symbols import SYMBOLS
 from robustcmp.support import units
@@ -18,6 +20,7 @@ from robustcmp.support.escaping import json_text, plain
 
 _LIST_SCRIPTS = ("address.js", "drawing.js", "rows.js", "view.js", "controls.js")
 _INTERVAL = re.compile(r"\[[-+.\d]+[%x], [-+.\d]+[%x]\]")
+_Key = TypeVar("_Key", bound=str)
 
 
 class Badge(NamedTuple):
@@ -47,10 +50,23 @@ class Mark(NamedTuple):
         return {"tone": self.tone.name, "meaning": self.meaning}
 
 
+def finding_badge(kind: Kind) -> Badge:
+    return Badge("", kind.tone, kind, {Kind.BROKEN: "✕", Kind.ACCEPTED: "▲"}.get(kind))
+
+
+def cards_of(
+    badges: Mapping[_Key, Badge], statuses: Iterable[_Key], always: Collection[_Key]
+) -> list[tuple[_Key, Badge, int]]:
+    """A count of the items' `statuses` for each badge that some item has, or `always` names."""
+    counts = Counter(statuses)
+    return [(key, one, counts[key]) for key, one in badges.items() if counts[key] or key in always]
+
+
 def render_page(
     package: str,
     scripts: Sequence[str] = (),
     *,
+    answer: str,
     headline: str,
     tone: Status,
     dark: bool,
@@ -59,6 +75,7 @@ def render_page(
 ) -> str:
     """Fill the `main.html` of `package`, which extends `page.html`, with these variables.
 
+    The `answer` is the page's title, and the rest of the `headline` stands under it.
     The package also holds a `style.css` and the `scripts`. They read `data`, and follow the shared
     scripts that list, search and sort items. A page without scripts needs no data.
     """
@@ -77,11 +94,10 @@ def render_page(
         "intervals_unbroken": _intervals_unbroken,
     }
     shared = ["dom.js", "theme.js", *(_LIST_SCRIPTS if scripts else ())]
-    answer, _, tally = headline.partition(": ")
     return environment.get_template("main.html").render(
         variables,
         answer=answer,
-        tally=tally,
+        tally=headline.removeprefix(answer).lstrip(": "),
         tone=tone,
         dark=dark,
         lists_items=bool(scripts),

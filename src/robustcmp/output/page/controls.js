@@ -9,12 +9,12 @@ function startPage(views) {
     showChoices(current(), views);
     current().show(options);
   };
-  addEventListener("choice", () => show({ reveal: false }));
-  addEventListener("popstate", () => show({ reveal: true }));
+  addEventListener("choice", () => show({ isFromLink: false }));
+  addEventListener("popstate", () => show({ isFromLink: true }));
   document.addEventListener("keydown", (event) => onKey(event, current()));
   setUpChoices();
   setUpPrinting(current);
-  show({ reveal: true });
+  show({ isFromLink: true });
 }
 
 function setUpChoices() {
@@ -37,9 +37,6 @@ function setUpChoices() {
   byId("search").addEventListener("input", ({ target }) => {
     choose({ q: target.value }, { replace: location.href === searchAddress });
     searchAddress = location.href;
-  });
-  document.addEventListener("click", ({ target }) => {
-    if (target.closest(".findings a")) setTimeout(() => byId("selection").scrollIntoView({ block: "nearest" }));
   });
 }
 

@@ -1,11 +1,12 @@
 // What the rows of every table share. An item has a key, a status, its names and its marks.
 
 function badge(item) {
-  const { symbol, label } = data.statuses[item.status];
+  const { symbol } = data.statuses[item.status];
   const mark = html("span", { "aria-hidden": "true" }, symbol);
-  return html("span", { class: "badge" }, mark, ` ${item.label ?? label}`);
+  return html("span", { class: "badge" }, mark, ` ${labelOf(item)}`);
 }
 
+const labelOf = (item) => item.label ?? data.statuses[item.status].label;
 const toneOf = (item) => data.statuses[item.status].tone;
 
 function marksOf(item) {

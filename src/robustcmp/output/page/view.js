@@ -19,7 +19,8 @@ class View {
   #start = 0;
   #end = 0;
 
-  // `parts` has the `items`, their `noun` in singular and plural, `textsOf(item)` for the search,
+  // `parts` has the `items`, their `noun` in singular and plural, `textsOf(item)` for the search (the cells
+  // that its row shows after its name),
   // `draw(entry)` and, where entries open, `detailsOf(entry)`.
   constructor(id, parts) {
     Object.assign(this, parts, { id, section: byId(id) });
@@ -29,28 +30,25 @@ class View {
     this.later.addEventListener("click", () => this.#extend(this.batch)[0].focus());
   }
 
-  // With `reveal`, the row that was opened last is drawn and scrolled to, wherever it is.
-  show({ reveal }) {
+  // A link scrolls to what it names: the row that it opens, wherever that is, or else its finding.
+  show({ isFromLink }) {
     const choices = fragment({ open: "", at: "" });
     if (choices !== this.#drawnFor) {
       this.#drawnFor = choices;
       this.#select();
       this.#drawFrom(0);
     }
-    const key = reveal && chosenList("open").at(-1);
+    const key = chosenList("open").at(-1);
     const index = key ? this.#entries.findIndex((entry) => entry.key === key) : -1;
-    if (index >= 0 && !this.#elements.has(this.#entries[index])) {
+    if (isFromLink && index >= 0 && !this.#elements.has(this.#entries[index])) {
       this.#drawFrom(index - (index % this.batch));
     }
-    const opening = this.#openChosen();
-    if (index >= 0) {
-      const element = this.#elements.get(this.#entries[index]);
-      element.querySelector(".opener").focus({ preventScroll: true });
-      opening.then(() => {
-        element.nextElementSibling?.scrollIntoView({ block: "nearest" });
-        element.scrollIntoView({ block: "nearest" });
-      });
-    }
+    const row = this.#elements.get(this.#entries[index]);
+    const isOpening = row && !row.opening;
+    const opened = this.#openChosen();
+    if (row && isFromLink) row.querySelector(".opener").focus({ preventScroll: true });
+    if (row && (isFromLink || isOpening)) opened.then(() => scrollToOpened(row));
+    else if (isFromLink && !byId("selection").hidden) scrollToSelection(this.section);
     const { length } = this.items;
     const share = this.matchCount < length ? `${grouped(this.matchCount)} of ` : "";
     byId("count").textContent = share + counted(length, this.noun);
@@ -68,9 +66,9 @@ class View {
   }
 
   #wordsOf(item) {
-    const { symbol, label, meaning } = data.statuses[item.status];
+    const { symbol } = data.statuses[item.status];
     const { benchmark, axes, place, marks } = item;
-    const texts = [benchmark, axes, place, symbol, item.label ?? label, meaning, ...marks];
+    const texts = [benchmark, axes, place, symbol, labelOf(item), ...marks];
     return folded([...texts, ...this.textsOf(item)].join(" "));
   }
 
@@ -164,6 +162,17 @@ class View {
     element.after(html("tr", { class: `details ${toneOf(entry)}` }, cell));
     filled(cell, {}, await this.detailsOf(entry));
   }
+}
+
+// As much of the details as fits, without losing the row itself.
+function scrollToOpened(row) {
+  row.nextElementSibling?.scrollIntoView({ block: "nearest" });
+  row.scrollIntoView({ block: "nearest" });
+}
+
+function scrollToSelection(section) {
+  section.scrollIntoView({ block: "nearest" });
+  byId("selection").scrollIntoView({ block: "nearest" });
 }
 
 function chosenFinding() {
