@@ -1,14 +1,16 @@
 import re
 import sys
+from dataclasses import replace
 
 import pytest
 from builders import State, samples, write_result
 from reports import row
 
 import robustcmp
-from robustcmp import Status
+from robustcmp import Report, Status
 from robustcmp.compare.displays.view import DISPLAYS
 from robustcmp.compat.times import with_ends, with_offsets
+from robustcmp.model.rows import Side
 from robustcmp.support.units import time_unit
 
 RULES = "bootstrap", "nvbench"
@@ -194,3 +196,12 @@ def test_the_default_rule_names_files_and_nvbench_adds_nothing(command, tmp_path
         "# Summary",
     }
     assert err.count("warning: b.json: left out 1 state") == 2
+
+
+@pytest.mark.parametrize("display", ["intervals", "simple", "explain"])
+def test_the_limit_of_a_skip_is_not_shown_as_a_time(display):
+    fast = row(Status.FAST, change=-0.9, change_low=None, change_high=None)
+    report = Report(rows=(replace(fast, cmp=Side(time_bound=10e-6)),))
+    (line,) = (line for line in report.render(display).splitlines() if "🟢 FAST" in line)
+    assert "under 10.000 us" in line
+    assert "at least 10x faster" in line

@@ -123,10 +123,10 @@ def test_the_largest_changes_come_first():
     assert [cells[0] for cells in page.rows[:7]] == ["Benchmark", *"abc", "Benchmark", *"de"]
 
 
-def test_rows_name_their_file_and_device_where_those_differ():
+def test_rows_name_their_program_and_device_where_those_differ():
     rows = row(Status.SLOW), row(Status.SLOW, file="other.json", ref_device=None, cmp_device=None)
     header, _, second = Page(summary(Report(rows=rows), View(), MIB)).rows[:3]
-    assert (header[2:4], second[2:4]) == (["File", "Device"], ["other.json", "CPU"])
+    assert (header[2], second[:3]) == ("Device", ["other", "N=0", "CPU"])
 
 
 def test_hidden_rows_are_counted():

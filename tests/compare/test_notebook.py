@@ -2,8 +2,10 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 from builders import State, write_result
+from reports import row
 
 from robustcmp import Status, compare
+from robustcmp.model.rows import change_text
 
 
 def shown(report):
@@ -35,3 +37,10 @@ def test_a_long_report_keeps_its_regressions(examples):
     table, paragraphs = shown(replace(report, rows=(*[same] * 999, slow)))
     assert (len(table), table[0][-1]) == (60, "🔴 SLOW")
     assert "The 60 most urgent of 1,000 rows" in paragraphs[1]
+
+
+def test_a_row_shows_itself_in_a_line():
+    slow = row(Status.SLOW, "<b>", message="It is <slower>.", ref_time=1e-4, cmp_time=12e-5)
+    line = f"<b> N=0: SLOW, {change_text(slow)}, 100.000 us → 120.000 us"
+    assert repr(slow) == f"<Row: {line}>"
+    assert list(ElementTree.fromstring(slow._repr_html_()).itertext()) == [line, slow.message]

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.reasons import Absence, Fault
+from robustcmp.support import units
+from robustcmp.support.escaping import plain
 from robustcmp.support.frozen import FrozenDict
 
 
@@ -143,6 +145,36 @@ class Row(_Record):
     def is_bounded(self) -> bool:
         """Whether one side's time is only an upper bound, which makes the change a lower one."""
         return self.change is not None and bool(self.ref.time_bound or self.cmp.time_bound)
+
+    def __repr__(self) -> str:
+        return f"<Row: {self._brief()}>"
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        lines = escape(self._brief()), escape(plain(self.message))
+        # The classes keep MathJax from reading a name with dollar signs as a formula.
+        return '<p class="tex2jax_ignore mathjax_ignore"><b>{}</b><br/>{}</p>'.format(*lines)
+
+    def _brief(self) -> str:
+        times = f"{time_text(self.ref_time, self.ref)} → {time_text(self.cmp_time, self.cmp)}"
+        verdict = ", ".join(filter(None, (self.status, change_text(self), times)))
+        return plain(f"{self.benchmark} {self.state}".strip() + f": {verdict}")
+
+
+def time_text(time: float | None, side: Side, unit_of: units.TimeUnit = units.time_unit) -> str:
+    """A side's time or, if it was skipped for being too short, the limit that it lies under."""
+    if side.time_bound:
+        return f"under {units.duration(side.time_bound, unit_of)}"
+    return units.duration(time, unit_of)
+
+
+def change_text(row: Row) -> str:
+    """The estimate with its interval, and a large change as a factor. Empty if there is none."""
+    if row.change is None:
+        return ""
+    text = units.change_with_interval(row.change, row.change_low, row.change_high)
+    return f"at least {text}" if row.is_bounded else text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from robustcmp.compat import times
 from robustcmp.compat.nvbench_rule import over_smaller
 from robustcmp.model.reasons import REASONS, Reason
-from robustcmp.model.rows import Metric, Row, Side, Status
+from robustcmp.model.rows import Metric, Row, Side, Status, change_text, time_text
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown, shorten
 from robustcmp.support.units import TimeUnit
@@ -40,13 +40,6 @@ class Column(NamedTuple):
         return self.briefer and self.briefer.without(dropped)
 
 
-def change_with_interval(row: Row) -> str:
-    """The estimate and its interval against the reference; a large change as a factor."""
-    if row.change is None or not row.ref_time or not row.cmp_time:
-        return ""
-    return units.change_with_interval(row.change, row.change_low, row.change_high)
-
-
 def bandwidth(row: Row) -> str:
     ref, cmp = (units.prefixed(side.bytes_per_second, "B/s") for side in (row.ref, row.cmp))
     if units.MISSING in (ref, cmp):
@@ -71,7 +64,9 @@ def _tiny_difference(row: Row) -> str:
 
 
 def _bare_change(row: Row) -> str:
-    return "" if row.change is None else units.change_in_words(row.change)
+    if row.change is None:
+        return ""
+    return "at least " * row.is_bounded + units.change_in_words(row.change)
 
 
 def _policy_reason(row: Row) -> str:
@@ -148,7 +143,7 @@ def _change_column(*parts: tuple[Callable[[Row], str], Detail | None]) -> Column
     column = _phrases([_bare_change, *(part for part, detail in parts if not detail)])
     for held in sorted({*(detail for _, detail in parts if detail), Detail.INTERVAL}, reverse=True):
         kept = [part for part, detail in parts if not detail or detail >= held]
-        column = _phrases([change_with_interval, *kept])._replace(holds=held, briefer=column)
+        column = _phrases([change_text, *kept])._replace(holds=held, briefer=column)
     return column
 
 
@@ -182,13 +177,17 @@ class _SideOf(NamedTuple):
     side: Callable[[Row], Side]
 
     def plain(self, unit_of: TimeUnit) -> Column:
-        cells = _each(lambda row: units.duration(self.time(row), unit_of))
+        cells = _each(lambda row: time_text(self.time(row), self.side(row), unit_of))
         return Column(self.title, cells, holds=Detail.TIMES)
 
     def with_interval(self, suffix: str, write: times.Writer, unit_of: TimeUnit) -> Column:
         def cells(rows: Sequence[Row]) -> list[str]:
-            sides = zip(map(self.side, rows), map(self.time, rows), strict=True)
-            return write([(side.low, time, side.high) for side, time in sides], unit_of)
+            sides = [(self.side(row), self.time(row)) for row in rows]
+            written = write([(side.low, time, side.high) for side, time in sides], unit_of)
+            return [
+                time_text(time, side, unit_of) if side.time_bound else cell
+                for cell, (side, time) in zip(written, sides, strict=True)
+            ]
 
         return Column(self.title + suffix, cells, "right", Detail.SPREAD, self.plain(unit_of))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from robustcmp.compare.displays.captions import has_several_files
-from robustcmp.compare.displays.cells import change_with_interval, metric_change
+from robustcmp.compare.displays.cells import metric_change
 from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, Display, View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
@@ -13,7 +13,7 @@ from robustcmp.findings.finding import GATES, Answer, Kind
 from robustcmp.findings.rows import MemoryChange, memory_of, urgency
 from robustcmp.model.keys import program_of
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
-from robustcmp.model.rows import Row, Unmatched
+from robustcmp.model.rows import Row, Unmatched, change_text, time_text
 from robustcmp.output.document import Annotation, Block, Medium
 from robustcmp.output.symbols import status_cell
 from robustcmp.support import units
@@ -107,11 +107,11 @@ class _Tables:
 
     def __init__(self, report: Report, view: View, medium: Medium) -> None:
         self._report, self._view, self._medium = report, view, medium
-        self._names: dict[str, Callable[[Row], str]] = {"Benchmark": lambda row: row.benchmark}
+        self._names: dict[str, Callable[[Row], str]] = {
+            "Benchmark": lambda row: report.names.whole((row.file, row.benchmark))
+        }
         if any(row.axes or row.occurrence for row in report.rows):
             self._names["State"] = axes_caption
-        if has_several_files(report):
-            self._names["File"] = lambda row: row.file or ""
         if len({devices_of(row) for row in report.rows}) > 1:
             self._names["Device"] = devices_of
 
@@ -156,16 +156,16 @@ class _Tables:
         return _table(title, noun, len(changes), headers, cells, numbers)
 
     def one_sided(self) -> Block:
-        entries, name_files = self._report.unmatched, "File" in self._names
+        entries, name = self._report.unmatched, self._report.names.whole
         cells = (
             [
-                *map(_name, (entry.benchmark, entry.state, *[entry.file or ""] * name_files)),
+                *map(_name, (name((entry.file, entry.benchmark)), entry.state)),
                 SIDE_NAMES[entry.side],
                 self._prose(entry.message),
             ]
             for entry in entries
         )
-        headers = ["Benchmark", "State", *["File"] * name_files, "Only in", "Why"]
+        headers = ["Benchmark", "State", "Only in", "Why"]
         return _table("On one side only", "one-sided state", len(entries), headers, cells)
 
     def _name_cells(self, row: Row) -> list[str]:
@@ -220,6 +220,6 @@ def annotations(report: Report) -> Iterator[Annotation]:
 def _message(row: Row) -> str:
     title = shorten(f"{row.benchmark} {axes_caption(row)}".strip(), 300)
     where = shorten(", ".join(filter(None, (row.file, devices_of(row)))), 300)
-    times = f"{units.duration(row.ref_time)} to {units.duration(row.cmp_time)}"
-    what = f"{change_with_interval(row)}, {times}" if row.cmp_time else shorten(row.message, 300)
+    times = f"{time_text(row.ref_time, row.ref)} to {time_text(row.cmp_time, row.cmp)}"
+    what = f"{change_text(row)}, {times}" if row.cmp_time else shorten(row.message, 300)
     return f"{title}: {what} ({where})"

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from robustcmp.compare.displays.captions import joined, place_captions
-from robustcmp.compare.displays.cells import change_with_interval, standing
+from robustcmp.compare.displays.cells import standing
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.rows import urgency
 from robustcmp.model.naming import axes_caption
-from robustcmp.model.rows import Row
+from robustcmp.model.rows import Row, change_text, time_text
 from robustcmp.output.symbols import EMOJI
-from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
 _MOST_ROWS = 60
@@ -45,12 +44,12 @@ def notebook_table(report: Report) -> str:
 
 
 def _cells(row: Row, place: str, can_confirm: bool) -> list[str]:
-    change = change_with_interval(row), standing(row) if can_confirm else ""
+    change = change_text(row), standing(row) if can_confirm else ""
     return [
         row.benchmark,
         joined([axes_caption(row), place]),
-        units.duration(row.ref_time),
-        units.duration(row.cmp_time),
+        time_text(row.ref_time, row.ref),
+        time_text(row.cmp_time, row.cmp),
         "; ".join(filter(None, change)) or row.message,
         f"{EMOJI[row.status]} {row.status}",
     ]

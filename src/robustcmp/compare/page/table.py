@@ -11,10 +11,9 @@ from robustcmp.findings.finding import Kind, Tally
 from robustcmp.findings.rows import urgency
 from robustcmp.findings.undecided import has_new_shape
 from robustcmp.model.naming import axes_caption, devices_of
-from robustcmp.model.rows import Row, Status
+from robustcmp.model.rows import Row, Status, change_text, time_text
 from robustcmp.output.page import Badge, Mark
 from robustcmp.output.page.data import link_keys, natural_order, ranks_of, short, value_order
-from robustcmp.support import units
 from robustcmp.support.escaping import plain
 
 # Each row is of one of these kinds, which are listed most urgent first. They have the words of the
@@ -121,9 +120,9 @@ def row_records(
             "occurrence": row.occurrence,
             "marks": tuple(mark for mark in MARKS if id(row) in marked[mark]),
             "message": tidy(row.message),
-            "refText": units.duration(row.ref_time),
-            "cmpText": units.duration(row.cmp_time),
-            "changeText": _change_text(row),
+            "refText": time_text(row.ref_time, row.ref),
+            "cmpText": time_text(row.cmp_time, row.cmp),
+            "changeText": change_text(row),
             "ref": short(row.ref_time),
             "cmp": short(row.cmp_time),
             "change": _log_ratio(row.change),
@@ -157,12 +156,6 @@ def _marked(tally: Tally[Any], rows: Sequence[Row]) -> dict[str, set[int]]:
     identities = {mark: set(map(id, own)) for mark, own in marked.items()}
     identities["tail or mode"] -= identities["changed in shape"]
     return identities
-
-
-def _change_text(row: Row) -> str:
-    if row.change is None:
-        return ""
-    return units.change_with_interval(row.change, row.change_low, row.change_high)
 
 
 def _log_ratio(change: float | None) -> float | None:
