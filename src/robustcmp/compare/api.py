@@ -14,12 +14,13 @@ from robustcmp.compare.pairing.states import DeviceChoice
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
-from robustcmp.support.files import PathLike, Runs, as_paths
+from robustcmp.readers.inputs import Input, Inputs, as_inputs
+from robustcmp.support.files import PathLike
 
 
 def compare(
-    ref: Runs,
-    cmp: Runs | None = None,
+    ref: Inputs,
+    cmp: "Inputs | None" = None,
     *,
     across: str | None = None,
     benchmarks: Benchmarks = (),
@@ -43,13 +44,13 @@ def compare(
     noise: PathLike | None = None,
     jobs: int = 1,
 ) -> Report:
-    """Compare NVBench results, and label each state FAST, SLOW, SAME, AMBG or ????.
+    """Compare benchmark results, and label each state FAST, SLOW, SAME, AMBG or ????.
 
     A setting that is left out comes from `config`, else from the preset, as for the command.
     The environment is never read, so ROBUSTCMP_RULE has no effect here.
 
     Args:
-        ref: A result file or a folder of them; a list means repeated runs.
+        ref: A result file, a folder of them or a DataFrame; a list means repeated runs.
         cmp: The same for the other side. Left out with `across`, or if `ref` is a run folder.
         across: Two sides within `ref`, as "Impl=simple,cub" or "benchmark=copy,copy_v2".
         benchmarks: Names or globs to keep; `(name, axis_filters)` narrows one benchmark.
@@ -75,14 +76,15 @@ def compare(
         RobustcmpError: On bad input or options, or if there is nothing to compare.
     """
     request = make_request(locals())
-    return compare_request(as_paths(ref), () if cmp is None else as_paths(cmp), request)
+    sides = as_inputs(ref, "the reference"), () if cmp is None else as_inputs(cmp, "the compare")
+    return compare_request(*sides, request)
 
 
 def compare_request(
-    ref: Sequence[Path], cmp: Sequence[Path], request: Request, progress: Progress | None = None
+    ref: Sequence[Input], cmp: Sequence[Input], request: Request, progress: Progress | None = None
 ) -> Report:
     """Compare two sides, or judge again the folder of a `robustcmp run` that is given alone."""
-    if len(ref) == 1 and not cmp and request.settings.across is None:
+    if len(ref) == 1 and isinstance(ref[0], Path) and not cmp and request.settings.across is None:
         from robustcmp.run.accumulator import judge_folder
 
         return judge_folder(ref[0], request)

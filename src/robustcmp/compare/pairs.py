@@ -70,6 +70,8 @@ def read_sides(group: FileGroup, warnings: list[str]) -> tuple[list[Result], lis
         raise others[0]
     if others:
         warnings.append(f"{others[-1]}; left out")
+    for runs in sides:
+        checks.require_one_commit(runs)
     (ref, ref_repeats), (cmp, cmp_repeats) = map(checks.distinct_runs, sides)
     warnings += [*ref_repeats, *cmp_repeats, *checks.revision_warnings(results)]
     warnings += [warning for result in results for warning in result.warnings]

@@ -10,7 +10,7 @@ from typing import Protocol, Self
 from robustcmp.model.measurements import AxisValue, Result, Scalar, State
 from robustcmp.model.rows import Row
 
-_RESULT_SUFFIX = re.compile(r"(?i)\.json(\.gz)?$")
+_RESULT_SUFFIX = re.compile(r"(?i)\.(json|csv|tsv|parquet)(\.gz)?$")
 
 
 class NamesAState(Protocol):

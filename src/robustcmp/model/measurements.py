@@ -23,7 +23,7 @@ DECLARED = "declared"  # and of one that states the work of a sample, in bytes o
 
 # Unlike memory size or the PTX version, these never differ between two cards of one model.
 MODEL_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_bus_width", "l2_cache_size")
-_GENERIC_WORDS = {"nvidia", "graphics", "device"}  # drivers add or drop these
+_GENERIC_WORDS = {"nvidia", "graphics", "device", "gpu"}  # Drivers add or drop these.
 
 
 @dataclass(frozen=True, slots=True)

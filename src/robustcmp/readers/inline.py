@@ -1,4 +1,4 @@
-"""States of the tools that average over many calls, and keep their samples in the result."""
+"""States whose samples lie in the result itself, as they do for every tool but NVBench."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -39,20 +39,29 @@ class InlineSamples:
         return Loaded(None, self.values)
 
 
-def summarise(times: Sequence[float]) -> Timed:
+def summarise(times: Sequence[float] | Floats) -> Timed:
     """Samples with the statistics that a tool would have recorded for them."""
-    if not times:
+    if not (size := len(times)):
         return Timed(Summary(0))
-    values = np.array(times, dtype=np.float64)
-    least, greatest = float(values.min()), float(values.max())
+    values = np.asarray(times, dtype=np.float64)
+    # A table may hold many short series, on which numpy's own quantile and std take far longer.
+    ordered = np.sort(values)
+    least, greatest = ordered.item(0), ordered.item(-1)
     if not (0 <= least <= greatest and is_time(greatest)):
-        return Timed(Summary(len(values), math.nan))
-    mean = float(values.mean())
-    stdev = float(values.std(ddof=1)) if len(values) > 1 else None
+        return Timed(Summary(size, math.nan))
+    mean = float(np.add.reduce(values)) / size
+    deviations = values - mean
+    stdev = math.sqrt(deviations.dot(deviations) / (size - 1)) if size > 1 else None
     relative = None if stdev is None else stdev / mean
-    q1, median, q3 = np.quantile(values, (0.25, 0.5, 0.75)).tolist()
-    summary = Summary(len(values), mean, stdev, relative, least, greatest, q1, median, q3, q3 - q1)
+    q1, median, q3 = (_quantile(ordered, share) for share in (0.25, 0.5, 0.75))
+    summary = Summary(size, mean, stdev, relative, least, greatest, q1, median, q3, q3 - q1)
     return Timed(summary, InlineSamples(values))
+
+
+def _quantile(ordered: Floats, share: float) -> float:
+    rank = share * (len(ordered) - 1)
+    below, above = ordered.item(math.floor(rank)), ordered.item(math.ceil(rank))
+    return below + (above - below) * (rank % 1)
 
 
 def averaged_state(

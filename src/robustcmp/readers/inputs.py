@@ -1,16 +1,20 @@
 """From the files, folders and results that were given to the runs of each program."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Result
 from robustcmp.model.renames import Renames
-from robustcmp.readers.registry import holds_sidecars
+from robustcmp.readers.registry import holds_sidecars, holds_table, read_frame
+from robustcmp.support.files import PathLike, as_path
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MANIFEST = "manifest.json"  # It marks the folder that `robustcmp run` keeps.
 
@@ -28,6 +32,8 @@ class ResultSet:
 
 
 Input: TypeAlias = Path | ResultSet
+# What a caller of the library may give for one side. Several are repeated runs.
+Inputs: TypeAlias = "PathLike | DataFrame | Sequence[PathLike | DataFrame]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +44,27 @@ class FileGroup:
     ref: tuple[Path | Result, ...]
     cmp: tuple[Path | Result, ...]
     in_folder: bool
+
+
+def as_inputs(given: Inputs, side: str = "the") -> tuple[Input, ...]:
+    """Paths, and the runs of any data frames. Messages call those by `side`."""
+    is_one = isinstance(given, str) or is_frame(given) or not isinstance(given, Iterable)
+    many: list[Any] = [given] if is_one else list(given)  # type: ignore[arg-type]
+    if not many:
+        raise RobustcmpError("a side needs at least one result file or folder")
+    inputs: list[Input] = []
+    for number, one in enumerate(many, 1):
+        if is_frame(one):
+            title = f"{side} DataFrame {number if len(many) > 1 else ''}".strip()
+            inputs.append(ResultSet(title, {"DataFrame": read_frame(title, one)}, is_folder=False))
+        else:
+            inputs.append(as_path(one))
+    return tuple(inputs)
+
+
+def is_frame(value: object) -> bool:
+    """Told without importing pandas, which takes longer than a comparison."""
+    return hasattr(value, "columns") and hasattr(value, "shape")
 
 
 def group_files(ref: Sequence[Input], cmp: Sequence[Input]) -> list[FileGroup]:
@@ -76,7 +103,7 @@ def _runs_by_name(sources: Sequence[Input]) -> dict[str, list[Path | Result]]:
             for name, results in source.runs.items():
                 found.setdefault(name, []).extend(results)
             continue
-        files = _json_files(source) if source.is_dir() else {source.name: source}
+        files = _result_files(source) if source.is_dir() else {source.name: source}
         for name, path in files.items():
             found.setdefault(title_of(Path(name)), []).append(path)
     return found
@@ -94,7 +121,7 @@ def rename_files(
     return [group for group in moved if group.ref or group.cmp]
 
 
-def _json_files(root: Path) -> dict[str, Path]:
+def _result_files(root: Path) -> dict[str, Path]:
     """The files below a folder, each under the name by which it meets: x.json.gz meets x.json."""
 
     def refuse(error: OSError) -> None:
@@ -112,14 +139,15 @@ def _json_files(root: Path) -> dict[str, Path]:
         names.update(
             (relative / name).as_posix()
             for name in files
-            if name.lower().endswith((".json", ".json.gz")) and not name.startswith(".")
+            if not name.startswith(".")
+            if name.lower().endswith((".json", ".json.gz")) or holds_table(Path(folder, name))
         )
         # A link may lead anywhere. It is listed, so that the reader says that it is left out.
         links = (child for child in children if Path(folder, child).is_symlink())
         names.update((relative / link).as_posix() for link in links)
     if not names:
-        raise RobustcmpError(f"{root}: holds no JSON files")
-    plain = {name: name[:-3] if name.lower().endswith(".json.gz") else name for name in names}
+        raise RobustcmpError(f"{root}: holds no JSON files, and no tables of timings")
+    plain = {name: name[:-3] if name.lower().endswith(".gz") else name for name in names}
     return {name if plain[name] in names else plain[name]: root / name for name in names}
 
 

@@ -1,15 +1,20 @@
 """Every format of results, and the one way in which a result file is read."""
 
+import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from robustcmp.errors import NotAResultError
+from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.model.measurements import Result
 from robustcmp.readers.nvbench import results, sidecars, states
-from robustcmp.support.files import load_json
+from robustcmp.support.files import parse_json, read_content
 from robustcmp.support.garbage import collector_paused
+
+TABLE_SUFFIX = re.compile(r"(?i)\.([ct]sv(\.gz)?|parquet)$")
+_START_BYTES = 10_000
 
 
 class Reader(NamedTuple):
@@ -33,21 +38,71 @@ def readers() -> Iterator[Reader]:
     )
 
 
-def read_runs(source: Path | Result) -> list[Result]:
-    """The runs that a file holds. A result that is in memory already is one run."""
-    return [source if isinstance(source, Result) else read_result(source)]
-
-
 @collector_paused()
-def read_result(path: Path) -> Result:
-    if os.path.islink(path) and os.path.isdir(path):  # noqa: PTH112, PTH114 (these never raise)
-        raise NotAResultError(f"{path}: is a link to a folder, which is not followed")
-    document = load_json(path, _name_text)
+def read_runs(source: Path | Result) -> list[Result]:
+    """The runs that a file holds, whatever its format. Only a table can hold several."""
+    if isinstance(source, Result):
+        return [source]
+    if os.path.islink(source) and os.path.isdir(source):  # noqa: PTH112, PTH114 (they never raise)
+        raise NotAResultError(f"{source}: is a link to a folder, which is not followed")
+    content = read_content(source)
+    start = _start_of(content)
+    if not start.lstrip().startswith("{") and (runs := _read_other(source, content, start)):
+        return runs
+    document = parse_json(source, content)
     root = document if isinstance(document, dict) else {}
     for reader in readers():
         if reader.recognises(root):
-            return reader.read(path, root)
-    raise NotAResultError(f"{path}: is {_kind(root)}")
+            return [reader.read(source, root)]
+    raise NotAResultError(f"{source}: is {_kind(root)}")
+
+
+def read_result(path: Path) -> Result:
+    """The one run that a program has just written."""
+    result, *others = read_runs(path)
+    if others:
+        raise RobustcmpError(f"{path}: holds {len(others) + 1} runs, where one was expected")
+    return result
+
+
+def read_frame(title: str, frame: Any) -> list[Result]:
+    """The runs of a long table in a data frame of pandas, or of a library that converts to one."""
+    from robustcmp.readers import table, table_files
+
+    frame = frame.to_pandas() if hasattr(frame, "to_pandas") else frame
+    return table.read(Path(title), table_files.cells_of(frame))
+
+
+def holds_table(path: Path) -> bool:
+    """Whether a file in a folder is a long table, which is told from its name and its header."""
+    if not TABLE_SUFFIX.search(path.name) or not path.is_file():
+        return False
+    from robustcmp.readers import table_files
+
+    try:
+        content = read_content(path)
+    except RobustcmpError:
+        return True  # Reading it as a result reports the fault.
+    return not _name_text(_start_of(content)) and table_files.is_table(content)
+
+
+def _read_other(path: Path, content: bytes, start: str) -> list[Result]:
+    """The runs of a table. Text that is neither that nor a tool's other output gives none."""
+    from robustcmp.readers import table_files
+
+    if what := _name_text(start):
+        raise RobustcmpError(f"{path}: {what}")
+    if (cells := table_files.read_cells(path, content)) is None:
+        if TABLE_SUFFIX.search(path.name) and start.strip() and "git-lfs" not in start:
+            raise table_files.not_a_table(path)
+        return []
+    from robustcmp.readers import table
+
+    return table.read(path, cells)
+
+
+def _start_of(content: bytes) -> str:
+    return content[:_START_BYTES].decode(json.detect_encoding(content), errors="replace")
 
 
 def time_bound_of(skip_reason: str | None) -> float | None:

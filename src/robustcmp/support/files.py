@@ -5,7 +5,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,7 +21,6 @@ _ONE_SLASH_SCHEMES = ("s3", "gs", "gcs", "hdfs", "viewfs", "abfs", "abfss")
 MAX_JSON_BYTES = 2 << 30
 MAX_UNPACKED_BYTES = 256 << 20  # gzip can unpack to a thousand times its size
 _GZIP = b"\x1f\x8b"
-_TEXT_START = 10_000
 _CHUNK = 1 << 20
 
 # Parsed, a value takes up to about 80 bytes, and an object or a list three times that.
@@ -32,19 +31,28 @@ _TOO_DENSE = "is over the limit of values for its size, so parsing it could exha
 _PARQUET = "is Parquet, not JSON; `robustcmp report` opens a report saved that way"
 
 
-def load_json(path: Path, name_text: Callable[[str], str | None] | None = None) -> Any:
-    """JSON, plain or in gzip. `name_text` may say what other text is, from how it starts."""
+def load_json(path: Path) -> Any:
+    return parse_json(path, read_content(path))
+
+
+def read_content(path: Path) -> bytes:
+    """A regular file or one of this process's streams, unpacked if it is in gzip."""
     try:
         content = _read(path)
-        if content.startswith(_GZIP):
-            content = _unpack(path, content)
-        if len(content) > _ALWAYS_PARSED and _is_too_dense(content):
-            raise RobustcmpError(f"{path}: {_TOO_DENSE}")
-        return json.loads(content)
+        return _unpack(path, content) if content.startswith(_GZIP) else content
     except OSError as error:
-        cause = f"cannot be read: {error.strerror}"
+        raise RobustcmpError(f"{path}: cannot be read: {error.strerror}") from None
+    except MemoryError:
+        raise RobustcmpError(f"{path}: does not fit in memory") from None
+
+
+def parse_json(path: Path, content: bytes) -> Any:
+    if len(content) > _ALWAYS_PARSED and _is_too_dense(content):
+        raise RobustcmpError(f"{path}: {_TOO_DENSE}")
+    try:
+        return json.loads(content)
     except json.JSONDecodeError as error:
-        cause = (name_text and name_text(error.doc[:_TEXT_START])) or _describe(error)
+        cause = _describe(error)
     except RecursionError:
         cause = "is nested too deeply"
     except MemoryError:
@@ -115,6 +123,11 @@ def _describe(error: json.JSONDecodeError) -> str:
         return "is empty"
     if text.startswith("version https://git-lfs"):
         return "is a Git LFS pointer, not the file itself; fetch it with `git lfs pull`"
+    if error.msg == "Extra data" and error.doc[error.pos] == "{":
+        return (
+            f"holds several JSON documents, the second from line {error.lineno} on, as when "
+            "results are appended to one file; keep each run in a file of its own"
+        )
     at_end = error.msg.startswith("Unterminated") or len(error.doc[error.pos :].strip()) < 6
     if text.startswith("{") and at_end:  # the parser stops at the start of a cut word or escape
         return f"is cut short or damaged at its end (line {error.lineno})"

@@ -128,6 +128,17 @@ def sample_warnings(pairs: Iterable[Pair], timing: str) -> Iterator[str]:
         )
 
 
+def require_one_commit(runs: Iterable[Result]) -> None:
+    """A table's runs of different commits are a history, and must not pass for repeated runs."""
+    commits = {run.commit: run for run in runs if run.is_dated_point and run.commit}
+    if len(commits) > 1:
+        first, second, *_ = commits
+        raise RobustcmpError(
+            f"{commits[second].path}: is of commit {second}, but an earlier run is of {first}; "
+            "give each side the rows of one commit, or use `robustcmp history`"
+        )
+
+
 def require_listed(runs: Iterable[Result], ids: Sequence[int] | None) -> None:
     for run in runs:
         if missing := [device for device in ids or () if device not in run.devices]:

@@ -105,7 +105,8 @@ def index_states(
     index: Index = {}
     for run in runs:
         # A scheduler may give each run another card, so devices take the first run's ids.
-        renamed = {} if run is runs[0] else dict(DeviceChoice().pair(_used(run), _used(runs[0])))
+        is_numbered_alike = run.devices is runs[0].devices  # The runs of a table share theirs.
+        renamed = {} if is_numbered_alike else dict(DeviceChoice().pair(_used(run), _used(runs[0])))
         keys = list(map(translation, keys_of(run.states)))
         if ignored_axes:
             keys = _merged(keys, ignored_axes)

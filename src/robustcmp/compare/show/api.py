@@ -8,14 +8,14 @@ from robustcmp.compare.show.survey import survey
 from robustcmp.compare.show.table import to_arrow
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.settings import Settings
-from robustcmp.support.files import Runs, as_paths
+from robustcmp.readers.inputs import Inputs, as_inputs
 
 if TYPE_CHECKING:
     import pandas
 
 
 def load_results(
-    results: Runs,
+    results: Inputs,
     *,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
@@ -27,7 +27,7 @@ def load_results(
     It is the table of `robustcmp show --format csv`. Any warnings are in `attrs["warnings"]`.
 
     Args:
-        results: A result file of any format, or a folder of them; a list means repeated runs.
+        results: A result file, a folder of them or a DataFrame; a list means repeated runs.
         benchmarks, axes, files, timing: As for `compare`.
 
     Raises:
@@ -37,7 +37,7 @@ def load_results(
     import pyarrow
 
     selection = Selection.parse(benchmarks, axes, files)
-    readings, warnings, errors = survey(as_paths(results), selection, Settings(timing=timing))
+    readings, warnings, errors = survey(as_inputs(results), selection, Settings(timing=timing))
     if errors:
         raise RobustcmpError("; ".join(errors))
     # Without this, an axis that some states lack would turn from whole numbers into floats.

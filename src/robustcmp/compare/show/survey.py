@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from robustcmp.compare.pairing.checks import device_warnings
 from robustcmp.compare.pairing.filters import Catalogue, Selection, catalogue_of
@@ -21,7 +20,7 @@ from robustcmp.model.keys import keys_in
 from robustcmp.model.measurements import Device, Measurement, State
 from robustcmp.model.rows import Side
 from robustcmp.model.settings import Settings
-from robustcmp.readers.inputs import group_files
+from robustcmp.readers.inputs import Input, group_files
 from robustcmp.support import units
 
 _FEW_SAMPLES = 30
@@ -39,7 +38,7 @@ class Reading:
 
 
 def survey(
-    paths: Sequence[Path], selection: Selection, settings: Settings
+    paths: Sequence[Input], selection: Selection, settings: Settings
 ) -> tuple[list[Reading], list[str], list[str]]:
     """The readings, the warnings, and the errors of any files in a folder."""
     readings: list[Reading] = []

@@ -1,0 +1,398 @@
+"""The long table, in which any tool's timings can be given: one row for each sample.
+
+It has a `benchmark` and a time whose header gives its unit. `run`, `device`, `timing`, `date` and
+`commit` are optional, and every other column is an axis.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pandas
+from numpy.typing import NDArray
+
+from robustcmp.errors import NotAResultError, RobustcmpError
+from robustcmp.model.keys import axes_text
+from robustcmp.model.measurements import AxisValue, Device, Floats, Result, State, Timed
+from robustcmp.model.settings import TIMINGS
+from robustcmp.readers.inline import summarise
+from robustcmp.readers.names import require_few_axes, typed_axis
+from robustcmp.readers.table_files import (
+    BENCHMARK,
+    Cells,
+    is_own_table,
+    not_a_table,
+    seconds_per_unit,
+    time_columns,
+    words_of,
+)
+from robustcmp.readers.values import as_date, as_text
+from robustcmp.support import units
+
+MAX_STATES = 1_000_000  # over all the runs of a table
+
+_RESERVED = (BENCHMARK, "run", "device", "timing", "date", "commit")
+_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")  # pandas makes these up.
+_COUNTER_NAME = re.compile(
+    r"(index|idx|level 0|i|sample|iteration|iter|rep|repeat|repetition|trial)( i[a-z]+| n[a-z]*)?"
+)
+_FEWEST_TO_COUNT = 5  # Fewer consecutive numbers are as likely to be the values of an axis.
+_FEWEST_MEASURED = 20  # A float axis with more values than this is rare.
+_INFINITE = "its time is infinite"
+_NO_TIME = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
+_UNNAMED_GPU = re.compile(r"(?i)(?:cuda|gpu)?:?(\d{0,4})")
+
+_Value = TypeVar("_Value")
+
+
+class _Notation(NamedTuple):
+    """A way to write numbers."""
+
+    point: str
+    thousands: str
+
+    def plain(self, text: str) -> str | None:
+        """The number as Python writes it, or None if it is not written in this way."""
+        point, group = re.escape(self.point), rf"[{self.thousands}'\s]"
+        whole = rf"\d*|[1-9]\d{{0,2}}({group}\d{{3}})+"
+        if not re.fullmatch(rf"[-+]?(?=\D?\d)({whole})({point}\d*)?([eE][-+]?\d+)?", text):
+            return None
+        return re.sub(group, "", text).replace(self.point, ".").lower()
+
+
+_POINT, _COMMA = _Notation(".", ","), _Notation(",", ".")
+
+
+class _Column(NamedTuple, Generic[_Value]):
+    """A column as its distinct values, and each row's index among them."""
+
+    values: Sequence[_Value]
+    codes: NDArray[np.intp]
+
+    def at(self, row: int) -> _Value:
+        return self.values[int(self.codes[row])]
+
+
+class _Table:
+    """Turns cells into columns. A ValueError names the place and the cause."""
+
+    def __init__(self, cells: Cells) -> None:
+        self._noun, self._delimiter = cells.noun, cells.delimiter
+        self._frame = _tidied(cells.frame)
+        self.time = _time_column(list(self._frame.columns))
+        self.axis_names = [x for x in self._frame.columns if x not in (*_RESERVED, self.time)]
+        require_few_axes(len(self.axis_names))
+        # Tables that were joined as text repeat their header.
+        is_header = self._frame[self.time].isin([self.time])
+        self._frame = self._frame[~is_header & self._frame.notna().any(axis=1)]
+        if self._frame.empty:
+            raise ValueError("has a header, but no rows")
+
+    def place(self, row: Any) -> str:
+        return f"{self._noun} {self._frame.index[row]}"
+
+    def column(self, name: str, parse: Callable[[str], _Value]) -> _Column[_Value]:
+        """`parse` reads each distinct text; that of an empty cell or a missing column is empty."""
+        if name not in self._frame:
+            return _Column([parse("")], np.zeros(len(self._frame), np.intp))
+        try:
+            codes, cells = pandas.factorize(self._frame[name], use_na_sentinel=False)
+        except TypeError:  # Lists, such as shapes, cannot be hashed.
+            codes, cells = pandas.factorize(self._frame[name].map(_text))
+        found: dict[_Value, int] = {}
+        indices = []
+        for code, cell in enumerate(cells):
+            try:
+                indices.append(found.setdefault(parse(_text(cell)), len(found)))
+            except ValueError as error:
+                raise ValueError(f"{self.place((codes == code).argmax())}: {error}") from None
+        return _Column(list(found), np.array(indices, np.intp)[codes])
+
+    def seconds(self) -> tuple[Floats, _Notation]:
+        """The times, with NaN for an empty cell; and how the table writes its numbers."""
+        cells, notation = self._frame[self.time], _POINT
+        if cells.dtype.kind in "iuf":
+            values = cells.to_numpy(np.float64, na_value=np.nan)
+        else:
+            texts = self.column(self.time, str)
+            notation = self._notation(texts.values)
+            times = self.column(self.time, lambda text: _time(text, notation))
+            values = np.array(times.values, np.float64)[times.codes]
+        if (values < 0).any():
+            raise ValueError(f"{self.place((values < 0).argmax())}: the time is negative")
+        return values * (seconds_per_unit(self.time) or 1), notation
+
+    def _notation(self, texts: Sequence[str]) -> _Notation:
+        if self._delimiter != ";" and not any("," in text for text in texts):
+            return _POINT
+        readings = [(text, _POINT.plain(text), _COMMA.plain(text)) for text in texts]
+        for _, with_point, with_comma in readings:
+            if (with_point is None) != (with_comma is None):
+                return _POINT if with_point else _COMMA
+        for text, with_point, with_comma in readings:
+            if with_point != with_comma:
+                raise ValueError(
+                    f"the time {text} may mean {with_point} or {with_comma}; "
+                    "save it with commas between the cells, and numbers such as 1234.5"
+                )
+        return _COMMA if self._delimiter == ";" else _POINT
+
+
+def read(path: Path, cells: Cells) -> list[Result]:
+    """One result for each run of each date and commit, in the order in which they first appear."""
+    names = [str(name).strip() for name in cells.frame.columns]
+    if not any(name.casefold() == BENCHMARK for name in names):
+        raise not_a_table(path)
+    if is_own_table(names):
+        raise NotAResultError(
+            f"{path}: is a table that robustcmp saved, which holds no samples; "
+            "`robustcmp report` opens a report saved as Parquet, and `history` a recording"
+        )
+    try:
+        return _results(path, _Table(cells))
+    except ValueError as error:
+        raise RobustcmpError(f"{path}: {error}") from None
+
+
+def _results(path: Path, table: _Table) -> list[Result]:
+    times, notation = table.seconds()
+    benchmark, run = table.column(BENCHMARK, _benchmark), table.column("run", str)
+    date, commit = table.column("date", _date), table.column("commit", str)
+    device, timing = table.column("device", str), _timings(table)
+    axes = [_axis(table, name, notation) for name in table.axis_names]
+    for name, column in ("run", run), ("date", date):
+        _require_filled(table, name, column)
+    runs = _combined([date, commit, run])
+    states = _combined([runs, benchmark, device, *axes])
+    series = _combined([states, timing])
+    _require_axes(table.axis_names, axes, date, len(times) / len(series.values))
+    if len(states.values) > MAX_STATES:
+        raise ValueError(f"is over the limit of {MAX_STATES:,} states in all its runs")
+
+    timed: list[dict[str, Floats]] = [{} for _ in states.values]
+    ordered = times[np.argsort(series.codes, kind="stable")]
+    for row, (start, end) in zip(
+        series.values, pairwise([0, *np.bincount(series.codes).cumsum()]), strict=True
+    ):
+        timed[states.codes[row]][timing.at(row)] = ordered[start:end]
+    gpus = {
+        device.at(row)
+        for row, own in zip(states.values, timed, strict=True)
+        if own.keys() != {"cpu"}
+    }
+    devices = _devices(gpus)
+    found: list[list[State]] = [[] for _ in runs.values]
+    for row, own in zip(states.values, timed, strict=True):
+        values = tuple(value for axis in axes if (value := axis.at(row)))
+        state = _state(benchmark.at(row), values, device.at(row), devices, own)
+        found[runs.codes[row]].append(state)
+
+    common = Result(
+        path=path,
+        tool="table",
+        devices={one.id: one for one in devices.values()},
+        states=(),
+        warnings=tuple(_warnings(path, table, times)),
+        is_dated_point=any(date.values) or any(commit.values),
+    )
+    return [
+        replace(
+            common,
+            path=Path(f"{path} (the run from {table.place(row)})") if len(found) > 1 else path,
+            states=tuple(own),
+            date=date.at(row),
+            commit=commit.at(row) or None,
+        )
+        for row, own in zip(runs.values, found, strict=True)
+    ]
+
+
+def _timings(table: _Table) -> _Column[str]:
+    """Where none is given, the timing is `gpu`, unless the device is `cpu`."""
+    given = table.column("timing", _timing)
+    is_host = table.column("device", lambda text: text.casefold() == "cpu")
+    default = np.where(is_host.values, TIMINGS.index("cpu"), TIMINGS.index("gpu"))[is_host.codes]
+    stated = np.array([TIMINGS.index(one) if one else -1 for one in given.values])[given.codes]
+    return _Column(TIMINGS, np.where(stated < 0, default, stated))
+
+
+def _combined(columns: Sequence[_Column[Any]]) -> _Column[int]:
+    """The distinct combinations of these columns. The value of each is its first row."""
+    codes = columns[0].codes
+    for column in columns[1:]:
+        if len(column.values) > 1:
+            codes = pandas.factorize(codes * len(column.values) + column.codes)[0]
+    # Codes count up in the order of first appearance.
+    return _Column(
+        np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)).tolist(), codes
+    )
+
+
+def _state(
+    benchmark: str,
+    axes: tuple[AxisValue, ...],
+    device: str,
+    gpus: Mapping[str, Device],
+    samples: Mapping[str, Floats],
+) -> State:
+    is_on_host = samples.keys() == {"cpu"}
+    if is_on_host and device.casefold() not in ("", "cpu"):
+        # A state on the host has no device, so only an axis can keep two devices apart.
+        axes = (*axes, AxisValue("device", device, device))
+    identity = benchmark, axes_text(axes), None if is_on_host else gpus[device].id, axes
+    timed: dict[str, Timed] = {}
+    for timing, times in samples.items():
+        if not np.isfinite(times).all():
+            if np.isinf(times).any():  # This is how autotuners mark a configuration that fails.
+                return State(*identity, skip_reason=_INFINITE, error=_INFINITE)
+            times = times[~np.isnan(times)]
+        if len(times):
+            timed[timing] = summarise(times)
+    if not timed:
+        return State(*identity, skip_reason="its time is empty")
+    gpu, cpu, batch = (timed[name].summary if name in timed else None for name in TIMINGS)
+    sampled = timed.get("cpu" if is_on_host else "gpu")
+    return State(*identity, gpu=gpu, cpu=cpu, batch=batch, times=sampled and sampled.samples)
+
+
+def _devices(labels: set[str]) -> dict[str, Device]:
+    """Ids such as `cuda:1` are kept. Names are numbered in order, so that two tables agree."""
+    ids = {label: found[1] for label in labels if (found := _UNNAMED_GPU.fullmatch(label))}
+    if len(ids) == len(labels):
+        return {label: Device(int(id or 0), "GPU", {}) for label, id in ids.items()}
+    return {label: Device(id, label or "GPU", {}) for id, label in enumerate(sorted(labels))}
+
+
+def _warnings(path: Path, table: _Table, times: Floats) -> Iterator[str]:
+    if (empty := np.isnan(times)).any():
+        rows = units.count(int(empty.sum()), "row")
+        yield f"{path}: left out {rows} without a time, from {table.place(empty.argmax())} on"
+
+
+def _tidied(frame: pandas.DataFrame) -> pandas.DataFrame:
+    """Without unnamed columns, such as a saved index; and with one spelling for our own names."""
+    names = [as_text(str(name).strip()) for name in frame.columns]
+    names = [name.casefold() if name.casefold() in _RESERVED else name for name in names]
+    kept = [at for at, name in enumerate(names) if not _UNNAMED.fullmatch(name)]
+    for name, count in Counter(names[at] for at in kept).most_common(1):
+        if count > 1:
+            raise ValueError(f"has {count} columns named {name!r}")
+    return frame.set_axis(names, axis=1).iloc[:, kept]
+
+
+def _time_column(names: Sequence[str]) -> str:
+    found = time_columns(names)
+    headers = "`time_s`, `time_ms`, `time_us` or `time_ns`"
+    if not found:
+        raise ValueError(f"has no column of times; name it with its unit: {headers}")
+    if not seconds_per_unit(found[0]):
+        raise ValueError(f"the column {found[0]!r} gives no unit; rename it to {headers}")
+    if len(found) > 1:
+        raise ValueError(
+            f"has several columns of times ({', '.join(found)}); keep one, "
+            "or stack them and tell them apart in a column `timing` or an axis"
+        )
+    return found[0]
+
+
+def _axis(table: _Table, name: str, notation: _Notation) -> _Column[AxisValue | None]:
+    texts = table.column(name, str).values
+    numbers = {text: notation.plain(text) or text for text in texts}
+    fractions = Counter(typed_axis(name, text).value for text in set(numbers.values()))
+
+    def parse(text: str) -> AxisValue | None:
+        if text.casefold() in ("true", "false"):  # A spreadsheet saves them in capitals.
+            text = text.capitalize()
+        value = typed_axis(name, numbers.get(text, text)).value
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+            value = int(value)  # pandas turns whole numbers into floats beside an empty cell.
+        elif isinstance(value, str) or fractions[value] > 1:  # Version 3.10 is not 3.1.
+            value = text
+        # 128,256 may be a number or a shape, so it is shown as it was written.
+        label = text if notation.thousands in text else str(value)
+        return AxisValue(name, value, label) if text else None
+
+    return table.column(name, parse)
+
+
+def _require_filled(table: _Table, name: str, column: _Column[Any]) -> None:
+    """Rows under a spreadsheet's merged cell are saved empty, and would pass for another run."""
+    is_empty = np.array([not value for value in column.values])
+    if is_empty.any() and not is_empty.all():
+        place = table.place(is_empty[column.codes].argmax())
+        raise ValueError(f"{place}: the {name} is empty, though other rows have one")
+
+
+def _require_axes(
+    names: Sequence[str],
+    axes: Sequence[_Column[AxisValue | None]],
+    date: _Column[datetime | None],
+    samples: float,
+) -> None:
+    """Refuse a column that changes from sample to sample, as it would make each a state.
+
+    `samples` is the mean number of samples that the columns leave to a state in one run.
+    """
+    is_thin = samples < 2
+    for name, column in zip(names, axes, strict=True):
+        values = [axis.value for axis in column.values if axis]
+        whole = [value for value in values if isinstance(value, int)]
+        # There may be gaps, where rows were removed.
+        counts = len(whole) == len(values) > 1 and max(whole) - min(whole) < 1.5 * len(whole)
+        is_named_so = _COUNTER_NAME.fullmatch(" ".join(words_of(name))) and len(whole) > samples
+        if counts and (is_named_so or (is_thin and len(whole) >= _FEWEST_TO_COUNT)):
+            raise ValueError(
+                f"the column {name!r} only numbers the samples, so each would be a state of its "
+                "own; drop it, or rename it to `run` if it numbers processes. If it is an axis, "
+                f"write its values as text, such as {name[0]}{whole[0]}"
+            )
+        measured = sum(isinstance(value, float) or bool(as_date(value)) for value in values)
+        if is_thin and measured >= max(_FEWEST_MEASURED, len(column.codes) / 10):
+            raise ValueError(
+                f"the column {name!r} changes from sample to sample, so it is no axis; drop it"
+            )
+    dates = sorted(one.timestamp() for one in date.values if one)
+    if is_thin and len(dates) >= _FEWEST_TO_COUNT and np.median(np.diff(dates)) < 60:
+        raise ValueError("the date changes from sample to sample; give each point a single date")
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return as_text(f"({', '.join(map(_text, cell))})")
+    text = "" if pandas.isna(cell) else as_text(str(cell).strip())
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _time(text: str, notation: _Notation) -> float:
+    if text.casefold() in _NO_TIME:
+        return math.nan
+    try:
+        return float(notation.plain(text) or (text if text.isalpha() else ""))
+    except ValueError:
+        raise ValueError(f"the time {text[:50]!r} is not a number") from None
+
+
+def _benchmark(text: str) -> str:
+    if not text:
+        raise ValueError("the benchmark is empty")
+    return text
+
+
+def _timing(text: str) -> str:
+    if text and text.casefold() not in TIMINGS:
+        raise ValueError(f"the timing {text[:50]!r} is not one of {', '.join(TIMINGS)}")
+    return text.casefold()
+
+
+def _date(text: str) -> datetime | None:
+    if (date := as_date(text)) is None and text:
+        raise ValueError(f"the date {text[:50]!r} is not written as 2026-01-31 or 2026-01-31T23:00")
+    return date
