@@ -28,6 +28,7 @@ OTHER_TOOLS_FLAGS = {
     "--in-process",
     "--json",
     "--jsonbin",
+    "--profile",
 }
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 

@@ -13,6 +13,7 @@ from robustcmp.compare.pairing.states import Pair, Single, match_states
 from robustcmp.compare.pairing.suggestions import for_states
 from robustcmp.compare.request import Request
 from robustcmp.errors import NotAResultError
+from robustcmp.kernels.sidecar import with_trace
 from robustcmp.model.keys import keys_in
 from robustcmp.model.measurements import Result, State, is_time
 from robustcmp.model.rows import Row, Unmatched
@@ -62,7 +63,7 @@ def read_sides(group: FileGroup, warnings: list[str]) -> tuple[list[Result], lis
     for runs, sources in zip(sides, (group.ref, group.cmp), strict=True):
         for source in sources:
             try:
-                runs += read_runs(source)
+                runs += map(with_trace, read_runs(source))
             except NotAResultError as error:
                 others.append(error)
     results = [*sides[0], *sides[1]]

@@ -9,10 +9,12 @@ import numpy as np
 from robustcmp.compat.legacy_rule import Mean, legacy_status, mean_of
 from robustcmp.judge.metrics import compare_metrics
 from robustcmp.judge.verdict import Timing, Verdict
+from robustcmp.kernels.explain import explain
 from robustcmp.model.measurements import Floats, Measurement, State, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.model.settings import MARGIN
+from robustcmp.model.traces import StateTrace
 from robustcmp.stats.estimate import mean
 from robustcmp.support.frozen import FrozenDict
 
@@ -31,6 +33,8 @@ def make_row(
     state = cmp[0].state
     ref_mean, cmp_mean = mean_of(ref), mean_of(cmp)
     ref_time, cmp_time = verdict.ref.time, verdict.cmp.time
+    difference = cmp_time - ref_time if ref_time and cmp_time else None
+    ref_trace, cmp_trace = _first_trace(ref), _first_trace(cmp)
     return Row(
         file=file,
         benchmark=state.benchmark,
@@ -48,7 +52,7 @@ def make_row(
         remedy=verdict.remedy,
         ref_time=ref_time,
         cmp_time=cmp_time,
-        difference=cmp_time - ref_time if ref_time and cmp_time else None,
+        difference=difference,
         change=cmp_time / ref_time - 1 if ref_time and cmp_time else None,
         change_low=verdict.change_low,
         change_high=verdict.change_high,
@@ -64,7 +68,12 @@ def make_row(
         error=verdict.error,
         dof=verdict.dof,
         shared_error=verdict.shared_error,
+        explanation=explain(ref_trace, cmp_trace, difference) if ref_trace and cmp_trace else None,
     )
+
+
+def _first_trace(runs: Sequence[Measurement]) -> StateTrace | None:
+    return next((run.state.trace for run in runs if run.state.trace), None)
 
 
 def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches: bool) -> Side:

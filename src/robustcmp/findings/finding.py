@@ -10,8 +10,10 @@ from enum import StrEnum
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from robustcmp.findings.names import Place
+from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.rows import Row, Status
+from robustcmp.model.traces import Difference
 from robustcmp.support.frozen import FrozenDict
 
 Member = TypeVar("Member", covariant=True)
@@ -78,6 +80,9 @@ class Kind(StrEnum):
     ADDED = "added", Status.UNKNOWN
 
 
+_EXPLAINED = Kind.SLOWER, Kind.FASTER, Kind.ACCEPTED, Kind.UNDECIDED
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding(Generic[Member]):
     """Rows or series that changed in one way, and the simplest condition that describes them."""
@@ -100,6 +105,25 @@ class Finding(Generic[Member]):
     def rows(self) -> tuple[Row, ...]:
         """The members that are rows of a comparison."""
         return tuple(member for member in self.members if isinstance(member, Row))
+
+    @property
+    def explanation(self) -> str | None:
+        """How the traces of its rows differ, as one line; None if none of them was traced.
+
+        Where the rows differ in that, it speaks for the most changed one that shows a difference.
+        """
+        rows = self.rows if self.kind in _EXPLAINED else ()
+        traced = [(row, row.explanation) for row in rows if row.explanation]
+        if not traced:
+            return None
+        row, chosen = max(
+            traced, key=lambda one: (one[1].kind is not Difference.NONE, abs(one[0].change or 0))
+        )
+        if [one.text for _, one in traced] == [chosen.text] * len(rows):
+            return chosen.text
+        key = StateKey.of_row(row)
+        state = key.caption if len(self.benchmarks) == 1 else key.title
+        return f"{chosen.text} (in {state or key.title})"
 
     def __str__(self) -> str:
         return self.text
@@ -196,6 +220,7 @@ def as_documents(findings: Sequence[Finding[Any]], rows: Sequence[Row]) -> list[
         {
             "kind": finding.kind.value,
             "text": finding.text,
+            "explanation": finding.explanation,
             "benchmarks": [{"file": file, "benchmark": name} for file, name in finding.benchmarks],
             "condition": {axis: list(values) for axis, values in finding.condition.items()},
             "min_change": finding.min_change,

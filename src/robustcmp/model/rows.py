@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.reasons import Absence, Fault
+from robustcmp.model.traces import Explanation
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
 from robustcmp.support.frozen import FrozenDict
@@ -133,6 +134,7 @@ class Row(_Record):
     shared_error: float | None = None
     # This slowdown of this row alone would trip the gate four times in five.
     detectable_change: float | None = None
+    explanation: Explanation | None = None  # It is there if both sides have a trace.
 
     @property
     def half_width(self) -> float:

@@ -78,7 +78,12 @@ class Medium:
     def finding(self, finding: Finding[object]) -> str:
         tone = finding.kind.tone
         mark = colored(SYMBOLS[tone], tone) if self.color else EMOJI[tone]
-        return self.wrap(f"- {mark} {self.escape(shorten(finding.text, _LONGEST_FINDING))}")
+        item = self.wrap(f"- {mark} {self.escape(shorten(finding.text, _LONGEST_FINDING))}")
+        if not (explanation := shorten(finding.explanation or "", _LONGEST_FINDING)):
+            return item
+        if self.on_github:  # A step summary would join two lines of one item.
+            return f"{item}<br>{self.escape(explanation)}"
+        return f"{item}\n{self.paragraph(explanation, '  ')}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from robustcmp.compare.displays.captions import has_several_files, joined
+from robustcmp.compare.displays.captions import has_several_files, joined, place_captions
 from robustcmp.compare.displays.cells import Column, Detail, metric_change
 from robustcmp.compare.displays.view import View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import Rule, rule_of
 from robustcmp.findings.rows import MemoryChange, memory_changes
+from robustcmp.kernels.table import kernel_table
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
 from robustcmp.model.reasons import Absence
@@ -36,6 +37,8 @@ def text_blocks(report: Report, view: View, medium: Medium) -> Iterator[str]:
     yield from _benchmarks(report, view, _RowTables(view, rule, medium))
     if is_extended:
         yield from _memory_section(report.rows, medium)
+        if view.display.shows_kernels:
+            yield from _kernel_section(report, view, medium)
         yield from map(medium.wrap, _not_in_tables(report, view))
     yield medium.wrap(view.display.summarise(report))
 
@@ -151,6 +154,22 @@ def _unmatched_lines(entries: Iterable[Unmatched], name_files: bool) -> Iterator
         )
         if lacks in (Absence.STATE, Absence.REPEAT):
             yield from (f"  - State {markdown(state)}" for state in states)
+
+
+def _kernel_section(report: Report, view: View, medium: Medium) -> Iterator[str]:
+    """What each traced row launched. Empty if no row has a trace on both sides."""
+    traced = [(row, row.explanation) for row in report.rows if row.explanation and view.shows(row)]
+    if traced:
+        yield "# Kernels"
+    place_of = place_captions(report.rows)
+    for row, explanation in traced:
+        title = f"{row.benchmark} {axes_caption(row)}".strip()
+        yield medium.heading(joined([title, place_of(row)]), 2)
+        yield medium.paragraph(explanation.text, f"{status_cell(row.status, medium.color)}: ")
+        headers, cells = kernel_table(explanation)
+        if cells:
+            aligns = ["left", *["right"] * (len(headers) - 1)]
+            yield medium.table(headers, aligns, [list(map(markdown, line)) for line in cells])
 
 
 def _memory_section(rows: Sequence[Row], medium: Medium) -> list[str]:

@@ -33,7 +33,8 @@ def notebook_table(report: Report) -> str:
     can_confirm = rule_of(report.settings).is_statistical
     lines = (_tags("td", _cells(row, place_of(row), can_confirm)) for row in rows)
     body = "".join(f"<tr>{line}</tr>" for line in lines)
-    findings = _tags("li", _notes("findings", "", [each.text for each in report.findings]))
+    texts = [joined([each.text, each.explanation]) for each in report.findings]
+    findings = _tags("li", _notes("findings", "", texts))
     # The classes keep MathJax from reading a name with dollar signs as a formula.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore">{_tags("p", [report.headline])}'

@@ -74,6 +74,7 @@ class Display(NamedTuple):
     summarise: Callable[[Report], str] = summary
     has_legacy_verdicts: bool = False  # in place of those of the report's own rule
     note: Callable[[Row], str] = cells.short_note  # goes under a row that has no room for it
+    shows_kernels: bool = False
 
     def columns(self, rule: Rule) -> Sequence[Column]:
         """The columns between the axes and Status."""
@@ -114,6 +115,7 @@ DISPLAYS = {
             cells.GAP_EXPLAINED,
             summary_with_legend,
             note=cells.full_note,
+            shows_kernels=True,
         ),
         LEGACY_DISPLAY,
     )

@@ -50,7 +50,7 @@ def page(report: Report, *, dark: bool = False) -> str:
         dark=dark,
         report=report,
         findings=[
-            {"badge": finding_badge(finding.kind), **record}
+            {"badge": finding_badge(finding.kind), "explanation": finding.explanation, **record}
             for finding, record in zip(report.findings, findings, strict=True)
         ],
         ref=_side_facts([(row.ref_device, row.ref) for row in rows]),

@@ -86,8 +86,11 @@ async function detailsOf(row) {
     html("small", {}, details.source.join(" · ")),
   );
   const metrics = details.metrics.length && factsTable(["Ref", "Cmp", "Change"], details.metrics);
+  const { explanation, headers, kernels } = details.trace ?? {};
   return [
     reason,
+    explanation &&
+      html("div", { class: "kernels" }, html("p", {}, explanation), kernels.length && factsTable(headers.slice(1), kernels)),
     columns.length && html("div", { class: "charts" }, columns.map((column) => html("div", {}, column))),
     metrics && html("div", { class: "metrics" }, metrics),
   ];

@@ -9,8 +9,10 @@ import numpy as np
 
 from robustcmp.compare.displays.cells import metric_change
 from robustcmp.compare.report import Report
+from robustcmp.kernels.table import kernel_table
 from robustcmp.model.naming import SIDE_NAMES, devices_of
 from robustcmp.model.rows import Row, Side
+from robustcmp.model.traces import Explanation
 from robustcmp.output.page.data import deflated, short
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
@@ -53,6 +55,7 @@ def _details(report: Report, row: Row) -> dict[str, Any]:
             (plain(name), amount(one.ref, one.unit), amount(one.cmp, one.unit), metric_change(one))
             for name, one in row.metrics.items()
         ],
+        "trace": row.explanation and _trace(row.explanation),
         "ref": _side(row.ref),
         "cmp": _side(row.cmp),
     }
@@ -83,6 +86,15 @@ def _facts(side: Side) -> dict[str, str]:
         "Runs": str(side.runs) if side.runs else units.MISSING,
         "Mean clock": units.megahertz(side.clock),
         "Bandwidth": units.prefixed(side.bytes_per_second, "B/s"),
+    }
+
+
+def _trace(explanation: Explanation) -> dict[str, Any]:
+    headers, cells = kernel_table(explanation)
+    return {
+        "explanation": plain(explanation.text),
+        "headers": headers,
+        "kernels": [list(map(plain, line)) for line in cells],
     }
 
 

@@ -14,6 +14,7 @@ from robustcmp.compare.stored.migrations import to_version_2, to_version_3
 from robustcmp.compat.nvbench_rule import Thresholds
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import as_documents
+from robustcmp.kernels.stored import TRACE_FIELDS
 from robustcmp.model.measurements import BYTES
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import TIMINGS, Settings
@@ -25,6 +26,7 @@ _Amount = Annotated[float, Meta(ge=0, le=HUGE)]
 _Count = Annotated[int, Meta(ge=0, le=sys.maxsize)]
 _Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _NARROWER: dict[str, Any] = {
+    **TRACE_FIELDS,
     **dict.fromkeys(("ref_time", "cmp_time", "mean", "time_bound"), _Time | None),
     **dict.fromkeys(("change", "change_low", "change_high"), _Change | None),
     **dict.fromkeys(("clock", "bytes_per_second", "margin", "same_bound"), _Amount | None),

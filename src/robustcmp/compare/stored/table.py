@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Sequence
+from dataclasses import is_dataclass
 from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin
 
@@ -27,16 +28,14 @@ class _Column(NamedTuple):
 
 def _columns_of(record: type, side: str | None = None) -> dict[str, _Column]:
     arrow_types = {int: "int64", float: "float64", bool: "bool"}
-    return {
-        f"{side}_{name}" if side else name: _Column(
-            side,
-            name,
-            arrow_types.get(get_args(held)[0] if isinstance(held, UnionType) else held, "string"),
-            get_origin(held) in (tuple, FrozenDict),
-        )
-        for name, held in stored_fields(record).items()
-        if name not in _SIDES
-    }
+    columns = {}
+    for name, annotation in stored_fields(record).items():
+        held = get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
+        is_json = get_origin(held) in (tuple, FrozenDict) or is_dataclass(held)
+        if name not in _SIDES:
+            column = _Column(side, name, arrow_types.get(held, "string"), is_json)
+            columns[f"{side}_{name}" if side else name] = column
+    return columns
 
 
 _FIELDS = _columns_of(Row) | _columns_of(Side, "ref") | _columns_of(Side, "cmp")
@@ -84,7 +83,7 @@ def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _cell(row: dict[str, Any], column: _Column) -> Any:
     value = (row[column.side] if column.side else row)[column.field]
-    return json_text(value) if column.is_json else value
+    return json_text(value) if column.is_json and value is not None else value
 
 
 def unflatten(record: dict[str, Any]) -> dict[str, Any]:
