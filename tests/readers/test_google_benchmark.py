@@ -155,3 +155,84 @@ def test_the_public_files_give_the_changes_that_their_names_state(public):
     assert changes["BM_2xSlower"] == pytest.approx(1)
     assert changes["BM_100xFaster"] == pytest.approx(-0.99)
     assert changes["BM_DifferentTimeUnit"] == pytest.approx(1e-9 - 1)
+
+
+NAMED_LIKE_SETTINGS = """
+import google_benchmark as benchmark
+
+def register(name, *options):
+    def body(state):
+        while state:
+            state.set_iteration_time(1e-3 * len(options))
+    for option in options:
+        body = option(body)
+    benchmark.register(benchmark.option.use_manual_time()(body), name=name)
+
+option = benchmark.option
+register("solve", option.arg_name("iterations"), option.arg(2), option.arg(9), option.iterations(2))
+register("lone", option.arg_name("repeats"), option.arg(7), option.iterations(2))
+register("set", option.repetitions(3), option.iterations(2))
+for count in range(1, 7):
+    register("twin", *[option.iterations(2)] * count)
+benchmark.main()
+"""
+
+
+def test_real_arguments_may_be_named_like_settings_and_twins_keep_their_order(tmp_path):
+    (tmp_path / "bench.py").write_text(NAMED_LIKE_SETTINGS)
+    shuffled = ["--benchmark_enable_random_interleaving=true", "--benchmark_repetitions=2"]
+    path = record([sys.executable, str(tmp_path / "bench.py"), *shuffled], tmp_path / "run.json")
+    found = read_result(path).states
+    titles = sorted(StateKey.of_state(state).title for state in found[:4])
+    assert titles == ["lone repeats=7", "set", "solve iterations=2", "solve iterations=9"]
+    assert [round(state.cpu.mean * 1e3) for state in found[4:]] == [1, 2, 3, 4, 5, 6]
+
+
+def test_an_argument_that_equals_the_count_is_known_by_its_family(tmp_path):
+    entries = (repetition(f"a/iterations:{n}", 5, family_index=0) for n in (99, 100))
+    assert [one.name for one in states(tmp_path, *entries)] == ["iterations=99", "iterations=100"]
+
+
+# What each version writes for four threads, of which each takes 1000 ns for 100 items.
+THREADED = {
+    "real_time": {None: (250, 1000, 4), "1.9.0": (1000, 1000, 1), "1.9.5": (1000, 1000, 4)},
+    "process_time": {None: (250, 1000, 1), "1.9.0": (1000, 4000, 0.25), "1.9.5": (1000, 4000, 1)},
+    "min_time:1": {None: (250, 1000, 1), "1.9.0": (1000, 1000, 1), "1.9.5": (1000, 1000, 4)},
+}
+
+
+@pytest.mark.parametrize("timer", THREADED)
+@pytest.mark.parametrize(
+    ("version", "like"),
+    [(None, None), ("v1.8.5", None), ("v1.9.0", "1.9.0"), ("v1.9.4-2-gab", "1.9.0")]
+    + [(version, "1.9.5") for version in ("v1.10.0", "v0.0.0")],
+)
+def test_threads_read_the_same_from_every_version(tmp_path, timer, version, like):
+    def result(name, version, real, cpu, rate):
+        more = {"threads": 4, "cpu_time": cpu, "items_per_second": rate * 1e8}
+        entry = repetition(f"a/{timer}/threads:4", real, **more)
+        return write(tmp_path / name, google_benchmark(entry, library_version=version))
+
+    old = result("old.json", version, *THREADED[timer][like])
+    new = result("new.json", "v1.9.5", *THREADED[timer]["1.9.5"])
+    for timing in "gpu", "cpu":
+        (row,) = compare(old, new, timing=timing).rows
+        assert (row.change, row.metrics["items_per_second"].change) == pytest.approx((0, 0))
+    assert [read_result(path).states[0].elements for path in (old, new)] == pytest.approx([100] * 2)
+
+
+@pytest.mark.parametrize("word", ["inf", "-nan"])
+def test_a_bare_word_for_a_number_is_named(tmp_path, word):
+    path = write(tmp_path / "run.json", google_benchmark(repetition("a", 5, ratio="WORD")))
+    path.write_text(path.read_text().replace('"WORD"', word))
+    with pytest.raises(RobustcmpError, match=f"holds a bare {word} at line 1.*with null"):
+        read_result(path)
+    path.write_text(path.read_text().replace(word, "null"))
+    assert read_result(path).states[0].cpu.size == 1
+
+
+def test_two_results_in_one_file_are_named(tmp_path):
+    path = write(tmp_path / "run.json", google_benchmark(repetition("a", 5)))
+    path.write_text(f"{path.read_text()}\n" * 2)
+    with pytest.raises(RobustcmpError, match="several JSON documents, the second from line 2"):
+        read_result(path)

@@ -29,8 +29,14 @@ _Entry: TypeAlias = Mapping[str, Any]
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _TIMERS = ("process_time", "manual_time", "real_time")
-# These parts of a name say how long to measure, not what.
-_SETTING = re.compile(r"(min_time|min_warmup_time|iterations|repeats):.*")
+# These parts of a name say how long to measure, not what. An argument may be called so as well.
+_SETTING = re.compile(r"(min_time|min_warmup_time|iterations|repeats):(.*)")
+_AFTER_ARGUMENTS = re.compile(rf"{_SETTING.pattern}|{'|'.join(_TIMERS)}|threads:\d+")
+_RATES = ("items_per_second", "bytes_per_second")
+# Before this version, the time of a benchmark with threads was divided by their number.
+_UNDIVIDED_TIMES = (1, 9, 0)
+# From this version on, a rate is that of all threads together.
+_TOTAL_RATES = (1, 9, 5)
 _AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
 _FITS = ("BigO", "RMS")
 _NOT_COUNTERS = {
@@ -52,6 +58,16 @@ class Instance:
     name: str
     repetitions: list[_Entry] = field(default_factory=list)
     aggregates: dict[str, _Entry] = field(default_factory=dict)
+    # The names of all that were registered with it, which share its settings.
+    family: Collection[str] = ()
+
+    @property
+    def entries(self) -> list[_Entry]:
+        return self.repetitions or list(self.aggregates.values())
+
+    @property
+    def threads(self) -> int:
+        return max((as_whole(e.get("threads") or 1, "threads") for e in self.entries), default=1)
 
 
 def recognises(root: _Entry) -> bool:
@@ -70,10 +86,10 @@ def name_text(start: str) -> str | None:
 
 def read(path: Path, root: _Entry) -> Result:
     with Parts(path, "the benchmark list") as parts:
-        states = []
+        states, version = [], _library_version(root)
         for instance in instances(root):
             parts.current = f"benchmark {instance.name!r}"
-            states.append(state_of(instance))
+            states.append(state_of(_as_written_today(instance, version)))
         parts.current = "the context"
         context = root.get("context") or {}
         return Result(
@@ -95,19 +111,59 @@ def read(path: Path, root: _Entry) -> Result:
 def instances(root: _Entry) -> list[Instance]:
     entries = as_list(root["benchmarks"])
     names = {as_text(entry["name"]) for entry in entries}
-    found: dict[tuple[str, str, str], Instance] = {}
+    found: dict[tuple[int, int, str], Instance] = {}
+    families: dict[int, list[str]] = {}
     for entry in entries:
         name, aggregate = _names(entry, names)
         if aggregate in _FITS:
             continue
         # Two benchmarks may be registered under one name.
-        key = name, str(entry.get("family_index")), str(entry.get("per_family_instance_index"))
-        instance = found.setdefault(key, Instance(name))
+        family, index = (_index(entry, key) for key in ("family", "per_family_instance"))
+        if (instance := found.get((family, index, name))) is None:
+            siblings = families.setdefault(family, []) if family >= 0 else []
+            siblings.append(name)
+            instance = found[family, index, name] = Instance(name, family=siblings)
         if aggregate is None:
             instance.repetitions.append(entry)
         elif entry.get("aggregate_unit") != "percentage":
             instance.aggregates[aggregate] = entry
-    return list(found.values())
+    # With random interleaving the entries come in any order, and repeats of a name meet by order.
+    return [found[key] for key in sorted(found, key=lambda key: key[:2])]
+
+
+def _index(entry: _Entry, kind: str) -> int:
+    """Old files have none, which gives -1."""
+    index = entry.get(f"{kind}_index")
+    return -1 if index is None else as_whole(index, f"{kind}_index")
+
+
+def _library_version(root: _Entry) -> tuple[int, ...]:
+    """Files state it from 1.8.4 on. A build that does not know its own is taken for a new one."""
+    stated = (root.get("context") or {}).get("library_version")
+    if stated is None:
+        return (0,)
+    found = re.search(r"([1-9]\d{0,3})\.(\d{1,4})\.(\d{1,4})", as_text(stated))
+    return tuple(map(int, found.groups())) if found else _TOTAL_RATES
+
+
+def _as_written_today(instance: Instance, version: tuple[int, ...]) -> Instance:
+    """The times and rates that the newest library would give for the same run."""
+    threads, parts = instance.threads, instance.name.split("/")
+    if threads <= 1 or version >= _TOTAL_RATES:
+        return instance
+    keys: list[str] = []
+    if version < _UNDIVIDED_TIMES:
+        keys += ["real_time", "cpu_time"] if "process_time" in parts else ["real_time"]
+    if version >= _UNDIVIDED_TIMES or set(_TIMERS).isdisjoint(parts):
+        keys += _RATES  # A rate that came from a divided time is that of all threads already.
+
+    def scaled(entry: _Entry) -> _Entry:
+        return {**entry, **{k: as_number(entry[k], k) * threads for k in keys if entry.get(k)}}
+
+    aggregates = {name: scaled(entry) for name, entry in instance.aggregates.items()}
+    return replace(
+        instance, repetitions=[*map(scaled, instance.repetitions)], aggregates=aggregates
+    )
 
 
 def _names(entry: _Entry, all_names: Collection[str]) -> tuple[str, str | None]:
@@ -125,7 +181,9 @@ def _names(entry: _Entry, all_names: Collection[str]) -> tuple[str, str | None]:
 def state_of(instance: Instance) -> State:
     first, *parts = instance.name.split("/")
     timers = [part for part in parts if part in _TIMERS]
-    kept = [part for part in parts if part not in _TIMERS and not _SETTING.fullmatch(part)]
+    kept = [
+        x for at, x in enumerate(parts, 1) if x not in _TIMERS and not _is_setting(instance, at)
+    ]
     benchmark, arguments = split_path("/".join([first, *kept]))
     axes = path_axes(arguments)
     state = averaged_state(benchmark, axes, None, *timers)
@@ -141,11 +199,34 @@ def state_of(instance: Instance) -> State:
     return replace(
         averaged_state(benchmark, axes, _times(instance, "real_time"), *timers),
         processor=_times(instance, "cpu_time"),
-        elements=_amount(entries, "items_per_second", rate_timer),
-        bytes=_amount(entries, "bytes_per_second", rate_timer),
+        elements=_amount(entries, "items_per_second", rate_timer, instance.threads),
+        bytes=_amount(entries, "bytes_per_second", rate_timer, instance.threads),
         metrics=counters(entries, _NOT_COUNTERS),
         options=(("timer", "manual_time" if "manual_time" in timers else "real_time"),),
     )
+
+
+def _is_setting(instance: Instance, at: int) -> bool:
+    """Whether a part of the name such as `iterations:8` is a setting, and not an argument.
+
+    A setting follows the arguments, is the same in the whole family, and agrees with what was run.
+    """
+    parts = instance.name.split("/")
+    if not (found := _SETTING.fullmatch(parts[at])):
+        return False
+    name, value, later = found[1], found[2], parts[at + 1 :]
+    if not all(_AFTER_ARGUMENTS.fullmatch(x) and not x.startswith(f"{name}:") for x in later):
+        return False
+    if any(other.split("/")[at : at + 1] != [parts[at]] for other in instance.family):
+        return False
+    if name == "repeats":
+        counts = [entry.get("repetitions") for entry in instance.entries]
+    elif name == "iterations":
+        counts = [entry.get("iterations") for entry in instance.repetitions]
+    else:
+        return True
+    factor = instance.threads if name == "iterations" else 1
+    return all(f"{as_number(count, name) / factor:.0f}" == value for count in counts if count)
 
 
 def _seconds(entry: _Entry, timer: str) -> float:
@@ -171,10 +252,10 @@ def _times(instance: Instance, timer: str) -> Timed | None:
     return Timed(Summary(size if size > 0 else None, mean, stdev, relative, median=middle))
 
 
-def _amount(entries: Sequence[_Entry], rate: str, timer: str) -> float | None:
+def _amount(entries: Sequence[_Entry], rate: str, timer: str, threads: int) -> float | None:
     """What the benchmark declared for one iteration, from the rate that was derived from it."""
     amounts = [as_number(e[rate], rate) * _seconds(e, timer) for e in entries if e.get(rate)]
-    return median(amounts) if amounts and all(map(is_time, amounts)) else None
+    return median(amounts) / threads if amounts and all(map(is_time, amounts)) else None
 
 
 def _host(context: _Entry) -> Host:

@@ -128,6 +128,11 @@ def _describe(error: json.JSONDecodeError) -> str:
             f"holds several JSON documents, the second from line {error.lineno} on, as when "
             "results are appended to one file; keep each run in a file of its own"
         )
+    if word := re.match(r"(?i)-?(inf|nan)\b", error.doc[error.pos : error.pos + 9]):
+        return (
+            f"holds a bare {word[0]} at line {error.lineno}, as older versions of Google Benchmark "
+            "write for a counter; JSON has no such number, so replace it with null"
+        )
     at_end = error.msg.startswith("Unterminated") or len(error.doc[error.pos :].strip()) < 6
     if text.startswith("{") and at_end:  # the parser stops at the start of a cut word or escape
         return f"is cut short or damaged at its end (line {error.lineno})"
