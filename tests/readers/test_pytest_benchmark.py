@@ -8,7 +8,7 @@ import sys
 import pytest
 from other_formats import pytest_benchmark, pytest_case, write
 
-from robustcmp import load_results
+from robustcmp import compare, load_results
 from robustcmp.readers.drivers import driver_of
 from robustcmp.readers.registry import read_result
 
@@ -50,7 +50,7 @@ def test_real_results_agree_with_their_statistics(recorded, kind):
 def test_real_parameters_become_axes_and_objects_go_by_their_ids(recorded):
     table = load_results(recorded["full"])
     assert table[["benchmark", "reduce", "dtype", "rows", "peak_bytes"]].values.tolist() == [
-        ["test_join", reduce, "int64", rows, rows + 1]
+        ["test_join.py::test_join", reduce, "int64", rows, rows + 1]
         for reduce in ("sum", "no-op")
         for rows in (1000, -1)
     ]
@@ -65,10 +65,62 @@ def test_an_old_file_without_parameters_is_split_at_the_dashes(tmp_path):
     assert [axis[:2] for axis in state.axes] == [("arg0", "int64"), ("arg1", 1000)]
 
 
-def test_tests_of_one_name_in_two_files_stay_apart(tmp_path):
-    cases = [("test_x", "a.py"), ("test_x", "b.py"), ("test_y", "b.py")]
-    result = read(tmp_path, *(pytest_case(name, [1.0], module=file) for name, file in cases))
-    assert [s.benchmark for s in result.states] == ["a.py::test_x", "b.py::test_x", "test_y"]
+def side(path, times):
+    cases = (
+        pytest_case(name.rpartition("::")[2], [time] * 5, module=name.rpartition("::")[0])
+        for name, time in times.items()
+    )
+    return write(path, pytest_benchmark(*cases))
+
+
+def changes(tmp_path, ref, cmp, **options):
+    report = compare(side(tmp_path / "ref.json", ref), side(tmp_path / "cmp.json", cmp), **options)
+    assert not any("matches nothing" in warning for warning in report.warnings)
+    return {row.benchmark: row.change for row in report.rows}
+
+
+def test_a_real_test_keeps_its_name_when_another_module_gains_a_namesake(tmp_path):
+    alone = {name: value for name, value in os.environ.items() if "XDIST" not in name}
+    for module in "b", "a":
+        (tmp_path / f"test_{module}.py").write_text(
+            "def test_x(benchmark): benchmark.pedantic(int, rounds=5)"
+        )
+        command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest"]
+        command.append(f"--benchmark-json={module}.json")
+        subprocess.run(command, cwd=tmp_path, env=alone, check=True, capture_output=True)
+    report = compare(tmp_path / "b.json", tmp_path / "a.json")
+    assert [row.benchmark for row in report.rows] == ["test_b.py::test_x"]
+    assert [(one.side, one.benchmark) for one in report.unmatched] == [("cmp", "test_a.py::test_x")]
+
+
+def test_a_test_that_moved_is_paired_unless_that_is_ambiguous(tmp_path):
+    ref = {"old/t.py::test_x": 1, "old/t.py::test_y": 1, "old/u.py::test_y": 1}
+    cmp = {"new/t.py::Class::test_x": 2, "new/t.py::test_y": 3}
+    assert changes(tmp_path, ref, cmp) == {"new/t.py::Class::test_x": 1}
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"benchmarks": "test_x"}, ["test_y.py::test_x"]),
+        ({"benchmarks": "test_y*"}, ["test_z.py::test_y"]),
+        ({"benchmarks": "test_y.py::*"}, ["test_y.py::test_x"]),
+        ({"config": "[[policy]]\nbenchmark = 'test_x'\nignore = true"}, ["test_z.py::test_y"]),
+        ({"rename": "test_old=test_new", "benchmarks": "test_new"}, ["t.py::test_new"]),
+    ],
+)
+def test_short_names_serve_in_filters_policies_and_renames(tmp_path, options, expected):
+    if "config" in options:
+        (tmp_path / "c.toml").write_text(f"version = 1\n{options['config']}")
+        options = {"config": tmp_path / "c.toml"}
+    both = {"test_y.py::test_x": 1, "test_z.py::test_y": 1}
+    sides = both | {"t.py::test_old": 1}, both | {"t.py::test_new": 2}
+    assert list(changes(tmp_path, *sides, **options)) == expected
+
+
+def test_short_names_serve_across_benchmarks(tmp_path):
+    path = side(tmp_path / "run.json", {"t.py::test_x": 1, "t.py::test_y": 2})
+    assert compare(path, across="benchmark=test_x,test_y").rows[0].change == 1
 
 
 @pytest.mark.parametrize(("written", "commit"), [("5b78858e", "5b78858e"), ("unversioned", None)])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from robustcmp.compare.pairing.filters import matches_file, matches_name
+from robustcmp.compare.pairing.filters import matches_benchmark, matches_file, matches_name
 from robustcmp.compare.report import Report
 from robustcmp.findings.finding import LOSSES
 from robustcmp.model.keys import program_of
@@ -30,7 +30,7 @@ def allow_missing(report: Report, patterns: Sequence[str]) -> Report:
 
 def _matches(pattern: str, lost: Row | Unmatched) -> bool:
     return (
-        matches_name(pattern, lost.benchmark)
+        matches_benchmark(pattern, lost.benchmark)
         or matches_name(pattern, _full_name(lost))
         or matches_file(pattern, lost.file or "")
     )

@@ -109,13 +109,21 @@ def axes_text(axes: Iterable[AxisValue]) -> str:
 
 
 def short_name(benchmark: str) -> str:
-    """A pytest test without its file and class."""
-    return benchmark.rpartition("::")[2]
+    """A pytest test without its file and class. Any other name stays, such as one from C++."""
+    return benchmark.rpartition("::")[2] if ".py::" in benchmark else benchmark
 
 
 def program_of(file: str) -> str:
     """A result's path without its suffix."""
     return _RESULT_SUFFIX.sub("", file)
+
+
+def full_name(name: str, benchmarks: Collection[str]) -> str | None:
+    """The one of these benchmarks that a name, which may be a short one, stands for."""
+    if name in benchmarks:
+        return name
+    found = [one for one in benchmarks if one.endswith(name) and short_name(one) == name]
+    return found[0] if len(found) == 1 else None
 
 
 @lru_cache(maxsize=4096)

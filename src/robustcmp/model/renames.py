@@ -1,11 +1,12 @@
 """Recognising a state after its file, its benchmark or one of its axes has got a new name."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.keys import StateKey, program_of
+from robustcmp.model.keys import StateKey, full_name, program_of, short_name
 from robustcmp.model.options import texts
 from robustcmp.support.frozen import FrozenDict
 
@@ -22,7 +23,7 @@ class Translation:
     used: frozenset[tuple[str, str]] = frozenset()  # the user's renames that found something
 
     def __call__(self, key: StateKey) -> StateKey:
-        if not self.used:
+        if not (self.files or self.benchmarks or self.axes):
             return key
         place = key.file, key.benchmark
         names = self.axes.get(place, {})
@@ -61,22 +62,44 @@ class Renames(NamedTuple):
         one. So it may stay in a configuration once both sides have the new name, and it leaves
         alone the benchmarks that still use the old one.
         """
-        if not self.names:
-            return NO_TRANSLATION
         before, after = _axis_names(old), _axis_names(new)
         files = self.between_files([*filter(None, before)], [*filter(None, after)])
         benchmarks: dict[_Place, str] = {}
         axes, used = {}, set(files.used)
         for file, own in before.items():
             theirs = after.get(file and files.files.get(file, file), {})
-            moved = _applicable(self.names, own, theirs)
+            moved = self._between_benchmarks(own, theirs, used)
             benchmarks |= {(file, name): other for name, other in moved.items()}
-            used.update(moved.items())
             for name, axis_names in own.items():
                 found = _applicable(self.names, axis_names, theirs.get(moved.get(name, name), ()))
-                axes[file, name] = found
-                used.update(found.items())
+                if found:
+                    axes[file, name] = found
+                    used.update(found.items())
         return Translation(files.files, benchmarks, axes, frozenset(used))
+
+    def _between_benchmarks(
+        self, old: Collection[str], new: Collection[str], used: set[tuple[str, str]]
+    ) -> dict[str, str]:
+        """A rename may give a pytest test by its short name.
+
+        A test whose file or class has changed needs none, if it is the only one of its name among
+        those that just one side has. pytest's root folder alone can make that difference.
+        """
+        come = [name for name in new if name not in old]
+        given, wanted = {}, {}
+        for name in old:
+            key = name if name in self.names else short_name(name)
+            if key in self.names:
+                given[name] = key, self.names[key]
+                other = full_name(self.names[key], new) or full_name(self.names[key], come)
+            else:
+                other = None if name in new else full_name(key, come)
+            if other:
+                wanted[name] = other
+        takers = Counter(other for name, other in wanted.items() if name != other)
+        moved = _applicable({a: b for a, b in wanted.items() if takers[b] == 1}, old, new)
+        used.update(given[name] for name in moved if name in given)
+        return moved
 
     def between_files(self, old: Collection[str], new: Collection[str]) -> Translation:
         """The same for files that are not read yet. Either name may be given without its suffix."""
@@ -93,8 +116,7 @@ class Renames(NamedTuple):
         """The key as the other side would name it, where that side left no result to consult."""
         place = key.file, key.benchmark
         benchmark = self.names.get(key.benchmark, key.benchmark)
-        used = frozenset(self.names.items())
-        return Translation({}, {place: benchmark}, {place: self.names}, used)(key)
+        return Translation({}, {place: benchmark}, {place: self.names})(key)
 
     def idle_warnings(self, used: Collection[object]) -> dict[str, str]:
         """A warning for each rename and ignored axis that was not used, by its caption."""

@@ -2,8 +2,7 @@
 
 import json
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,9 +37,9 @@ def recognises(root: Mapping[str, Any]) -> bool:
 def read(path: Path, root: Mapping[str, Any]) -> Result:
     with Parts(path, "the benchmark list") as parts:
         tests = as_list(root["benchmarks"])
-        names = _benchmark_names(tests)
         failures, states = _failures(path), []
-        for name, test in zip(names, tests, strict=True):
+        for test in tests:
+            name = _benchmark_name(test)
             parts.current = f"benchmark {name!r}"
             state = _state(name, test)
             if error := failures.get(_junit_name(test)):
@@ -98,15 +97,10 @@ def _junit_name(test: Mapping[str, Any]) -> str:
     return ".".join([file.removesuffix(".py").replace("/", "."), *names]) + bracket + parameters
 
 
-def _benchmark_names(tests: Sequence[Any]) -> list[str]:
-    """A test's function, with its file and class only where another has the same name."""
-    names = []
-    for test in tests:
-        name = as_text(test["name"])
-        function = name.partition("[")[0]
-        names.append((as_text(test.get("fullname") or name).removesuffix(name), function))
-    places = Counter(function for _, function in set(names))
-    return [place + function if places[function] > 1 else function for place, function in names]
+def _benchmark_name(test: Mapping[str, Any]) -> str:
+    """The test's file, class and function, since another file may have a test of the same name."""
+    name = as_text(test["name"])
+    return as_text(test.get("fullname") or name).removesuffix(name) + name.partition("[")[0]
 
 
 def _state(benchmark: str, test: Mapping[str, Any]) -> State:

@@ -1,12 +1,13 @@
 """Two sides within one result: two values of an axis, or two benchmarks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
 from robustcmp.compare.pairing.filters import AxisFilter, Catalogue, require_axes, suggest
 from robustcmp.errors import RobustcmpError
+from robustcmp.model.keys import full_name
 from robustcmp.model.measurements import AxisValue, Result, State
 
 _BENCHMARK = "benchmark"  # stands for the benchmark's name, unless an axis is called so
@@ -32,7 +33,8 @@ class Across(NamedTuple):
     def split(self, runs: Sequence[Result]) -> tuple[list[Result], list[Result]]:
         axes = {axis for run in runs for state in run.states for axis in state.axes}
         if self._is_of_benchmarks(axes):
-            ref, cmp = self._benchmarks()
+            known = {state.benchmark for run in runs for state in run.states}
+            ref, cmp = self._benchmarks(known)
             return [_benchmark(run, ref, cmp) for run in runs], [
                 _benchmark(run, cmp, cmp) for run in runs
             ]
@@ -46,15 +48,16 @@ class Across(NamedTuple):
             require_axes(self, axes)
             return
         known = {benchmark for benchmark, _ in catalogue}
-        for name in self._benchmarks():
+        for name in self._benchmarks(known):
             if name not in known:
                 raise RobustcmpError(f"no benchmark is named {name!r}{suggest(name, known)}")
 
     def _is_of_benchmarks(self, axes: set[AxisValue]) -> bool:
         return self.ref.name == _BENCHMARK and all(axis.name != _BENCHMARK for axis in axes)
 
-    def _benchmarks(self) -> list[str]:
-        return [side.spec.partition("=")[2] for side in self]
+    def _benchmarks(self, known: Collection[str]) -> list[str]:
+        names = (side.spec.partition("=")[2] for side in self)
+        return [full_name(name, known) or name for name in names]
 
 
 def _split(text: str) -> list[str]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.keys import StateKey, program_of
+from robustcmp.model.keys import StateKey, program_of, short_name
 from robustcmp.model.measurements import AxisValue
 from robustcmp.model.options import texts
 
@@ -116,7 +116,7 @@ class Selection:
 
     def among(self, catalogue: Catalogue) -> Self:
         """This selection, where a scope that is a benchmark's exact name is no longer a glob."""
-        benchmarks = {benchmark for benchmark, _ in catalogue}
+        benchmarks = {short_name(benchmark) for benchmark, _ in catalogue}
         exact = {
             name
             for name, _ in self.scopes
@@ -144,7 +144,13 @@ class Selection:
         require_axes(self.axes, [axis for name in chosen or axes_of for axis in axes_of[name]])
 
     def _names(self, scope: str, benchmark: str) -> bool:
-        return scope == benchmark if scope in self.literal else matches_name(scope, benchmark)
+        is_literal = scope in self.literal
+        return scope == short_name(benchmark) if is_literal else matches_benchmark(scope, benchmark)
+
+
+def matches_benchmark(pattern: str, benchmark: str) -> bool:
+    """A pattern is held against a pytest test's file and class only if it has a `::` or a `/`."""
+    return matches_name(pattern, benchmark if re.search("::|/", pattern) else short_name(benchmark))
 
 
 def matches_name(pattern: str, name: str) -> bool:

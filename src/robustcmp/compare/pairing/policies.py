@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from robustcmp.compare.pairing.filters import (
     AxisFilter,
+    matches_benchmark,
     matches_file,
-    matches_name,
     parse_filters,
     passes,
     suggest,
@@ -95,7 +95,10 @@ class Policy(NamedTuple):
 
     def covers(self, file: str, benchmark: str, axes: Sequence[AxisValue]) -> bool:
         return (
-            (not self.benchmarks or any(matches_name(one, benchmark) for one in self.benchmarks))
+            (
+                not self.benchmarks
+                or any(matches_benchmark(one, benchmark) for one in self.benchmarks)
+            )
             and passes(self.axes, axes)
             and self.covers_file(file)
         )
