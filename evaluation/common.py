@@ -14,7 +14,7 @@ from evaluation.accuracy import score
 from robustcmp.compare.pairing.states import Recorded
 from robustcmp.compare.sampling import Sampler
 from robustcmp.judge.decide import decide
-from robustcmp.judge.evidence import Prior, estimate_change
+from robustcmp.judge.evidence import Prior, Sides, estimate_changes
 from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run, summarize
 from robustcmp.judge.verdict import Verdict
 from robustcmp.model.settings import Settings
@@ -64,7 +64,9 @@ def judge_row(
         [run for path in side if (run := reduced(path, basis).get(key))]
         for side in (case.ref, case.cmp)
     )
-    return decide(estimate_change(ref, cmp, basis, prior), Settings()) if ref and cmp else None
+    if not ref or not cmp:
+        return None
+    return decide(estimate_changes([Sides(ref, cmp, basis, prior)])[0], Settings())
 
 
 def kind_of(key: score.Key, run: Run) -> str:

@@ -27,7 +27,7 @@ def test_the_page_adds_to_the_usual_output_and_is_written_before_a_gate(
     outcome = command(*arguments, "--html", tmp_path / "new/page.html")
     assert outcome == command(*arguments)
     assert outcome.status == 3
-    assert "<h1>Slower and faster</h1>" in (tmp_path / "new/page.html").read_text(encoding="utf-8")
+    assert "<h1>Slower</h1>" in (tmp_path / "new/page.html").read_text(encoding="utf-8")
 
 
 def test_the_same_input_gives_the_same_page(command, examples, tmp_path):

@@ -12,7 +12,7 @@ def cells(text):
 def test_rates_follow_from_the_declared_work(tmp_path, command):
     state = State(np.full(100, 100e-6), {"Elements": 1 << 20}, elements=2000, bytes=167_616_000)
     found = cells(command("show", write_result(tmp_path / "run.json", state)).out)
-    assert re.fullmatch(r"100\.000 us ± 0\.\d%", found.pop("Time"))
+    assert re.fullmatch(r"100\.000 us ± 1\.\d%", found.pop("Time"))
     assert found == {
         "": "",
         "Elements": "2^20",

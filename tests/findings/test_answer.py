@@ -147,21 +147,27 @@ def test_a_row_is_named_by_its_program_and_the_axes_that_vary():
 
 
 def test_precise_rows_decide_the_typical_change():
-    precise = row(change=0.001, change_low=-0.004, change_high=0.006)
-    noisy = row(Status.AMBG, index=1, change=-0.4, change_low=-0.8, change_high=0.8)
+    precise = row(change=0.001, change_low=-0.004, change_high=0.006, error=0.002, dof=1e6)
+    precise = replace(precise, shared_error=0.001)
+    noisy = row(Status.AMBG, index=1, change=-0.4, change_low=-0.8, change_high=0.8, error=0.4)
     report = Report(rows=(precise, noisy))
-    assert report.headline.endswith("; typical change +0.1% [-0.4%, +0.6%].")
-    typical = report.typical_change
-    assert (typical.change, typical.low, typical.high) == pytest.approx(
-        (0.001, -0.004, 0.006), abs=2e-4
-    )
+    assert report.headline.endswith("; typical change +0.1% [-0.5%, +0.7%].")
     assert Report(rows=(untimed_row(),)).typical_change is None
     assert report.geometric_mean_change == pytest.approx((1.001 * 0.6) ** 0.5 - 1)
 
 
-def test_the_typical_interval_does_not_narrow_with_more_rows_of_one_run():
-    one = row(change=0.01, change_low=0.0, change_high=0.0201)
-    assert typical_change([one] * 100) == pytest.approx((0.01, 0.0, 0.0201))
+def test_the_typical_interval_narrows_with_rows_and_programs_but_not_to_nothing():
+    def width(programs, rows):
+        one = row(change=0.0, change_low=-0.03, change_high=0.03, error=0.01, shared_error=0.007)
+        suite = [
+            replace(one, file=f"{program}.json", change=0.01 * (-1) ** number)
+            for program in range(programs)
+            for number in range(rows)
+        ]
+        _, low, high = typical_change(suite)
+        return high - low
+
+    assert width(1, 2) > width(1, 100) > 1.5 * width(10, 10) > width(100, 100) > width(1, 2) / 3
     assert typical_change([untimed_row()]) is None
 
 

@@ -32,7 +32,7 @@ def test_a_disturbed_run_is_named_and_decides_nothing(tmp_path, change):
     for row, time in zip(report.rows, TIMES, strict=False):
         assert (row.status, row.change) == ("SLOW", pytest.approx(change - 1, abs=0.002))
         assert row.ref.run_times == pytest.approx([time, time, 1.3 * time, time, time], rel=0.002)
-        assert "Left out: an odd reference run, at +30%" in row.message
+        assert f"Left out: an odd reference run, at +30% ({ref[2]})." in row.message
 
 
 def test_runs_that_agree_raise_no_warning(tmp_path):
@@ -64,7 +64,7 @@ def test_calibrating_takes_neither_an_odd_run_nor_a_step_for_noise(tmp_path, fac
 
 def test_calibrating_and_recording_use_the_noise_model_that_they_are_given(tmp_path):
     runs = write_runs(tmp_path, "ref", [1, 1, 1.3, 1, 1])
-    wide = DEFAULT_MODEL._replace(weights=DEFAULT_MODEL.weights._replace(clock=0.2))
+    wide = DEFAULT_MODEL._replace(placement=40e-6)
     assert "seems disturbed" in learn_profile(group_files(runs, ()))[1][0]
     assert learn_profile(group_files(runs, ()), wide)[1] == ()
-    assert load_runs(runs[:1], model=wide).runs[0].rows[0]["noise"] == pytest.approx(0.2, rel=0.01)
+    assert load_runs(runs[:1], model=wide).runs[0].rows[0]["noise"] > 1

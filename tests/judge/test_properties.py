@@ -77,7 +77,8 @@ def test_a_filter_changes_no_field_of_the_rows_that_remain(recordings, filters):
     assert 0 < len(kept) < len(whole)
     for row in kept:  # Whether a row is confirmed depends on how many were judged.
         unfiltered = whole[row.benchmark, row.state]
-        assert dataclasses.replace(row, confirmed=unfiltered.confirmed) == unfiltered
+        by_count = {name: getattr(unfiltered, name) for name in ("confirmed", "detectable_change")}
+        assert dataclasses.replace(row, **by_count) == unfiltered
 
 
 def test_the_same_input_gives_the_same_output_and_the_seed_matters_little(examples):
@@ -164,8 +165,3 @@ def test_a_stricter_setting_never_gives_same_where_a_looser_did_not(time, factor
             compare_samples(ref, cmp, timing=timing, **{name: v}).status == "SAME" for v in values
         ]
         assert same == sorted(same), name
-
-
-def test_the_cap_for_host_timers_holds_below_the_default_margin_time():
-    ref, cmp = samples(200e-9), samples(400e-9, seed=1)
-    assert compare_samples(ref, cmp, timing="cpu", margin_time=0.49e-6).status == "SLOW"

@@ -61,10 +61,34 @@ def test_a_change_is_held_against_the_margin(judge, time, status, reason):
 
 
 def test_the_larger_margin_counts(judge):
-    pair = timed(4e-6, seed=0), timed(4.3e-6)
+    pair = timed(4e-6, seed=0), timed(4.29e-6)
     assert (judge(*pair).status, judge(*pair).reason) == ("SAME", "within_margin_time")
     assert judge(*pair, margin_time=0).status == "SLOW"
     assert judge(State(), timed(104e-6), margin=0.05).status == "SAME"
+
+
+@pytest.mark.parametrize("count", [1, 8])
+def test_the_default_margin_time_hides_no_change_beyond_a_rebuild(judge, count):
+    ref, cmp = ([timed(time, seed) for seed in range(count)] for time in (4e-6, 4.42e-6))
+    row = judge(ref, cmp)
+    assert (row.status, row.margin) == ("SLOW", pytest.approx(0.075, rel=1e-3))
+    assert "the 300 ns margin" in row.message
+    assert judge(ref[0], timed(4.32e-6)).status == "AMBG"
+
+
+def test_a_margin_time_that_was_given_always_holds(judge, command, tmp_path):
+    ref, cmp = ([timed(time, seed) for seed in range(4)] for time in (4e-6, 4.4e-6))
+    assert judge(ref, cmp, margin_time=0.5e-6).status == "SAME"
+    host = timed(200e-9, device=None), timed(400e-9, device=None)
+    assert (judge(*host).status, judge(*host, margin_time=0.49e-6).status) == ("SLOW", "SAME")
+    configurations = {
+        "[bootstrap]\nmargin_time = 5e-7": "SAME",
+        "[[policy]]\nbenchmark = 'bench'\nmargin_time = 5e-7": "SAME",
+        command("compare", "--dump-config").out.removeprefix("version = 1"): "SLOW",
+    }
+    for text, status in configurations.items():
+        (tmp_path / "c.toml").write_text(f"version = 1\n{text}")
+        assert judge(ref, cmp, config=tmp_path / "c.toml").status == status
 
 
 def test_a_higher_confidence_widens_the_interval(judge):
@@ -219,8 +243,8 @@ def test_the_advised_number_of_runs_settles_the_row(judge):
         return [sort(time, seed) for seed in range(count)]
 
     row = judge(runs(50e-6, 1), runs(51.5e-6, 1))
-    assert row.remedy == "about 4 more runs"
-    assert judge(runs(50e-6, 5), runs(51.5e-6, 5)).status == "SLOW"
+    assert row.remedy == "about 6 more runs"
+    assert judge(runs(50e-6, 7), runs(51.5e-6, 7)).status == "SLOW"
 
 
 def test_repeated_runs_reveal_noise(judge):
@@ -238,7 +262,6 @@ def test_summaries_stand_in_for_samples(judge, quartiles, words):
         row = judge(State(), timed(time), sidecars=False, quartiles=quartiles)
         assert row.status == status
         assert words in row.message
-    assert row.remedy.startswith("sidecars")
 
 
 def test_batch_time_needs_repeated_runs(judge):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from evaluation.accuracy import sequential_errors as simulation
-from robustcmp.judge.decide import judge_pair
+from robustcmp.judge.decide import judge_pairs
 from robustcmp.judge.evidence import Prior
 from robustcmp.judge.noise import DEFAULT_MODEL
 from robustcmp.judge.verdict import MeasuredPair
@@ -101,15 +101,15 @@ def test_a_settled_row_ignores_later_rounds():
 
 def test_what_a_round_does_to_both_sides_cancels():
     assert after((100, 104), (150, 156)).verdict().status == "SLOW"
-    unpaired = judge_pair(
-        MeasuredPair([timed(100), timed(150)], [timed(104), timed(156)], Settings(), Prior())
+    (unpaired,) = judge_pairs(
+        [MeasuredPair([timed(100), timed(150)], [timed(104), timed(156)], Settings(), Prior())]
     )
     assert unpaired.status == "AMBG"
 
 
 def test_the_interval_and_p_value_carry_the_correction():
     corrected = after((100, 101)).verdict()
-    plain = judge_pair(MeasuredPair([timed(100)], [timed(101)], Settings(), Prior()))
+    (plain,) = judge_pairs([MeasuredPair([timed(100)], [timed(101)], Settings(), Prior())])
     assert corrected.change_low < plain.change_low < plain.change_high < corrected.change_high
     assert corrected.p_value > plain.p_value
 
@@ -170,7 +170,7 @@ def test_a_throttled_round_is_left_out_and_tried_again():
 
 
 def test_rounds_are_judged_by_the_noise_model_of_the_prior():
-    wide = DEFAULT_MODEL._replace(weights=DEFAULT_MODEL.weights._replace(clock=0.2))
+    wide = DEFAULT_MODEL._replace(placement=4e-6)
     statuses = []
     for model in DEFAULT_MODEL, wide:
         progress = RowProgress(Settings(), Prior(model=model), 20)

@@ -20,7 +20,7 @@ def test_a_tail_has_the_share_and_size_of_its_samples(share, factor, time):
     tailed, plain = [run(share, factor, time=time, seed=1)], [run()]
     tail = find_tail(tailed, plain, DISTANCE)
     assert (tail.is_first, tail.is_slow, tail.other_share) == (True, factor > 1, 0)
-    assert (tail.share, tail.ratio) == pytest.approx((share, factor), rel=0.01)
+    assert (tail.share, tail.time) == pytest.approx((share, factor * time), rel=0.01)
     assert find_tail(plain, tailed, DISTANCE) == pytest.approx(tail._replace(is_first=False))
 
 

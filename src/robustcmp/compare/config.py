@@ -11,7 +11,7 @@ from robustcmp.compare.rules import RULES
 from robustcmp.compat.nvbench_rule import THRESHOLD_OPTIONS, Thresholds
 from robustcmp.model.options import Option, one_of, path_of
 from robustcmp.model.renames import Renames
-from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, Settings
+from robustcmp.model.settings import DEFAULT_RULE, MARGIN_TIME, SETTING_OPTIONS, Settings
 from robustcmp.redaction import redacted
 from robustcmp.support.files import as_path, uri_of
 
@@ -58,6 +58,7 @@ class Config:
     given: frozenset[str]  # the fields of Settings that were chosen, be it through a preset
     renames: Renames
     policies: tuple[Policy, ...]
+    names_margin_time: bool
 
     @property
     def noise(self) -> Path | str | None:
@@ -74,6 +75,8 @@ class Config:
             }
             for options in (SETTING_OPTIONS, THRESHOLD_OPTIONS)
         )
+        if own.get("margin_time") == MARGIN_TIME:
+            own["margin_time_is_explicit"] = self.names_margin_time
         return Settings(rule=rule.name, thresholds=Thresholds(**limits) if limits else None, **own)
 
     def warnings(self) -> Iterator[str]:
@@ -140,7 +143,9 @@ def read_config(options: Mapping[str, Any]) -> Config:
         if one.name in chosen or (one.presets and _PRESET.name in chosen)
     )
     renames = renames.joined(Renames.parse(options.get("rename"), options.get("ignore_axes")))
-    return Config(values, tuple(unused), frozenset(named), renames, policies)
+    is_dump = all(one.name in stored for one in SETTING_OPTIONS)
+    names_margin_time = "margin_time" in (given if is_dump else chosen)
+    return Config(values, tuple(unused), frozenset(named), renames, policies, names_margin_time)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Renames, tuple[Policy, ...]]:

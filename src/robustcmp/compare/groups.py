@@ -63,7 +63,8 @@ def _compare(
     sampler = Sampler(request.settings.timing, reads_samples=rule.reads_samples)
     for batch in _batches(pairs):
         measured = [_measured(group.name, one, sampler, request, left_out) for one in batch]
-        verdicts = [timer_verdict(pair.ref, pair.cmp) or rule.judge(pair) for pair in measured]
+        judged = zip(measured, rule.judge(measured), strict=True)
+        verdicts = [timer_verdict(pair.ref, pair.cmp) or verdict for pair, verdict in judged]
         part.rows += map(partial(_row, group.name, request.sketches), batch, measured, verdicts)
         if progress:
             progress(len(batch) / len(pairs))

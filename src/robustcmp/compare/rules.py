@@ -1,6 +1,7 @@
 """Every rule. Other code asks a rule's record what it does, and never compares its name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from robustcmp.compat import legacy_rule as legacy
@@ -14,7 +15,7 @@ from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, Settings
 
 class Rule(NamedTuple):
     name: str
-    judge: Callable[[MeasuredPair], Verdict]
+    judge: Callable[[Sequence[MeasuredPair]], Iterable[Verdict]]
     options: tuple[str, ...] = ("timing",)  # the names of those that it reads
     reads_samples: bool = True
     is_selectable: bool = True  # by `--rule`
@@ -25,12 +26,14 @@ class Rule(NamedTuple):
 
 BOOTSTRAP = Rule(
     DEFAULT_RULE,
-    bootstrap.judge_pair,
+    bootstrap.judge_pairs,
     (*(one.name for one in SETTING_OPTIONS), "noise"),
     is_statistical=True,
 )
-NVBENCH = Rule("nvbench", nvbench.judge, ("timing", *(one.name for one in THRESHOLD_OPTIONS)))
-LEGACY = Rule("legacy", legacy.judge, reads_samples=False, is_selectable=False)
+NVBENCH = Rule(
+    "nvbench", partial(map, nvbench.judge), ("timing", *(one.name for one in THRESHOLD_OPTIONS))
+)
+LEGACY = Rule("legacy", partial(map, legacy.judge), reads_samples=False, is_selectable=False)
 
 RULES = {rule.name: rule for rule in (BOOTSTRAP, NVBENCH, LEGACY)}
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from robustcmp.compare.rows import make_row
 from robustcmp.errors import RobustcmpError
-from robustcmp.judge.decide import judge_pair
+from robustcmp.judge.decide import judge_pairs
 from robustcmp.judge.evidence import Prior
 from robustcmp.judge.verdict import MeasuredPair
 from robustcmp.model import settings as defaults
@@ -24,7 +24,7 @@ def compare_samples(
     *,
     timing: str = "gpu",
     margin: float = defaults.MARGIN,
-    margin_time: float = defaults.MARGIN_TIME,
+    margin_time: float | None = None,
     confidence: float = defaults.CONFIDENCE,
     same_confidence: float = defaults.SAME_CONFIDENCE,
     seed: int = 0,
@@ -39,7 +39,8 @@ def compare_samples(
     one_of(("gpu", "cpu")).checked("timing", timing)
     settings = Settings(
         margin=margin,
-        margin_time=margin_time,
+        margin_time=defaults.MARGIN_TIME if margin_time is None else margin_time,
+        margin_time_is_explicit=margin_time is not None,
         confidence=confidence,
         same_confidence=same_confidence,
         seed=seed,
@@ -47,7 +48,7 @@ def compare_samples(
     )
     sides = _runs("ref", ref, timing), _runs("cmp", cmp, timing)
     prior = Prior(different_machines=different_machines)
-    return make_row(*sides, judge_pair(MeasuredPair(*sides, settings, prior)))
+    return make_row(*sides, *judge_pairs([MeasuredPair(*sides, settings, prior)]))
 
 
 def _runs(side: str, values: Any, timing: str) -> list[Measurement]:

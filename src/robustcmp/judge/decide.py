@@ -1,20 +1,19 @@
 """The default rule: an interval for the ratio of the centres, held against a margin."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from robustcmp.judge.advice import Levels, remedy_for_noise
 from robustcmp.judge.bounds import verdict_from_bound
-from robustcmp.judge.doubts import Shape, clock_doubt, is_timer_step, mean_change, shape_doubt
+from robustcmp.judge.doubts import Shape, clock_doubt, is_timer_step, mean_disagrees, shape_doubt
 from robustcmp.judge.evidence import (
     WIDEST_NOISE,
     Evidence,
     NoiseSource,
-    Prior,
     SideEvidence,
-    estimate_change,
+    Sides,
+    estimate_changes,
 )
 from robustcmp.judge.runs import (
     FEWEST_SAMPLES,
@@ -32,26 +31,32 @@ from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import Estimate
 from robustcmp.support import units
 
-# A margin of up to MARGIN_TIME stands for the resolution of CUDA's events. The host's timer is
-# finer, so for a CPU time such a margin counts for at most this share. For a mean over many calls
-# it counts for nothing.
+# The same machine code in another build has moved a short kernel by this many seconds at most.
+REBUILD_SHIFT = 0.3e-6
+# The default margin time stands for the resolution of CUDA's events. The host's timer is finer, so
+# for a CPU time it counts for at most this share. For a mean over many calls it counts for nothing.
 MOST_FOR_HOST_TIMER = 0.25
 
+_RUNS_ADVISED = (1, 2, 3, 4, 6, 8, 12, 16, 24)
 _WIDEST_HALF_WIDTH = 30.0  # This keeps the ends of an interval finite.
 _BASIS_NOTES = {
     Basis.QUARTILES: " Judged from the quartiles, without samples.",
     Basis.MEAN: " Judged from the mean and deviation, without samples.",
     Basis.BARE_MEAN: " Judged from the runs' means alone.",
 }
-_IGNORED_MARGIN_NOTE = (
-    f" A margin time of up to {MARGIN_TIME * 1e6:g} us does not apply to means over many calls."
-)
 _NOISE_WORDS = {
     NoiseSource.INFERRED: "the noise between runs is inferred to be about {}",
     NoiseSource.MEASURED: "the noise between these runs is measured at about {}",
     NoiseSource.LEARNT: "the noise learnt from earlier runs is about {}",
 }
 _LOOK = "a look at the samples"
+
+
+class Levels(NamedTuple):
+    """The confidences at which one analysis of the evidence is judged."""
+
+    confidence: float
+    same_confidence: float
 
 
 class _Conclusion(NamedTuple):
@@ -61,33 +66,50 @@ class _Conclusion(NamedTuple):
     remedy: str | None = None
 
 
-def judge_pair(pair: MeasuredPair) -> Verdict:
-    ref, cmp = ([summarize(run, pair.settings.seed) for run in side] for side in pair[:2])
-    return judge(ref, cmp, pair.settings, pair.prior)
+def judge_pairs(pairs: Sequence[MeasuredPair]) -> Iterator[Verdict]:
+    """A verdict on each pair. Judging many at once is faster, and changes none of them."""
+    summaries = [
+        (
+            [summarize(run, settings.seed) for run in ref],
+            [summarize(run, settings.seed) for run in cmp],
+        )
+        for ref, cmp, settings, _ in pairs
+    ]
+    timed = [_sides(*runs, pair) for runs, pair in zip(summaries, pairs, strict=True)]
+    found = iter(estimate_changes(list(filter(None, timed))))
+    for (ref, cmp), sides, pair in zip(summaries, timed, pairs, strict=True):
+        if sides is None:
+            yield unknown(ref, cmp)
+            continue
+        evidence = next(found)
+        verdict = decide(evidence, pair.settings)
+        if left_out := list(_left_out(evidence, len(ref) + len(cmp))):
+            verdict = replace(
+                verdict, message=f"{verdict.message} Left out: {'; '.join(left_out)}."
+            )
+        yield verdict
 
 
-def judge(
-    ref: Sequence[RunSummary], cmp: Sequence[RunSummary], settings: Settings, prior: Prior
-) -> Verdict:
-    ref_timed, cmp_timed = timed_runs(ref), timed_runs(cmp)
-    if not ref_timed or not cmp_timed:
-        return unknown(ref, cmp)
-    basis = common_basis([*ref_timed, *cmp_timed])
-    before, after = ([reduce_run(run, basis) for run in side] for side in (ref_timed, cmp_timed))
-    verdict = decide(estimate_change(before, after, basis, prior), settings)
-    left_out = []
-    if untimed := len(ref) + len(cmp) - len(ref_timed) - len(cmp_timed):
-        left_out.append(f"{units.count(untimed, 'run')} with too little timing of this state")
-    if verdict.ref.odd_runs or verdict.cmp.odd_runs:
-        left_out += _odd_runs("reference", verdict.ref) + _odd_runs("compare", verdict.cmp)
-    if left_out:
-        return replace(verdict, message=f"{verdict.message} Left out: {'; '.join(left_out)}.")
-    return verdict
+def _sides(
+    ref: Sequence[RunSummary], cmp: Sequence[RunSummary], pair: MeasuredPair
+) -> Sides | None:
+    ref, cmp = timed_runs(ref), timed_runs(cmp)
+    if not ref or not cmp:
+        return None
+    basis = common_basis([*ref, *cmp])
+    before, after = [reduce_run(run, basis) for run in ref], [reduce_run(run, basis) for run in cmp]
+    return Sides(before, after, basis, pair.prior)
 
 
-def _odd_runs(name: str, side: Timing) -> list[str]:
-    changes = (side.run_times[index] / (side.time or 1) - 1 for index in side.odd_runs)
-    return [f"an odd {name} run, at {units.percent(one, '+.0f')}" for one in sorted(changes)]
+def _left_out(evidence: Evidence, given: int) -> Iterator[str]:
+    if untimed := given - len(evidence.ref.runs) - len(evidence.cmp.runs):
+        yield f"{units.count(untimed, 'run')} with too little timing of this state"
+    for name, side in ("reference", evidence.ref), ("compare", evidence.cmp):
+        for time, source in sorted(
+            (side.runs[i].centre, side.runs[i].summary.source) for i in side.outliers
+        ):
+            change = units.percent(time / side.time - 1, "+.0f")
+            yield f"an odd {name} run, at {change}" + (f" ({source})" if source else "")
 
 
 def unknown(ref: Sequence[RunSummary], cmp: Sequence[RunSummary]) -> Verdict:
@@ -115,20 +137,57 @@ def why_untimed(run: RunSummary) -> str:
     return "the recorded time is not a positive number"
 
 
+def margins_at(
+    settings: Settings, time: float, timing: str, is_averaged: bool
+) -> tuple[float, float]:
+    """The least change that counts, and the most doubt that SAME allows, as shares of `time`.
+
+    They differ only for the default margin time. Its half microsecond may cover what is unknown
+    about a short kernel, but not a change that was measured and that no rebuild explains.
+    """
+    least = most = settings.margin_time / time
+    if settings.margin_time == MARGIN_TIME and not settings.margin_time_is_explicit:
+        if timing == "cpu":
+            most = 0.0 if is_averaged else min(most, MOST_FOR_HOST_TIMER)
+        least = min(most, REBUILD_SHIFT / time)
+    return max(settings.margin, least), max(settings.margin, most)
+
+
+def margin_at(settings: Settings, time: float, timing: str, is_averaged: bool) -> float:
+    """The least change that counts once it is measured clearly, as a share of `time`."""
+    return margins_at(settings, time, timing, is_averaged)[0]
+
+
 def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None) -> Verdict:
     """An interim analysis passes stricter `levels`, so that all together keep the settings'."""
     levels = levels or Levels(settings.confidence, settings.same_confidence)
-    ref, cmp = (timing_of(side, levels.confidence) for side in (evidence.ref, evidence.cmp))
+    ref, cmp = (
+        timing_of(evidence.ref, levels.confidence),
+        timing_of(evidence.cmp, levels.confidence),
+    )
     first, ratio = evidence.cmp.runs[0].summary, evidence.ratio
     shorter = min(evidence.ref.time, evidence.cmp.time)
-    margin = margin_at(settings, shorter, first.timing, first.is_averaged)
+    least, widest = margins_at(settings, shorter, first.timing, first.is_averaged)
     if ratio is None:
-        return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=margin)
-    half_width = ratio.half_width(levels.confidence)
-    size, limit = abs(ratio.value), math.log1p(margin)
-    bound = size + ratio.one_sided_width(levels.same_confidence)
-    shape, of_margin = shape_doubt(evidence, margin), _margin_words(evidence, margin, settings)
-    if size > limit and size > half_width:
+        return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=widest)
+    size, half_width = abs(ratio.value), ratio.half_width(levels.confidence)
+    doubt = ratio.one_sided_width(levels.same_confidence)
+    margin = least if math.log1p(least) < size <= math.log1p(widest) else widest
+    limit, bound = math.log1p(margin), size + doubt
+    shape, clocks = shape_doubt(evidence, widest), None
+    of_margin = _margin_words(margin, shorter, settings)
+    # Within the half microsecond, a change must exceed the lesser margin beyond doubt.
+    is_changed = size > max(half_width, limit + (doubt if margin < widest else 0))
+    if is_changed or bound > limit:
+        clocks = clock_doubt(evidence, limit)
+    if clocks and clocks.explain_all and size > limit:
+        word = "slower" if ratio.value > 0 else "faster"
+        message = f"It is {word}, but the {clocks.words}, which could explain that."
+        conclusion, clocks = (
+            _Conclusion(Status.AMBG, Reason.CLOCK_CHANGED, message, "locked clocks"),
+            None,
+        )
+    elif is_changed:
         conclusion = _changed(evidence, ratio, limit, shape, of_margin)
     elif shape and (bound <= limit or shape.stands_out):
         centre = "stays within" if size <= limit else "did not clearly leave"
@@ -137,17 +196,20 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
     elif bound <= limit:
         conclusion = _unchanged(size, of_margin, settings)
     else:
-        remedy = remedy_for_noise(evidence, ratio, limit, levels)
-        conclusion = _too_noisy(evidence, size > limit, shape, of_margin)._replace(remedy=remedy)
-    advice = f" To settle it: {conclusion.remedy}." if conclusion.remedy else ""
-    notes = _BASIS_NOTES.get(evidence.basis, "")
-    if first.is_averaged and 0 < settings.margin_time < MARGIN_TIME:
-        notes += _IGNORED_MARGIN_NOTE
+        remedy = _remedy_for_noise(evidence, ratio, math.log1p(least), levels)
+        conclusion = _too_noisy(evidence, size > limit, size > half_width, shape, of_margin)
+        conclusion = conclusion._replace(remedy=remedy)
+    message = conclusion.message
+    if clocks:
+        part = "it" if clocks.explain_all else "part of it"
+        message += f" The {clocks.words}, which could explain {part}."
+    if conclusion.remedy:
+        message += f" To settle it: {conclusion.remedy}."
     half_width = min(half_width, _WIDEST_HALF_WIDTH)
     return Verdict(
         status=conclusion.status,
         reason=conclusion.reason,
-        message=conclusion.message + advice + notes,
+        message=message + _BASIS_NOTES.get(evidence.basis, ""),
         remedy=conclusion.remedy,
         ref=ref,
         cmp=cmp,
@@ -157,24 +219,16 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
         p_value=ratio.p_value(),
         error=ratio.error,
         dof=ratio.dof,
+        shared_error=evidence.shared_error,
         same_bound=math.expm1(min(bound, _WIDEST_HALF_WIDTH)),
         noise_source=evidence.source.value,
         shape=shape.words if shape else None,
     )
 
 
-def margin_at(settings: Settings, time: float, timing: str, is_averaged: bool) -> float:
-    """The larger of the two margins, as a share of `time`."""
-    for_timer = settings.margin_time / time
-    if settings.margin_time <= MARGIN_TIME and timing == "cpu":
-        for_timer = 0.0 if is_averaged else min(for_timer, MOST_FOR_HOST_TIMER)
-    return max(settings.margin, for_timer)
-
-
-def _margin_words(evidence: Evidence, margin: float, settings: Settings) -> str:
+def _margin_words(margin: float, time: float, settings: Settings) -> str:
     if margin > settings.margin:
-        seconds = margin * min(evidence.ref.time, evidence.cmp.time)
-        return f"the {units.prefixed(seconds, 's')} margin"
+        return f"the {units.prefixed(margin * time, 's')} margin"
     return f"the {100 * margin:g}% margin"
 
 
@@ -185,13 +239,10 @@ def _changed(
         (Status.SLOW, Reason.SLOWER) if ratio.value > 0 else (Status.FAST, Reason.FASTER)
     )
     word = reason.value
-    if clocks := clock_doubt(evidence):
-        message = f"It is {word}, but {clocks}, which could explain that."
-        return _Conclusion(Status.AMBG, Reason.CLOCK_CHANGED, message, "locked clocks")
     if is_timer_step(evidence, limit):
         message = f"It is {word} by under one step of a coarse timer, and the mean is not."
         return _Conclusion(Status.AMBG, Reason.TIMER_STEP, message, "a longer kernel")
-    if shape and mean_change(evidence) * ratio.value < 0:
+    if shape and mean_disagrees(evidence):
         message = f"Most samples are {word} but the mean is not: {shape.words}."
         return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
     message = f"{word.capitalize()} by more than {of_margin}, and more than noise explains"
@@ -209,16 +260,46 @@ def _unchanged(size: float, of_margin: str, settings: Settings) -> _Conclusion:
 
 
 def _too_noisy(
-    evidence: Evidence, exceeds_margin: bool, shape: Shape | None, of_margin: str
+    evidence: Evidence, exceeds_margin: bool, is_real: bool, shape: Shape | None, of_margin: str
 ) -> _Conclusion:
-    noise = _NOISE_WORDS[evidence.source].format(units.percent(evidence.noise))
-    if evidence.between_machines:
-        noise += f", and two machines may differ by {units.percent(evidence.between_machines)}"
+    """The figure is that of the noisier side, as the row shows it. Other causes are named."""
+    assert evidence.ratio is not None
+    scales = [side.noise.scale for side in (evidence.ref, evidence.cmp) if side.noise]
+    causes = [_NOISE_WORDS[evidence.source].format(units.percent(min(max(scales), WIDEST_NOISE)))]
+    notable = evidence.ratio.error / 2
+    if evidence.shifts.mode > notable:
+        causes.append("the samples moved between two modes")
+    if evidence.shifts.host > notable:
+        causes.append("the host's speed may differ between the sides")
+    if evidence.between_machines > notable:
+        causes.append("two machines differ")
+    noise = ", and ".join(causes)
     if exceeds_margin:
-        message = f"It exceeds {of_margin}, but {noise}, so it may be noise"
+        doubt = "lie within" if is_real else "be noise"
+        message = f"It exceeds {of_margin}, but {noise}, so it may {doubt}"
         return _Conclusion(Status.AMBG, Reason.MAY_BE_NOISE, _with_shape(message, shape))
     message = f"It measures within {of_margin}, but {noise}, so it may lie beyond"
     return _Conclusion(Status.AMBG, Reason.MAY_EXCEED_MARGIN, _with_shape(message, shape))
+
+
+def _remedy_for_noise(evidence: Evidence, ratio: Estimate, limit: float, levels: Levels) -> str:
+    """As many runs as bring the interval's half width down to the margin.
+
+    The estimate of an undecided row is mostly noise, so the advice must not count on it. That many
+    runs give a verdict more often than not, wherever the true change lies.
+    """
+    runs = len(evidence.ref.kept), len(evidence.cmp.kept)
+    lasting = evidence.between_machines
+    one_run = max(ratio.error**2 - lasting**2, 0.0) / (1 / runs[0] + 1 / runs[1])
+    for more in _RUNS_ADVISED:
+        error = math.sqrt(one_run * (1 / (runs[0] + more) + 1 / (runs[1] + more)) + lasting**2)
+        # Further runs measure the noise, but not how two machines differ.
+        dof = ratio.dof if lasting else max(math.floor(ratio.dof), sum(runs) + 2 * more)
+        if error < limit and Estimate(0, error, dof).half_width(levels.confidence) <= limit:
+            return f"about {units.count(more, 'more run')}"
+    if lasting > ratio.error / 2:
+        return "both sides on one machine"
+    return "a wider margin, or many more runs"
 
 
 def _with_shape(sentence: str, shape: Shape | None) -> str:
@@ -241,6 +322,6 @@ def timing_of(side: SideEvidence, confidence: float) -> Timing:
     if side.noise is None:
         return Timing(time, run_times=run_times, odd_runs=side.outliers)
     scale = min(side.noise.scale, WIDEST_NOISE)
-    error = Estimate(0, scale / math.sqrt(len(run_times) - len(side.outliers)), side.noise.dof)
+    error = Estimate(0, scale / math.sqrt(len(side.kept)), side.noise.dof)
     factor = math.exp(min(error.half_width(confidence), _WIDEST_HALF_WIDTH))
     return Timing(time, time / factor, time * factor, scale, run_times, side.outliers)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from robustcmp.judge.evidence import Evidence
 from robustcmp.judge.runs import Basis, Run
 from robustcmp.stats.estimate import mean, median
-from robustcmp.stats.shape import OUTLIER_SHARE, Samples, Tail, find_tail, winsorized_mean
+from robustcmp.stats.shape import OUTLIER_SHARE, Samples, Tail, find_tail, tick, winsorized_mean
 from robustcmp.support import units
 
+GOOD_PART = 0.25  # The clock is named if it could explain this share of a change.
 COARSEST_TICK = 1.05e-6  # Some GPUs time in steps of 1.024 µs.
 # Between two ticks the mean moves half as far as the centre, so less than this share of it.
 MEAN_BETWEEN_TICKS = 0.7
@@ -36,17 +37,25 @@ class Shape(NamedTuple):
     stands_out: bool  # It is new and moves the mean so far that noise does not explain it.
 
 
-def clock_doubt(evidence: Evidence) -> str | None:
-    """Name both clocks, if a change lies between zero and what their ratio would explain."""
+class Clocks(NamedTuple):
+    """The SM clock moved in a way that could explain a good part of a change."""
+
+    words: str
+    explain_all: bool
+
+
+def clock_doubt(evidence: Evidence, limit: float) -> Clocks | None:
+    """A time changes by at most the inverse ratio of the clocks. `limit` is the log margin."""
     assert evidence.ratio is not None
     ref_clock, cmp_clock = _clock(evidence.ref.kept), _clock(evidence.cmp.kept)
     if ref_clock is None or cmp_clock is None:
         return None
     change, error, _ = evidence.ratio
     explained = (math.log(ref_clock) - math.log(cmp_clock)) * math.copysign(1, change)
-    if explained <= 0 or abs(change) > explained + min(error, explained):
+    if explained <= GOOD_PART * max(abs(change), limit):
         return None
-    return f"the SM clock went from {units.megahertz(ref_clock)} to {units.megahertz(cmp_clock)}"
+    words = f"SM clock went from {units.megahertz(ref_clock)} to {units.megahertz(cmp_clock)}"
+    return Clocks(words, abs(change) <= explained + min(error, explained))
 
 
 def _clock(runs: Sequence[Run]) -> float | None:
@@ -60,10 +69,11 @@ def is_timer_step(evidence: Evidence, limit: float) -> bool:
     The middle half of such samples moves twice as far as the time behind them.
     """
     assert evidence.ratio is not None
-    if abs(evidence.cmp.time - evidence.ref.time) > COARSEST_TICK:
+    moved = abs(evidence.cmp.time - evidence.ref.time)
+    if moved > COARSEST_TICK:
         return False
     sides = _samples(evidence.ref.kept), _samples(evidence.cmp.kept)
-    if not all(sides):
+    if not all(sides) or moved > tick([run.ordered for side in sides for run in side]):
         return False
     ref, cmp = (mean([math.log(winsorized_mean(run.ordered)) for run in s]) for s in sides)
     return abs(cmp - ref) <= min(limit, MEAN_BETWEEN_TICKS * abs(evidence.ratio.value))
@@ -83,10 +93,22 @@ def shape_doubt(evidence: Evidence, margin: float) -> Shape | None:
     return _mean_doubt(evidence, margin, has_samples=True)
 
 
-def mean_change(evidence: Evidence) -> float:
+def mean_disagrees(evidence: Evidence) -> bool:
+    """Whether the mean moved against the centre, both with and without the outlying runs."""
+    ref, cmp, _, ratio, *_ = evidence
+    assert ratio is not None
+    changes = _mean_change(ref.runs, cmp.runs), _mean_change(ref.kept, cmp.kept)
+    return all(change * ratio.value < 0 for change in changes)
+
+
+def _mean_change(ref: Sequence[Run], cmp: Sequence[Run]) -> float:
     """The log ratio of the means, which a tail moves even where the centre stays."""
-    assert evidence.ratio is not None
-    return evidence.ratio.value + _skew_change(evidence)
+    before, after = (mean(list(map(_stated_mean, runs))) for runs in (ref, cmp))
+    return math.log(after) - math.log(before)
+
+
+def _stated_mean(run: Run) -> float:
+    return (run.summary.stated and run.summary.stated.mean) or run.centre
 
 
 def _lesser_noise(evidence: Evidence) -> float:
@@ -96,7 +118,7 @@ def _lesser_noise(evidence: Evidence) -> float:
 
 
 def _shape(words: str, evidence: Evidence, *, is_new: bool = True) -> Shape:
-    effect = units.percent(math.expm1(mean_change(evidence)), "+.1f")
+    effect = units.percent(math.expm1(_mean_change(evidence.ref.runs, evidence.cmp.runs)), "+.1f")
     stands_out = abs(_skew_change(evidence)) > OUTSTANDING_NOISES * _lesser_noise(evidence)
     return Shape(f"{words}, and the mean moved by {effect}", is_new and stands_out)
 
@@ -104,10 +126,7 @@ def _shape(words: str, evidence: Evidence, *, is_new: bool = True) -> Shape:
 def _tail_words(tail: Tail, evidence: Evidence) -> str:
     name, side = ("compare", evidence.cmp) if tail.is_first else ("reference", evidence.ref)
     kind = "slow tail" if tail.is_slow else "fast mode"
-    offset, time = (
-        units.percent(tail.ratio - 1, "+.0f"),
-        units.prefixed(tail.ratio * side.time, "s"),
-    )
+    offset, time = units.percent(tail.time / side.time - 1, "+.0f"), units.prefixed(tail.time, "s")
     size = f"with {tail.share:.0%} of its samples around {offset} ({time})"
     if tail.other_share <= OUTLIER_SHARE:
         return f"only the {name} side has a {kind}, {size}"
@@ -139,8 +158,7 @@ def _skew_change(evidence: Evidence) -> float:
 
 
 def _skew(run: Run) -> float:
-    summary = run.summary.stated
-    return math.log(((summary and summary.mean) or run.centre) / run.centre)
+    return math.log(_stated_mean(run) / run.centre)
 
 
 def _deviations(runs: Sequence[Run]) -> tuple[float, float]:

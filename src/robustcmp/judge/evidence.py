@@ -1,13 +1,17 @@
-"""What the runs of two sides say about their ratio, before any verdict."""
+"""What the runs of two sides say about their ratio, before any verdict.
+
+The noise of one run is inferred by the model, and then updated with the scatter of repeated runs.
+"""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from robustcmp.judge.noise import DEFAULT_MODEL, Features, NoiseModel, Sources
+from robustcmp.judge.noise import DEFAULT_MODEL, Features, NoiseModel, Shifts, Variance, columns
 from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run
 from robustcmp.model.measurements import Floats
 from robustcmp.model.summaries import RunSummary
@@ -23,6 +27,9 @@ from robustcmp.stats.repeats import (
 )
 
 WIDEST_NOISE = 1.0  # Beyond this scale an interval says nothing, and its ends would overflow.
+
+_Record = TypeVar("_Record")
+_NO_SHIFTS = Shifts(0.0, 0.0)
 
 
 class NoiseSource(StrEnum):
@@ -40,6 +47,16 @@ class Prior(NamedTuple):
     model: NoiseModel = DEFAULT_MODEL
     different_machines: bool = False
     disturbed: Collection[str] = ()  # The sources of runs that are outliers in many states.
+    machine_range: float = 0.0  # The reference's true log time may lie this far from its runs.
+
+
+class Sides(NamedTuple):
+    """One state's runs on both sides, on the basis that they share."""
+
+    ref: Sequence[Run]
+    cmp: Sequence[Run]
+    basis: Basis
+    prior: Prior
 
 
 class RunNoise(NamedTuple):
@@ -56,18 +73,17 @@ class RunNoise(NamedTuple):
 
 class SideEvidence(NamedTuple):
     runs: Sequence[Run]
-    outliers: tuple[int, ...]  # These are the indices of the runs that do not count.
+    kept: Sequence[Run]  # The runs that count.
+    centred: Centred
     time: float
     noise: Noise | None  # It comes from this side's runs alone, and from the profile.
-    squares: Sequence[
-        float
-    ]  # These are the model's sizes for a typical run, if there are features.
+    # Of a typical run that counts. Bare means have neither.
+    features: Features[float] | None
+    variance: Variance[float] | None
 
     @property
-    def kept(self) -> Sequence[Run]:
-        if not self.outliers:
-            return self.runs
-        return [run for index, run in enumerate(self.runs) if index not in self.outliers]
+    def outliers(self) -> tuple[int, ...]:
+        return self.centred.outliers
 
 
 class Evidence(NamedTuple):
@@ -75,172 +91,207 @@ class Evidence(NamedTuple):
     cmp: SideEvidence
     basis: Basis
     ratio: Estimate | None = None  # This estimates log(cmp / ref), if anything tells of the noise.
-    noise: float = 0.0  # This is the scale of one run's log time that the estimate rests on.
     source: NoiseSource = NoiseSource.INFERRED
+    shifts: Shifts[float] = _NO_SHIFTS
+    shared_error: float = 0.0  # All the states of the same processes share this part of the error.
     between_machines: float = 0.0  # No number of runs lessens this part of the error.
 
 
-def estimate_change(ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prior) -> Evidence:
-    groups = centre_sides([ref, cmp], prior)
-    before, after = _side(ref, groups[0], prior), _side(cmp, groups[1], prior)
-    measured = groups[0].spread.plus(groups[1].spread)
-    ref, cmp = before.kept, after.kept
-    inferred = _inferred(_features(ref), _features(cmp), before.squares, after.squares, prior.model)
-    noise = blend(inferred, measured.plus(prior.known))
-    if noise is None:
-        return Evidence(before, after, basis)
-    error = noise.scale * math.sqrt(1 / len(ref) + 1 / len(cmp))
-    if noise is not inferred:
-        error = max(error, least_error(ref, cmp, prior.model))
-    ratio = Estimate(groups[1].centre - groups[0].centre, error, noise.dof)
-    ratio, lasting = _across_machines(ratio, inferred or noise, ref[0], prior)
-    source = source_of(measured, prior.known)
-    return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
+def estimate_changes(rows: Sequence[Sides]) -> list[Evidence]:
+    """The evidence on each row, which depends on no other. All must have the same model."""
+    if not rows:
+        return []
+    model = rows[0].prior.model
+    variances = _variances([run for row in rows for run in (*row.ref, *row.cmp)], model)
+    sides = []
+    for before, after, _, prior in rows:
+        own = list(islice(variances, len(before))), list(islice(variances, len(after)))
+        one, other = centre_sides([before, after], prior, own[0] + own[1])
+        sides.append((_side(before, own[0], one, prior), _side(after, own[1], other, prior)))
+    shifts = _shifts([(ref.features, cmp.features) for ref, cmp in sides], model)
+    found = []
+    for (ref, cmp), shift, (_, _, basis, prior) in zip(sides, shifts, rows, strict=True):
+        ref_runs, cmp_runs = len(ref.kept), len(cmp.kept)
+        inferred = _inferred(ref.variance, cmp.variance, shift, model, ref_runs, cmp_runs)
+        measured = ref.centred.spread.plus(cmp.centred.spread)
+        evidence = Evidence(ref, cmp, basis, None, _source(measured.dof, prior.known), shift)
+        if noise := blend(inferred, measured.plus(prior.known)):
+            error = noise.scale * math.sqrt(1 / ref_runs + 1 / cmp_runs)
+            ratio = Estimate(cmp.centred.centre - ref.centred.centre, error, noise.dof)
+            evidence = _with_ratio(evidence, ratio, (inferred or noise).scale, prior)
+        found.append(evidence)
+    return found
 
 
 def estimate_paired(
-    ref: Sequence[Run],
-    cmp: Sequence[Run],
-    basis: Basis,
-    prior: Prior,
-    inferred: Noise | None = None,
+    ref: Sequence[Run], cmp: Sequence[Run], basis: Basis, prior: Prior, noise_left: float = 1.0
 ) -> Evidence:
     """Estimate from runs that came in pairs, so that what a round did to both sides cancels.
 
-    `inferred` replaces the noise of one run that the runs hint at.
+    `noise_left` is the share of the inferred noise that the way of pairing them leaves.
     """
+    model, rounds = prior.model, len(ref)
     changes = [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]
-    if inferred is None:
-        # Only the pair of median noise speaks, so that a disturbed round cannot excuse itself.
-        hinted = (inferred_noise([a], [b], prior.model) for a, b in zip(ref, cmp, strict=True))
-        ranked = sorted(filter(None, hinted))
-        inferred = ranked[len(ranked) // 2] if ranked else None
+    variances = list(_variances([*ref, *cmp], model))
+    own = variances[:rounds], variances[rounds:]
+    shifts = _shifts([(a.features, b.features) for a, b in zip(ref, cmp, strict=True)], model)
+    ranked = sorted(filter(None, map(_inferred, *own, shifts, [model] * rounds)))
+    # Only the round of median noise speaks, so that a disturbed one cannot excuse itself.
+    inferred = ranked[len(ranked) // 2] if ranked else None
     # A change holds the noise of two runs.
-    of_change = inferred and inferred._replace(scale=inferred.scale * math.sqrt(2))
+    of_change = inferred and Noise(noise_left * inferred.scale * math.sqrt(2), inferred.dof)
     found = robust_mean(changes, of_change, prior.known._replace(squares=2 * prior.known.squares))
     outliers = found.outliers if found else ()
     before, after = (
-        _side(runs, centre_group([math.log(run.centre) for run in runs], math.inf, outliers), prior)
-        for runs in (ref, cmp)
+        _side(runs, its, centre_group(_logs(runs), math.inf, outliers), prior)
+        for runs, its in zip((ref, cmp), own, strict=True)
     )
+    (shift,) = shifts if rounds == 1 else _shifts([(before.features, after.features)], model)
+    evidence = Evidence(before, after, basis, None, _source(rounds - 1, prior.known), shift)
     if found is None:
-        return Evidence(before, after, basis)
-    error = max(found.estimate.error, least_error(before.kept, after.kept, prior.model))
-    noise = found.noise._replace(scale=found.noise.scale / math.sqrt(2))
-    ratio = found.estimate._replace(error=error)
-    ratio, lasting = _across_machines(ratio, inferred or noise, ref[0], prior)
-    source = source_of(Spread(0.0, len(changes) - 1), prior.known)
-    return Evidence(before, after, basis, ratio, min(noise.scale, WIDEST_NOISE), source, lasting)
-
-
-def _across_machines(
-    ratio: Estimate, noise: Noise, run: Run, prior: Prior
-) -> tuple[Estimate, float]:
-    """The final estimate, and the part of its error that comes from two machines."""
-    value, error, dof = ratio
-    lasting = 0.0
-    if prior.different_machines:
-        machines = prior.model.between_machines(noise, run.summary.uses_gpu)
-        lasting, total = machines.scale, math.hypot(error, machines.scale)
-        error, dof = total, total**2 / (error**2 / dof + lasting**2 / machines.dof)
-    return Estimate(value, min(error, WIDEST_NOISE), dof), lasting
+        return evidence
+    one_run = (of_change or found.noise).scale / math.sqrt(2)
+    return _with_ratio(evidence, found.estimate, one_run, prior)
 
 
 def estimate_side(runs: Sequence[Run], prior: Prior) -> SideEvidence:
     """One side by itself."""
-    return _side(runs, centre_sides([runs], prior)[0], prior)
+    variances = list(_variances(runs, prior.model))
+    return _side(runs, variances, centre_sides([runs], prior, variances)[0], prior)
 
 
 def run_noise(summaries: Sequence[RunSummary], model: NoiseModel = DEFAULT_MODEL) -> RunNoise:
     """The noise that each run suggests by itself. It is NaN for a run without a time or spread."""
-    columns = np.full((3, len(summaries)), np.nan)
-    for index, summary in enumerate(summaries):
-        basis = basis_of(summary)
-        if basis is not None and (features := reduce_run(summary, basis).features):
-            scale, dof = model.noise(model.run_squares(features))
-            columns[:, index] = scale * math.sqrt(0.5), scale * math.sqrt(0.5), dof
-    return RunNoise(*columns)
+    features = {
+        index: own
+        for index, run in enumerate(summaries)
+        if (basis := basis_of(run)) is not None and (own := reduce_run(run, basis).features)
+    }
+    light, heavy, _ = model.variance(columns(list(features.values())), is_alone=True)
+    noise = np.full((3, len(summaries)), np.nan)
+    shares = np.array([[1 - model.shared_share], [model.shared_share]])
+    noise[:, list(features)] = [*np.sqrt(shares * (light + heavy)), model.dof(light, heavy)]
+    return RunNoise(*noise)
 
 
-def source_of(measured: Spread, known: Spread) -> NoiseSource:
-    if known.dof > measured.dof:
-        return NoiseSource.LEARNT
-    return NoiseSource.MEASURED if measured.dof else NoiseSource.INFERRED
-
-
-def inferred_noise(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel) -> Noise | None:
-    """The noise of one run that accounts for all that the two sides hint at, if anything."""
-    one, other = _features(ref), _features(cmp)
-    if not one or not other:
-        return None
-    return _inferred(one, other, model.side_squares(one), model.side_squares(other), model)
-
-
-def _inferred(
-    ref: Sequence[Features],
-    cmp: Sequence[Features],
-    ref_squares: Sequence[float],
-    cmp_squares: Sequence[float],
-    model: NoiseModel,
-) -> Noise | None:
-    """The same, for a caller that already has each side's squares."""
-    if not ref or not cmp:
-        return None
-    # The ratio holds this many times the variance of one run.
-    multiple = 1 / len(ref) + 1 / len(cmp)
-    share, other_share = 1 / (len(ref) * multiple), 1 / (len(cmp) * multiple)
-    pairs = zip(ref_squares, cmp_squares, strict=True)
-    squares = [share * first + other_share * second for first, second in pairs]
-    squares[-2:] = [shift / multiple for shift in model.shift_squares(ref, cmp)]
-    return model.noise(squares)
-
-
-def least_error(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel) -> float:
-    """Runs that agree cannot rule out the error of sampling, or a host seen to have shifted."""
-    one, other = _features(ref), _features(cmp)
-    if not one or not other:
-        return 0.0
-    sampling = sum(mean([(h.error / h.centre) ** 2 for h in s]) / len(s) for s in (one, other))
-    host_shift = model.shift_squares(one, other)[1]
-    if not sampling + host_shift:
-        return 0.0
-    return model.noise(Sources(sampling=sampling, host_shift=host_shift)).scale
-
-
-def centre_sides(sides: Sequence[Sequence[Run]], prior: Prior) -> list[Centred]:
-    """Each side's log time and spread, without its odd runs."""
-    logs = [[math.log(run.centre) for run in side] for side in sides]
-    if max(map(len, sides)) <= 2:  # Of two runs, neither can be called the odd one.
+def centre_sides(
+    sides: Sequence[Sequence[Run]],
+    prior: Prior,
+    variances: Sequence[Variance[float] | None] | None = None,
+) -> list[Centred]:
+    """Each side's log time and spread, without its outliers. `variances` are those of all runs."""
+    logs = list(map(_logs, sides))
+    if max(map(len, sides)) <= 2:  # Of two runs, neither can be called the outlier.
         return [centre_group(values, math.inf) for values in logs]
-    scale = robust_scale(logs, usual_scale([run for side in sides for run in side], prior))
+    usual = usual_scale([run for side in sides for run in side], prior, variances)
+    scale = robust_scale(logs, usual)
     return [
         centre_group(values, scale, _disturbed_indices(side, prior.disturbed))
         for values, side in zip(logs, sides, strict=True)
     ]
 
 
-def usual_scale(runs: Sequence[Run], prior: Prior) -> float:
+def usual_scale(
+    runs: Sequence[Run], prior: Prior, variances: Sequence[Variance[float] | None] | None = None
+) -> float:
     """The noise to expect of these runs. A median keeps a disturbed one from excusing itself."""
-    scales = [prior.model.noise(prior.model.run_squares(one)).scale for one in _features(runs)]
+    known = filter(None, variances or _variances(runs, prior.model))
+    scales = [math.sqrt(one.light + one.heavy) for one in known]
     return expected_scale(median(scales) if scales else None, prior.known)
+
+
+def _variances(runs: Sequence[Run], model: NoiseModel) -> Iterator[Variance[float] | None]:
+    found = model.variance(columns([run.features for run in runs if run.features]))
+    each = map(Variance, *(column.tolist() for column in found))
+    return (next(each) if run.features else None for run in runs)
+
+
+def _shifts(
+    pairs: Sequence[tuple[Features[float] | None, Features[float] | None]], model: NoiseModel
+) -> list[Shifts[float]]:
+    known = [(ref, cmp) for ref, cmp in pairs if ref and cmp]
+    found = model.shifts(columns([one[0] for one in known]), columns([one[1] for one in known]))
+    each = map(Shifts, *(column.tolist() for column in found))
+    return [next(each) if ref and cmp else _NO_SHIFTS for ref, cmp in pairs]
+
+
+def _side(
+    runs: Sequence[Run],
+    variances: Sequence[Variance[float] | None],
+    centred: Centred,
+    prior: Prior,
+) -> SideEvidence:
+    kept, time, features, variance = runs, runs[0].centre, runs[0].features, variances[0]
+    if len(runs) > 1:
+        indices = [index for index in range(len(runs)) if index not in centred.outliers]
+        kept, time = [runs[index] for index in indices], math.exp(centred.centre)
+        features = _typical(Features, [run.features for run in kept])
+        variance = _typical(Variance, [variances[index] for index in indices])
+    inferred = variance and _noise(variance.light, variance.heavy, prior.model)
+    noise = blend(inferred, centred.spread.plus(prior.known))
+    return SideEvidence(runs, kept, centred, time, noise, features, variance)
+
+
+def _typical(
+    kind: Callable[..., _Record], runs: Sequence[Sequence[float] | None]
+) -> _Record | None:
+    """The mean of each field."""
+    known = [run for run in runs if run]
+    return kind(*map(mean, zip(*known, strict=True))) if known else None
+
+
+def _inferred(
+    ref: Variance[float] | None,
+    cmp: Variance[float] | None,
+    shifts: Shifts[float],
+    model: NoiseModel,
+    ref_runs: int = 1,
+    cmp_runs: int = 1,
+) -> Noise | None:
+    """The noise of one run that accounts for all that the two sides suggest."""
+    if not ref or not cmp:
+        return None
+    light = ref.light / ref_runs + cmp.light / cmp_runs + shifts.mode**2 + shifts.host**2
+    heavy = ref.heavy / ref_runs + cmp.heavy / cmp_runs
+    multiple = 1 / ref_runs + 1 / cmp_runs  # The ratio holds so many times the variance of one run.
+    return _noise(light / multiple, heavy / multiple, model)
+
+
+def _noise(light: float, heavy: float, model: NoiseModel) -> Noise:
+    return Noise(math.sqrt(light + heavy), model.dof(light, heavy))
+
+
+def _with_ratio(evidence: Evidence, ratio: Estimate, one_run: float, prior: Prior) -> Evidence:
+    """Add to the runs' own error what their agreeing cannot rule out. `one_run` is their noise."""
+    ref, cmp, basis, _, source, shifts, *_ = evidence
+    value, error, dof = ratio
+    model = prior.model
+    if ref.variance and cmp.variance and (len(ref.kept) + len(cmp.kept) > 2 or prior.known.dof):
+        sampling = ref.variance.sampling / len(ref.kept) + cmp.variance.sampling / len(cmp.kept)
+        error = max(error, math.sqrt(sampling + shifts.host**2))
+    machines = prior.machine_range / 3  # The interval then reaches well beyond that range.
+    if prior.different_machines:
+        cards = model.card_difference * ref.runs[0].summary.uses_gpu
+        machines = math.hypot(machines, cards, model.machine_factor * one_run)
+    shared = math.sqrt(model.shared_share * error**2 + machines**2)
+    if machines:
+        total = error**2 + machines**2
+        machine_dof = model.dof(1.0, 1.0)  # Both the card and the host differ.
+        error, dof = math.sqrt(total), total / (error**2 / dof + machines**2 / machine_dof)
+    ratio = Estimate(value, min(error, WIDEST_NOISE), dof)
+    return Evidence(ref, cmp, basis, ratio, source, shifts, min(shared, ratio.error), machines)
+
+
+def _source(measured_dof: int, known: Spread) -> NoiseSource:
+    if known.dof > measured_dof:
+        return NoiseSource.LEARNT
+    return NoiseSource.MEASURED if measured_dof else NoiseSource.INFERRED
+
+
+def _logs(runs: Sequence[Run]) -> list[float]:
+    return [math.log(run.centre) for run in runs]
 
 
 def _disturbed_indices(runs: Sequence[Run], disturbed: Collection[str]) -> list[int]:
     indices = [index for index, run in enumerate(runs) if run.summary.source in disturbed]
     return indices if 2 * len(indices) < len(runs) else []
-
-
-def _side(runs: Sequence[Run], group: Centred, prior: Prior) -> SideEvidence:
-    time = runs[0].centre if len(runs) == 1 else math.exp(group.centre)
-    features = [
-        run.features
-        for index, run in enumerate(runs)
-        if run.features and index not in group.outliers
-    ]
-    squares = prior.model.side_squares(features) if features else ()
-    noise = blend(prior.model.noise(squares) if features else None, group.spread.plus(prior.known))
-    return SideEvidence(runs, group.outliers, time, noise, squares)
-
-
-def _features(runs: Sequence[Run]) -> list[Features]:
-    return [run.features for run in runs if run.features]

@@ -1,274 +1,182 @@
-"""The noise model: how far a centre moves from one process to the next, as single runs hint.
+"""The noise model: how far a centre moves from one process to the next, as single runs suggest.
 
-The log of the ratio of two unchanged runs follows Student's t distribution. Each source of noise
-adds a weight times its size, squared, to the squared scale. docs/method.md explains each source,
-and evaluation/accuracy/fit.py fits the weights.
+The log ratio of two unchanged runs follows Student's t distribution, and each source of noise adds
+its square to the squared scale. What the GPU does is nearly bounded and has light tails. What the
+host does has heavy ones, since a quiet run can come from a restless host. docs/method.md explains
+each source, and evaluation/accuracy/fit.py scores the model on hosts and programs that it left out.
+
+The model works on columns, with one entry for each run or pair. No entry depends on another.
 """
 
-import math
 from collections.abc import Sequence
-from operator import add, truediv
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from robustcmp.model.measurements import Summary, is_time
-from robustcmp.model.summaries import RunSummary
-from robustcmp.stats.estimate import mean
-from robustcmp.stats.repeats import Noise
+import numpy as np
 
-_MICROSECOND = 1e-6
-_STEEPNESS = 8  # A soft step does most of its rise within a third of its threshold.
+from robustcmp.model.measurements import Floats
+from robustcmp.stats.repeats import LEAST_NOISE
+
+_Number = TypeVar("_Number", float, Floats)
 
 
-class Features(NamedTuple):
-    """All that the model reads from one run of one state. Times are seconds."""
+class Features(NamedTuple, Generic[_Number]):
+    """All that the model reads from a run, or from many as columns. Times are seconds."""
 
-    centre: float
-    fastest: float  # Nearly all samples lie between the fastest and the slowest time.
-    slowest: float
-    error: float = 0.0  # This is the centre's standard error from sampling.
-    interquartile_range: float = 0.0
-    asymmetry: float = 0.0  # This is the distance between the mean and the centre.
-    drift: float = 0.0  # The level of the samples moves by this much within the run.
-    overhead: float | None = None  # This is the CPU time minus the GPU time.
-    uses_gpu: bool = False
-    cpu_share: float = 0.0  # This share of the time is the host's by definition.
-    jitter_share: float = 0.0  # This is the deviation of the GPU time over that of the CPU time.
-    averaged: float = 0.0  # A tool that averages calls gets its relative noise from averaged.py.
-
-
-class Sources(NamedTuple):
-    """One number for each source of noise."""
-
-    sampling: float = 0.0
-    launch: float = 0.0
-    further_launches: float = 0.0
-    clock: float = 0.0
-    drift: float = 0.0
-    asymmetry: float = 0.0
-    cpu: float = 0.0
-    averaged: float = 0.0
-    # The last two show only in the difference between the two sides.
-    mode_shift: float = 0.0
-    host_shift: float = 0.0
+    centre: _Number
+    fastest: _Number  # Nearly all samples lie between the fastest and the slowest time.
+    slowest: _Number
+    error: _Number  # The centre's standard error from sampling.
+    interquartile_range: _Number
+    asymmetry: _Number  # The distance between the mean and the centre.
+    drift: _Number  # The deviation of the samples' level within the run.
+    gpu: _Number  # 1 if the time includes a GPU's, else 0.
+    host_share: _Number  # The share of the time that is the host's by definition.
+    overhead: _Number  # The host's time less the GPU's, or 0 if that is unknown.
+    jitter_share: _Number  # The deviation of the GPU's time over that of the host's.
+    # The rest are 0 unless each sample is a mean over many calls.
+    per_process: _Number  # One over the number of processes.
+    per_sample: _Number  # One over the number of samples.
+    excess: _Number  # The log of the centre over the least time that the code has shown.
 
 
-# Noise that the run reveals has light tails. Noise that it only hints at has heavy ones, since a
-# quiet run can come from a restless host.
-_LIGHT, _MEDIUM, _HEAVY = 10.0, 4.0, 2.5
+class Variance(NamedTuple, Generic[_Number]):
+    """The squared scale of a run's log time, by the weight of its tails."""
 
-_WEIGHTS = Sources(
-    sampling=1.0,
-    launch=0.043,
-    further_launches=0.019,
-    clock=0.0009,
-    drift=0.55,
-    asymmetry=0.33,
-    cpu=0.022,
-    averaged=1.0,
-    mode_shift=0.97,
-    host_shift=65.0,
-)
-_DOFS = Sources(
-    sampling=_LIGHT,
-    launch=_LIGHT,
-    further_launches=_LIGHT,
-    clock=_MEDIUM,
-    drift=_HEAVY,
-    asymmetry=_HEAVY,
-    cpu=2.0,
-    averaged=3.0,
-    mode_shift=_LIGHT,
-    host_shift=_LIGHT,
-)
+    light: _Number
+    heavy: _Number
+    sampling: _Number  # This part of `light` remains however well the runs agree.
+
+
+class Shifts(NamedTuple, Generic[_Number]):
+    """Noise that shows only between two sides, as scales of their log ratio."""
+
+    mode: _Number  # The samples are shared differently between two modes.
+    host: _Number  # The host ran at another speed.
+
+
+def columns(runs: Sequence[Features[float]]) -> Features[Floats]:
+    return Features(*np.array(runs).reshape(len(runs), len(Features._fields)).T.copy())
 
 
 class NoiseModel(NamedTuple):
     """Every constant of the model. An evaluation passes another one in `Request.noise_model`."""
 
-    weights: Sources = _WEIGHTS
-    dofs: Sources = _DOFS
+    light_dof: float = 7.5
+    heavy_dof: float = 2.5
+    # This share of a run's variance moves all the states of its process together.
+    shared_share: float = 0.5
 
-    # One launch costs the host about this many seconds. A benchmark that synchronises shows less,
-    # because its launches lie within the GPU time.
-    one_launch_overhead: float = 28e-6
-    # Overhead may be other work of the host, so no more than these seconds count as launches.
-    many_launches_overhead: float = 50e-6
-    # Real launches also take GPU time, so their overhead counts only up to this multiple of it.
-    most_launches_per_time: float = 0.8
-    # The gaps between launches spread the samples by these seconds. Less spread counts for less.
-    launch_gap_spread: float = 1e-6
-    # An overhead of fewer seconds comes from a timer that started after the launches, as NVBench's
-    # did until July 2025. It says nothing, so many launches are assumed.
+    # A kernel's time moves with its place in memory, by the root of its product with these seconds.
+    placement: float = 0.75e-9
+    # One launch costs the host about these seconds. Each further one adds to them, and adds a gap
+    # on the GPU that moves by this share of what it cost the host.
+    one_launch_overhead: float = 27e-6
+    launch_gap: float = 0.024
+    # Launches take GPU time too, so an overhead beyond this multiple of it is other work.
+    most_overhead_per_time: float = 2.9
+    # Until July 2025 NVBench started the host's timer after the launches, and so saw fewer seconds.
     least_true_overhead: float = 9e-6
-    # Where no overhead was recorded, the seconds of one further launch are assumed.
-    further_launch_overhead: float = 5e-6
-    # An asymmetry beyond this share of the interquartile range comes from outliers or a tail.
-    most_asymmetry: float = 0.25
-    # A shift between modes counts up to this multiple of the wider interquartile range.
-    most_mode_shift: float = 6.0
-    # Without an overhead to show a shift of the host's speed, asymmetry counts this many times.
-    blind_asymmetry: float = 2.0
-    # From about this share of the CPU time's jitter on, the GPU time includes work of the host.
-    synchronising_jitter: float = 1 / 3
-    # At this asymmetry all of the time follows the host's speed, so more cannot add to that.
-    host_bound_asymmetry: float = 0.025
+    blind_spread: float = 0.25  # Then this share of the interquartile range stands in.
 
-    # Two cards of one model differ by this share of the time, and two machines by this many times
-    # the noise on one. No number of runs lessens either.
+    drift: float = 0.54  # A level that moves within a run also starts elsewhere in the next.
+    host_time: float = 0.03  # The host's speed differs by process, and stays so for seconds.
+
+    mode_shift: float = 0.7
+    most_mode_shift: float = 6.0  # In interquartile ranges.
+    # A time follows the host's speed by this multiple of its asymmetry, but by no more than this.
+    host_shift: float = 90.0
+    most_host_shift: float = 1.5
+    most_asymmetry: float = 0.25  # Beyond this share of the interquartile range, it is a tail.
+    usual_host_shift: float = 0.012  # This stands in where no second overhead shows the shift.
+
+    # For means over many calls: each process has its own memory layout and hash seeds, one sample
+    # cannot show that it was disturbed, and a run that was partly faster may be so throughout.
+    process: float = 0.025
+    lone_sample: float = 0.1
+    excess: float = 0.5
+    most_from_excess: float = 0.22
+
+    # Two cards of one model differ by this share of the time, and two machines by this multiple
+    # of the noise on one.
     card_difference: float = 0.01
     machine_factor: float = 1.5
 
-    def noise(self, squares: Sequence[float]) -> Noise:
-        """The distribution, given each source's squared size. Arrays may stand in for numbers.
-
-        The tails are as heavy as those of the sources, each by its share of the squared scale.
-        """
-        parts = [weight * weight * one for weight, one in zip(self.weights, squares, strict=True)]
-        variance = sum(parts)
-        return Noise(variance**0.5, variance / sum(map(truediv, parts, self.dofs)))
-
-    def run_squares(self, run: Features) -> tuple[float, ...]:
-        """The squared size of each source in one run, in the order of Sources."""
-        time, on_gpu = run.centre, float(run.uses_gpu)
-        trust = self._trust(run.overhead)
-        asymmetry = self._asymmetry(run) * (1 + (self.blind_asymmetry - 1) * on_gpu * (1 - trust))
-        return (
-            (run.error / time) ** 2,
-            on_gpu * (_MICROSECOND / time) ** 2,
-            on_gpu * (self._further_launches(run, trust) / time) ** 2,
-            on_gpu,
-            (run.drift / time) ** 2,
-            asymmetry**2,
-            run.cpu_share**2,
-            run.averaged**2,
-            0.0,
-            0.0,
+    def variance(self, runs: Features[Floats], *, is_alone: bool = False) -> Variance[Floats]:
+        """Unless the runs are alone, `shifts` must add what shows between two sides."""
+        time, is_blind = runs.centre, runs.overhead < self.least_true_overhead
+        unseen = self._synchronises(runs.overhead, runs.jitter_share) if is_alone else 0.0
+        host_shift = self.usual_host_shift * np.where(is_blind, 1.0, unseen)
+        heavy = (
+            (self.drift * runs.drift / time) ** 2
+            + (self.host_time * runs.host_share) ** 2
+            + (host_shift * self._follows_host(runs)) ** 2
+            + self._averaging(runs)
         )
+        # Placement leaves no trace in a run, so it is the least noise to expect of any.
+        least = runs.gpu * self.placement / time + LEAST_NOISE**2
+        sampling = (runs.error / time) ** 2
+        light = sampling + (runs.gpu * self._launches(runs)) ** 2 + np.maximum(least - heavy, 0)
+        return Variance(light, heavy, sampling)
 
-    def side_squares(self, runs: Sequence[Features]) -> Sequence[float]:
-        """The same for a typical one of a side's runs."""
-        if len(runs) == 1:
-            return self.run_squares(runs[0])
-        return list(map(mean, zip(*map(self.run_squares, runs), strict=True)))
+    def shifts(self, ref: Features[Floats], cmp: Features[Floats]) -> Shifts[Floats]:
+        return Shifts(self._mode_shift(ref, cmp), self._host_shift(ref, cmp))
 
-    def shift_squares(
-        self, ref: Sequence[Features], cmp: Sequence[Features]
-    ) -> tuple[float, float]:
-        """The squared sizes of the mode shift and the host shift between two sides."""
-        one, other = _typical(ref), _typical(cmp)
-        return self._mode_shift(one, other) ** 2, self._host_shift(one, other) ** 2
+    def dof(self, light: _Number, heavy: _Number) -> _Number:
+        """The tails are as heavy as those of the two parts, each by its share of the variance."""
+        return (light + heavy) / (light / self.light_dof + heavy / self.heavy_dof)
 
-    def pair_squares(self, ref: Features, cmp: Features) -> list[float]:
-        """The squared size of each source in the log ratio of two runs."""
-        both = list(map(add, self.run_squares(ref), self.run_squares(cmp)))
-        return [*both[:-2], *self.shift_squares([ref], [cmp])]
+    def _launches(self, runs: Features[Floats]) -> Floats:
+        """The noise of the gaps between launches, whose number shows in the overhead."""
+        one, is_blind = self.one_launch_overhead, runs.overhead < self.least_true_overhead
+        further = np.where(is_blind, one, np.maximum(runs.overhead - one, 0))
+        ratio = further / runs.centre
+        # A little more overhead may be a slower host, so it counts by its share of the whole.
+        launches = ratio * further / (further + one)
+        noise = self.launch_gap * launches / (1 + (ratio / self.most_overhead_per_time) ** 2)
+        # Without a true overhead several launches are assumed, if gaps seem to spread the samples.
+        borne_out = self.blind_spread * runs.interquartile_range / runs.centre
+        return np.where(is_blind, np.minimum(noise, borne_out), noise)
 
-    def between_machines(self, run: Noise, uses_gpu: bool) -> Noise:
-        """What two machines add to the log ratio, given the inferred noise of one run."""
-        scale = math.hypot(self.card_difference * uses_gpu, self.machine_factor * run.scale)
-        return Noise(scale, self.dofs.clock)
+    def _follows_host(self, runs: Features[Floats]) -> Floats:
+        """A kernel's samples lie evenly around their centre, and the host's part skews them."""
+        skew = np.minimum(runs.asymmetry, self.most_asymmetry * runs.interquartile_range)
+        share: Floats = np.minimum(self.host_shift * skew / runs.centre, self.most_host_shift)
+        return runs.gpu * share
 
-    def _trust(self, overhead: float | None) -> float:
-        return 0.0 if overhead is None else _soft_step(overhead / self.least_true_overhead)
+    def _synchronises(self, overhead: Floats, jitter_share: Floats) -> Floats:
+        """A benchmark that does has less overhead than a launch, and the host's jitter in it."""
+        launches: Floats = np.minimum(overhead / self.one_launch_overhead, 1e3)
+        return jitter_share / (1 + launches**4)
 
-    def _further_launches(self, run: Features, trust: float) -> float:
-        """The seconds of overhead that launches beyond the first account for."""
-        if run.overhead is None:
-            hinted = self.further_launch_overhead
-        else:
-            most = self.many_launches_overhead
-            seen = min(max(0.0, run.overhead - self.one_launch_overhead), most)
-            hinted = trust * seen + (1 - trust) * most
-        borne_out = min(1.0, run.interquartile_range / self.launch_gap_spread)
-        return min(hinted * borne_out, self.most_launches_per_time * run.centre)
+    def _averaging(self, runs: Features[Floats]) -> Floats:
+        """The variance of a mean over many calls. Whatever disturbs a CPU only slows it down."""
+        excess = np.minimum(self.excess * runs.excess, self.most_from_excess)
+        # The busier the host, the more alike it disturbs consecutive processes.
+        lasting = np.maximum(runs.per_process, (excess / self.most_from_excess) ** 2)
+        own = self.process**2 * runs.per_process + (self.lone_sample * runs.per_sample) ** 2
+        variance: Floats = own + excess**2 * lasting
+        return variance
 
-    def _asymmetry(self, run: Features) -> float:
-        """A kernel's samples lie evenly around their centre. The host and the bus skew them."""
-        return min(run.asymmetry, self.most_asymmetry * run.interquartile_range) / run.centre
-
-    def _mode_shift(self, one: Features, other: Features) -> float:
-        """How far the centre moved apart from the fastest samples, as when they change modes."""
-        gap, other_gap = one.centre - one.fastest, other.centre - other.fastest
-        time = math.sqrt(one.centre * other.centre)
+    def _mode_shift(self, ref: Features[Floats], cmp: Features[Floats]) -> Floats:
+        """How far the centre moved apart from the fastest samples."""
+        ref_gap, cmp_gap = ref.centre - ref.fastest, cmp.centre - cmp.fastest
+        time = np.sqrt(ref.centre * cmp.centre)
         # A real change may multiply every time or add to it, and neither is noise.
-        if_multiplied = abs(gap / one.centre - other_gap / other.centre)
-        if_added = abs(gap - other_gap) / time
-        # Noise can move the centre only within the range of the modes that both sides have.
-        ranges = (one.slowest - one.fastest) * (other.slowest - other.fastest)
-        common_range = math.sqrt(ranges) / time
-        # A middle half that lies at one tick of the timer on both sides mixes no modes.
-        spread = max(one.interquartile_range, other.interquartile_range) / time
-        return min(if_multiplied, if_added, common_range, self.most_mode_shift * spread)
+        moved = np.minimum(
+            abs(ref_gap / ref.centre - cmp_gap / cmp.centre), abs(ref_gap - cmp_gap) / time
+        )
+        # Both sides must have both modes, and one of them must mix the two.
+        shared_range = np.sqrt((ref.slowest - ref.fastest) * (cmp.slowest - cmp.fastest))
+        mixed = self.most_mode_shift * np.maximum(ref.interquartile_range, cmp.interquartile_range)
+        return self.mode_shift * np.minimum(moved, np.minimum(shared_range, mixed) / time)
 
-    def _host_shift(self, one: Features, other: Features) -> float:
-        """Where a benchmark synchronises, its overhead is fixed work that times the host itself.
-
-        How much of the time follows the host's speed shows in the asymmetry.
-        """
-        if one.overhead is None or other.overhead is None:
-            return 0.0
-        least, most = sorted((one.overhead, other.overhead))
-        synchronises = self._trust(least) * (1 - _soft_step(most / self.one_launch_overhead))
-        jitter = max(one.jitter_share, other.jitter_share)
-        synchronises *= _soft_step(jitter / self.synchronising_jitter)
-        asymmetry = (self._asymmetry(one) + self._asymmetry(other)) / 2
-        return synchronises * min(asymmetry, self.host_bound_asymmetry) * math.log(most / least)
+    def _host_shift(self, ref: Features[Floats], cmp: Features[Floats]) -> Floats:
+        """Where a benchmark synchronises, its overhead is fixed work that times the host itself."""
+        least, most = np.minimum(ref.overhead, cmp.overhead), np.maximum(ref.overhead, cmp.overhead)
+        shift: Floats = np.log1p((most - least) / np.maximum(least, self.least_true_overhead))
+        shift *= least >= self.least_true_overhead
+        shift *= self._synchronises(most, np.maximum(ref.jitter_share, cmp.jitter_share))
+        return shift * (self._follows_host(ref) + self._follows_host(cmp)) / 2
 
 
 DEFAULT_MODEL = NoiseModel()
-
-
-def _typical(runs: Sequence[Features]) -> Features:
-    """A run with the mean of each hint."""
-    if len(runs) == 1:
-        return runs[0]
-    columns = zip(*runs, strict=True)
-    return Features._make(None if None in column else mean(column) for column in columns)
-
-
-def _soft_step(ratio: float) -> float:
-    """This rises smoothly from 0 to 1, and is a half where the ratio is 1."""
-    return 1 - 1 / (1 + ratio**_STEEPNESS) if ratio < 1e6 else 1.0
-
-
-# Each noise is a share of the time.
-_PROCESS_NOISE = 0.025  # Each process has its own memory layout and hash seeds.
-_BLIND_NOISE = 0.1  # One sample alone cannot show that it was disturbed.
-_NOISE_PER_EXCESS = 0.5
-_MOST_FROM_EXCESS = 0.22  # Even a busy host does not explain a change of more than about six times.
-_NOISE_PER_IDLENESS = 0.35
-
-# From this excess on the host is busy, and consecutive processes are disturbed alike.
-_BUSY_EXCESS = 0.3
-_FEWEST_TO_SHOW_EXCESS = 5
-_MOST_IDLENESS = 1.0  # A benchmark that idles for longer waits on purpose, as for a GPU.
-_DEVIATIONS_TO_FASTEST = 1.5  # This holds for about ten samples of a normal distribution.
-
-
-def averaged_scale(run: RunSummary, centre: float) -> float:
-    """The scale of the error in one run's log time."""
-    summary = run.stated or Summary()
-    samples = summary.size or 1
-    independence = run.processes**-0.5
-    excess = _log_above(centre, _fastest(summary, centre))
-    lasting_share = max(independence, min(excess / _BUSY_EXCESS, 1))
-    idleness = 0.0
-    if samples < _FEWEST_TO_SHOW_EXCESS:
-        # Time in which the CPU did not work for the benchmark may have gone to another process.
-        idleness = _log_above(centre, run.processor_time)
-    return math.hypot(
-        _PROCESS_NOISE * independence,
-        _BLIND_NOISE / samples,
-        min(_NOISE_PER_EXCESS * excess * lasting_share, _MOST_FROM_EXCESS),
-        _NOISE_PER_IDLENESS * min(idleness, _MOST_IDLENESS),
-    )
-
-
-def _fastest(summary: Summary, centre: float) -> float | None:
-    if summary.minimum is None and summary.relative_stdev and summary.relative_stdev > 0:
-        return centre / (1 + _DEVIATIONS_TO_FASTEST * summary.relative_stdev)
-    return summary.minimum
-
-
-def _log_above(time: float, shorter: float | None) -> float:
-    return max(0.0, math.log(time / shorter)) if is_time(shorter) else 0.0

@@ -1,4 +1,4 @@
-"""Each run of a state, reduced to its centre and to the hints that the noise model reads."""
+"""Each run of a state, reduced to its centre and to the features that the noise model reads."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustcmp.judge.noise import Features, averaged_scale
+from robustcmp.judge.noise import Features
 from robustcmp.model.measurements import Floats, Measurement, SampleStatistics, Summary, is_time
 from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.samples import drift, interquartile_mean, standard_error
@@ -18,8 +18,6 @@ OUTER_SHARE = 0.02  # The fastest and the slowest time each leave out this share
 NEGLIGIBLE_DRIFT = 0.002
 # On a coarse timer or between two modes a quartile jumps, by about this share of the range.
 QUARTILE_JUMP = 0.15
-# Without quartiles, this share of the standard deviation stands in for the asymmetry.
-ASYMMETRY_PER_DEVIATION = 0.2
 
 _IQR_PER_DEVIATION = 1.35
 
@@ -38,7 +36,7 @@ class Run(NamedTuple):
 
     summary: RunSummary
     centre: float
-    features: Features | None = None  # A bare mean gives none.
+    features: Features[float] | None = None  # A bare mean gives none.
     ordered: Floats | None = None  # The sorted samples.
 
 
@@ -106,19 +104,23 @@ def common_basis(summaries: Iterable[RunSummary]) -> Basis:
 
 
 def reduce_run(run: RunSummary, basis: Basis) -> Run:
-    stated, sampled = run.stated, run.sampled
+    stated = run.stated
     assert stated is not None and stated.mean is not None
-    features, ordered = None, None
-    if basis is Basis.SAMPLES and sampled:
-        centre, error, fastest, slowest, spread, moved, ordered = sampled
+    if basis is Basis.SAMPLES and run.sampled:
+        centre, error, fastest, slowest, spread, moved, ordered = run.sampled
         own = centre, fastest, slowest, error, spread, abs(stated.mean - centre), moved
-        features = Features(*own, *_host_features(run, centre))
-    elif basis is not Basis.BARE_MEAN:
-        features = _features_from_summary(run, stated, basis)
-    centre = features.centre if features else stated.mean
+    else:
+        own, ordered = _from_summary(stated, basis), None
+        centre = own[0]
     if run.is_averaged:
-        features = Features(centre, centre, centre, averaged=averaged_scale(run, centre))
-    return Run(run, centre, features, ordered)
+        return Run(run, centre, _averaged(run, stated, centre), ordered)
+    if basis is Basis.BARE_MEAN:
+        return Run(run, centre)
+    overhead, host_share = run.overhead or 0.0, float(not run.uses_gpu)
+    if run.uses_gpu and run.timing == "cpu":
+        host_share = min(1.0, (overhead or centre) / centre)
+    host = float(run.uses_gpu), host_share, overhead, run.jitter_share
+    return Run(run, centre, Features(*own, *host, 0.0, 0.0, 0.0), ordered)
 
 
 def _sample_statistics(measurement: Measurement, seed: int) -> SampleStatistics | None:
@@ -156,33 +158,40 @@ def _may_throttle(measurement: Measurement) -> bool:
     return not (full and clock) or abs(clock / full - 1) > NEGLIGIBLE_DRIFT
 
 
-def _features_from_summary(run: RunSummary, summary: Summary, basis: Basis) -> Features:
-    assert summary.mean is not None
-    size = max(summary.size or 0, FEWEST_SAMPLES)
-    if basis is Basis.QUARTILES and (quartiles := _quartiles(summary)):
+def _from_summary(
+    stated: Summary, basis: Basis
+) -> tuple[float, float, float, float, float, float, float]:
+    """The first seven features, where the samples are gone."""
+    assert stated.mean is not None
+    size = max(stated.size or 0, FEWEST_SAMPLES)
+    if basis is Basis.QUARTILES and (quartiles := _quartiles(stated)):
         centre, (first, _, third) = sum(quartiles) / 3, quartiles
-        spread, asymmetry = third - first, abs(summary.mean - centre)
-        fastest = min(summary.minimum, first) if is_time(summary.minimum) else first
+        spread, asymmetry = third - first, abs(stated.mean - centre)
+        fastest = min(stated.minimum, first) if is_time(stated.minimum) else first
         slowest = third + spread
         error = spread * math.hypot(size**-0.5, QUARTILE_JUMP)
     else:
-        centre = fastest = slowest = summary.mean
-        deviation = _deviation(summary) or 0.0
-        spread, asymmetry = _IQR_PER_DEVIATION * deviation, ASYMMETRY_PER_DEVIATION * deviation
-        error = deviation / math.sqrt(size)
+        centre = fastest = slowest = stated.mean
+        deviation = _deviation(stated) or 0.0
+        spread, error = _IQR_PER_DEVIATION * deviation, deviation / math.sqrt(size)
+        asymmetry = QUARTILE_JUMP * spread  # A mean is as unsure of the middle as a quartile is.
     # The order of the samples is lost. Where the host takes part, they drift about as far as they
     # are skewed.
     unseen_drift = min(asymmetry, spread / 2, centre)
-    own = centre, fastest, slowest, min(error, centre), spread, asymmetry, unseen_drift
-    return Features(*own, *_host_features(run, centre))
+    return centre, fastest, slowest, min(error, centre), spread, asymmetry, unseen_drift
 
 
-def _host_features(run: RunSummary, centre: float) -> tuple[float | None, bool, float, float]:
-    """The overhead, whether a GPU takes part, the CPU's share, and the share of the jitter."""
-    if not run.uses_gpu:
-        return None, False, 1.0, 0.0
-    cpu_share = min(1.0, (run.overhead or centre) / centre) if run.timing == "cpu" else 0.0
-    return run.overhead, True, cpu_share, run.jitter_share
+def _averaged(run: RunSummary, stated: Summary, centre: float) -> Features[float]:
+    """Means over many calls hide the shape of the times, but show how fast the code can be."""
+    samples, least = stated.size or 1, [stated.minimum]
+    if stated.minimum is None:
+        least = [centre / (1 + _IQR_PER_DEVIATION * (_deviation(stated) or 0.0) / centre)]
+    if samples < FEWEST_SAMPLES:
+        # Time in which the CPU did not work for the benchmark may have gone to another process.
+        least.append(run.processor_time)
+    excess = math.log(centre / min([centre, *filter(is_time, least)]))
+    unseen = (0.0,) * 8
+    return Features._make((*[centre] * 3, *unseen, 1 / run.processes, 1 / samples, excess))
 
 
 def _quartiles(summary: Summary) -> tuple[float, float, float] | None:

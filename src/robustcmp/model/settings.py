@@ -70,6 +70,8 @@ class Settings(Checked):
         "bootstrap.different_machines",
         "the sides ran on different machines or cards of one model, so allow for their difference",
     )
+    # The default margin time gives way to what the data shows, unless it was asked for by name.
+    margin_time_is_explicit: bool = False
     noise_profile: str | None = None  # a digest of the profile's content
     across: str | None = None
     thresholds: Any = None  # the nvbench rule's Thresholds; None under any other rule

@@ -5,17 +5,13 @@ that share a core swap places every few milliseconds, and meet the same ones. Th
 sample in which they swap also holds the other side's time slice.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 
 import numpy as np
 
-from robustcmp.judge.evidence import inferred_noise
-from robustcmp.judge.noise import NoiseModel
-from robustcmp.judge.runs import FEWEST_SAMPLES, Run, has_samples
+from robustcmp.judge.runs import FEWEST_SAMPLES, has_samples
 from robustcmp.model.measurements import Floats, Measurement, Summary
-from robustcmp.stats.repeats import Noise
 
 # Both sides sample each state for this long. If each stopped by its own criterion, they would
 # drift apart and measure a state at different moments.
@@ -67,12 +63,6 @@ def without_preempted(shared: Measurement, alone: Measurement) -> Measurement | 
         return None
     summary = _summarise(kept)
     return replace(shared, state=replace(shared.state, cpu=summary), summary=summary, times=kept)
-
-
-def expected_noise(ref: Sequence[Run], cmp: Sequence[Run], model: NoiseModel) -> Noise | None:
-    """The noise of one run of a duet, before the duets themselves have shown it."""
-    alone = inferred_noise(ref, cmp, model)
-    return alone and alone._replace(scale=NOISE_LEFT * alone.scale)
 
 
 def _unpreempted(times: Floats) -> Floats:

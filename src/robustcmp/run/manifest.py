@@ -133,6 +133,8 @@ class Manifest:
         """`asked`, with the run's own options wherever it names none, and the renames of both."""
         own = self.request
         given = {name: getattr(asked.settings, name) for name in asked.given}
+        if "margin_time" in given:
+            given["margin_time_is_explicit"] = asked.settings.margin_time_is_explicit
         profile = asked.profile or own.profile
         given["noise_profile"] = profile_digest(profile) if profile else None
         devices = asked.devices if asked.devices.is_explicit else own.devices

@@ -11,8 +11,7 @@ from itertools import chain
 from statistics import NormalDist, median
 from typing import Self
 
-from robustcmp.judge.advice import Levels
-from robustcmp.judge.decide import decide, unknown
+from robustcmp.judge.decide import Levels, decide, unknown
 from robustcmp.judge.evidence import Evidence, Prior, estimate_paired
 from robustcmp.judge.runs import Basis, Run, basis_of, common_basis, reduce_run, summarize
 from robustcmp.judge.verdict import Verdict, timer_verdict
@@ -86,9 +85,8 @@ class RoundSeries:
         return ref, cmp, basis
 
     def _estimate(self, ref: list[Run], cmp: list[Run], basis: Basis) -> Evidence:
-        is_duet = self.schedule is Schedule.DUET
-        inferred = duet.expected_noise(ref, cmp, self.prior.model) if is_duet else None
-        return estimate_paired(ref, cmp, basis, self.prior, inferred)
+        noise_left = duet.NOISE_LEFT if self.schedule is Schedule.DUET else 1.0
+        return estimate_paired(ref, cmp, basis, self.prior, noise_left)
 
 
 def levels_at_analysis(settings: Settings, analysis: int) -> Levels:

@@ -8,6 +8,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+# Student's tails allow for noise that was underrated without limit, but no unchanged benchmark
+# comes out three times slower. So the tails of a log ratio are never heavier than those of a
+# normal distribution with this deviation and twice the estimate's own error.
+WORST_NOISE = 0.2
+
 
 class Estimate(NamedTuple):
     value: float
@@ -16,7 +21,8 @@ class Estimate(NamedTuple):
 
     def one_sided_width(self, confidence: float) -> float:
         """How far the truth stays from the value, in one direction, at this confidence."""
-        return self.error * quantile(confidence, _tabulated(self.dof))
+        by_student = self.error * quantile(confidence, _tabulated(self.dof))
+        return min(by_student, self._worst_error() * quantile(confidence, math.inf))
 
     def half_width(self, confidence: float) -> float:
         """Half the width of the two-sided confidence interval."""
@@ -24,7 +30,11 @@ class Estimate(NamedTuple):
 
     def p_value(self) -> float:
         """The two-sided p-value against a true value of zero."""
-        return 2 * upper_tail(abs(self.value) / self.error, _tabulated(self.dof))
+        by_student = 2 * upper_tail(abs(self.value) / self.error, _tabulated(self.dof))
+        return min(by_student, math.erfc(abs(self.value) / self._worst_error() / math.sqrt(2)))
+
+    def _worst_error(self) -> float:
+        return math.hypot(WORST_NOISE, 2 * self.error)
 
 
 class Spread(NamedTuple):
@@ -55,7 +65,7 @@ def median(values: Sequence[float]) -> float:
 
 def _tabulated(dof: float) -> float:
     """Rounding lets the rows of a suite share the quantiles, which are slow to compute."""
-    return round(dof, 1 if dof < 6 else 0)
+    return round(dof, 1 if dof < 10 else 0)
 
 
 _MOST_DOF = 1e6  # With this many degrees of freedom the distribution is as good as normal.

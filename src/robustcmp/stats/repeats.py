@@ -57,11 +57,10 @@ def blend(inferred: Noise | None, measured: Spread) -> Noise | None:
         return Noise(max(math.sqrt(squares / dof), LEAST_NOISE), dof)
     low, high = _plausible_chi_squares(dof)
     prior = min(max(inferred.scale**2, squares / high), squares / low)
-    variance = (inferred.dof * prior + squares) / (inferred.dof + dof)
-    variance = max(variance, LEAST_NOISE**2)
-    # An inference that the runs show to be too low lends them none of its degrees of freedom.
-    trust = min(1.0, inferred.scale**2 / variance)
-    lent = trust * inferred.dof
+    # An inference that the runs show to be too low counts for less, in proportion.
+    weight = inferred.dof * min(1.0, inferred.scale**2 / prior) if prior else inferred.dof
+    variance = max((weight * prior + squares) / (weight + dof), LEAST_NOISE**2)
+    lent = inferred.dof * min(1.0, inferred.scale**2 / variance)
     return Noise(math.sqrt(variance), max(lent, dof + min(lent, MOST_LENT_DOF)))
 
 

@@ -32,13 +32,20 @@ class Tail(NamedTuple):
     is_first: bool  # This says whether the first side is the one that has more.
     is_slow: bool
     share: float
-    ratio: float  # This is the median of those samples, over the centre of their side.
+    time: float  # This is the median of those samples, as they were measured.
     other_share: float  # This share of the other side's samples lies as far out.
 
 
 def winsorized_mean(ordered: Floats) -> float:
     outliers = int(OUTLIER_SHARE * len(ordered))
     return float(ordered.clip(ordered.item(outliers), ordered.item(~outliers)).mean())
+
+
+def tick(runs: Sequence[Floats]) -> float:
+    """The distance between the two commonest times if they hold most of the samples, else 0."""
+    times, counts = np.unique(np.concatenate(runs), return_counts=True)
+    commonest = counts.argsort()[-2:]
+    return float(np.ptp(times[commonest])) if 2 * counts[commonest].sum() > counts.sum() else 0.0
 
 
 def find_tail(first: Sequence[Samples], second: Sequence[Samples], distance: float) -> Tail | None:
@@ -64,9 +71,10 @@ def find_tail(first: Sequence[Samples], second: Sequence[Samples], distance: flo
         for own, runs in enumerate((first, second)):
             pair = (sides[own].ordered, origins[own]), (sides[1 - own].ordered, origins[1 - own])
             if (edge := _edge_of_excess(*pair, sign, distance)) is not None:
-                tail = _tail_beyond(edge, sides[own], pair, sign, is_first=not own)
-                if _is_in_most_runs(tail, runs, edge * origins[own] / sides[own].centre):
-                    found.append(tail)
+                other_share = _share_beyond(pair[1][0], edge * origins[1 - own], sign)
+                multiple = edge * origins[own] / sides[own].centre
+                if far := _tail_of_most_runs(runs, multiple, sign, other_share):
+                    found.append(Tail(not own, sign > 0, *far, other_share))
         if found:
             return max(found, key=lambda tail: tail.share - tail.other_share)
     return None
@@ -124,22 +132,27 @@ def _edge_of_excess(own: _Aligned, other: _Aligned, sign: int, distance: float) 
     return 1 + sign * far.item((excess * is_clear).argmax()) if is_clear.any() else None
 
 
-def _count_beyond(ordered: Floats, time: float, sign: int) -> int:
+def _beyond(ordered: Floats, time: float, sign: int) -> Floats:
     edge = time * (1 - sign * 1e-12)  # Rounding must not exclude the sample at the edge.
     below = int(ordered.searchsorted(edge))
-    return len(ordered) - below if sign > 0 else below
+    return ordered[below:] if sign > 0 else ordered[:below]
 
 
-def _tail_beyond(
-    edge: float, own: Samples, pair: Sequence[_Aligned], sign: int, *, is_first: bool
-) -> Tail:
-    count, other_count = (_count_beyond(times, edge * origin, sign) for times, origin in pair)
-    ratio = own.ordered.item(~(count // 2) if sign > 0 else count // 2) / own.centre
-    return Tail(is_first, sign > 0, count / len(pair[0][0]), ratio, other_count / len(pair[1][0]))
+def _share_beyond(ordered: Floats, time: float, sign: int) -> float:
+    return len(_beyond(ordered, time, sign)) / len(ordered)
 
 
-def _is_in_most_runs(tail: Tail, runs: Sequence[Samples], edge: float) -> bool:
-    """One disturbed run must not give its whole side a tail. `edge` is a multiple of a centre."""
-    sign = 1 if tail.is_slow else -1
-    shares = [_count_beyond(times, edge * centre, sign) / len(times) for times, centre in runs]
-    return median(shares) - tail.other_share > OUTLIER_SHARE
+def _tail_of_most_runs(
+    runs: Sequence[Samples], multiple: float, sign: int, other_share: float
+) -> tuple[float, float] | None:
+    """The share and the median of the samples beyond a multiple of their run's centre.
+
+    One disturbed run must not give its whole side a tail, so it is None unless most runs have it.
+    """
+    tails = [_beyond(times, multiple * centre, sign) for times, centre in runs]
+    sizes = [len(run.ordered) for run in runs]
+    shares = [len(tail) / size for tail, size in zip(tails, sizes, strict=True)]
+    if median(shares) - other_share <= OUTLIER_SHARE:
+        return None
+    far = np.sort(np.concatenate(tails))
+    return len(far) / sum(sizes), far.item(len(far) // 2)

@@ -10,7 +10,7 @@ import numpy as np
 from robustcmp.compare.displays.cells import metric_change
 from robustcmp.compare.report import Report
 from robustcmp.kernels.table import kernel_table
-from robustcmp.model.naming import SIDE_NAMES, devices_of
+from robustcmp.model.naming import devices_of
 from robustcmp.model.rows import Row, Side
 from robustcmp.model.traces import Explanation
 from robustcmp.output.page.data import deflated, short
@@ -44,7 +44,7 @@ def _details(report: Report, row: Row) -> dict[str, Any]:
     source = row.reason, row.file, row.benchmark, devices_of(row), noise, schedule
     ref, cmp = _facts(row.ref), _facts(row.cmp)
     return {
-        "notes": list(map(plain, _notes(report, row))),
+        "notes": list(map(plain, _notes(row))),
         "source": [plain(words) for words in source if words],
         "facts": [
             (name, ref[name], cmp[name])
@@ -61,7 +61,7 @@ def _details(report: Report, row: Row) -> dict[str, Any]:
     }
 
 
-def _notes(report: Report, row: Row) -> Iterator[str]:
+def _notes(row: Row) -> Iterator[str]:
     """What the row's message leaves unsaid."""
     if row.accepted:
         yield f"Accepted by a policy{f': {row.policy_reason}' if row.policy_reason else '.'}"
@@ -69,10 +69,6 @@ def _notes(report: Report, row: Row) -> Iterator[str]:
         yield f"A policy applies: {row.policy_reason}"
     if row.shape and row.shape.casefold() not in row.message.casefold():
         yield f"Also, {row.shape}."
-    for name, side, paths in ("ref", row.ref, report.ref_paths), ("cmp", row.cmp, report.cmp_paths):
-        for run in side.odd_runs:
-            path = f" ({paths[run]})" if len(paths) == len(side.run_times) else ""
-            yield f"Run {run + 1} of the {SIDE_NAMES[name]} side{path} lies far from the others."
 
 
 def _facts(side: Side) -> dict[str, str]:

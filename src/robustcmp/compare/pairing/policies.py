@@ -49,6 +49,7 @@ class Overrides(NamedTuple):
             common,
             margin=common.margin if self.margin is None else self.margin,
             margin_time=common.margin_time if self.margin_time is None else self.margin_time,
+            margin_time_is_explicit=common.margin_time_is_explicit or self.margin_time is not None,
         )
 
     def accepts(self, change: float | None) -> bool:
