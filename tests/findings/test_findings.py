@@ -154,6 +154,22 @@ def test_unlike_changes_of_one_benchmark_are_two_findings():
     ]
 
 
+def test_a_noisy_row_does_not_bridge_two_sizes():
+    rows = list(program("sum", lambda T, **_: 0.17 if T == "I8" else 0.03))
+    for index, change in (0, 0.11), (-1, 0.055):
+        interval = {"change_low": change - 0.05, "change_high": change + 0.05}
+        rows[index] = replace(rows[index], change=change, **interval)
+    assert texts(rows) == [
+        "sum, T=I8: +11 to +17% (8 of 8 rows)",
+        "sum, T=[I32,F64]: +3.0 to +5.5% (16 of 16 rows)",
+    ]
+
+
+def test_a_short_row_that_moved_alike_is_no_exception():
+    rows = timed("sum", TIMES, lambda time: 0.08)
+    assert texts(rows) == ["run/sum: +8.0% (5 of 6 rows; 1 more in doubt)"]
+
+
 def suite(change_of):
     """Only the first program has rows that are long enough to confirm a few percent."""
     times = {"long": [100, 200, 400, 800], **{f"short{n}": [4, 6, 8, 10] for n in range(4)}}

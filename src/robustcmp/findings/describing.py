@@ -8,9 +8,9 @@ from robustcmp.findings.finding import Finding, Kind
 from robustcmp.findings.names import Names
 from robustcmp.findings.patterns import Pattern, find_patterns
 from robustcmp.findings.shifts import Item, Role, Shift, shifts_of_suite
-from robustcmp.findings.undecided import leans
 from robustcmp.model.reasons import Fault, Reason
 from robustcmp.model.rows import Row, Status, Unmatched
+from robustcmp.model.settings import MARGIN
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
 
@@ -41,7 +41,9 @@ class RowDescriber:
             if row.change is None:
                 return Role.UNKNOWN
             is_alike = row.status is Status.AMBG or row.accepted == members[0].accepted
-            is_doubtful = is_alike and not row.confirmed and leans(row, sign)
+            # A short row that moved alike is no exception, though its margin of time covers it.
+            leans = sign * row.change > min(row.margin or 0, MARGIN)
+            is_doubtful = is_alike and leans and not row.confirmed
             return Role.DOUBTFUL if is_doubtful else Role.UNCHANGED
 
         shifts = [shift for shift in self._suite_shifts if sign * shift.size > 0]

@@ -366,7 +366,7 @@ def patterns_in(
         for members, offset in alike_groups(changed):
             own = {index: changes[index] for index in members}
             for pattern in _patterns_of(grid, own, grid.mask(doubtful) if doubtful else 0, offset):
-                key = pattern.words, pattern.is_scattered, offset is None
+                key = pattern.words, pattern.is_scattered, pattern.shift is None
                 alike.setdefault(key, []).append(pattern)
     return _largest_first(_joined(run) for own in alike.values() for run in _of_like_size(own))
 
@@ -389,6 +389,7 @@ def _patterns_of(
         named = [(axis, term) for axis, term in zip(axes, terms, strict=True) if term]
         free = [axis.name for axis, term in zip(axes, terms, strict=True) if len(term or ()) != 1]
         members = tuple([indices[bit] for bit in _bits(rows & changed)])
+        sizes = tuple(sorted([c for one in members if (c := changes[one]) is not None]))
         yield Pattern(
             places=(place,),
             condition=FrozenDict(
@@ -396,13 +397,13 @@ def _patterns_of(
             ),
             words=", ".join([_term_in_words(axis, term, items) for axis, term in named]),
             members=members,
-            changes=tuple(sorted([c for one in members if (c := changes[one]) is not None])),
+            changes=sizes,
             doubtful=(rows & doubtful).bit_count(),
             exceptions=tuple(
                 " ".join([f"{name}={items[bit].labels[name]}" for name in free])
                 for bit in _bits(rows & unchanged)
             ),
-            shift=offset,
+            shift=offset if len(members) > 1 else None,
         )
 
 

@@ -6,7 +6,6 @@ Sizes are compared as logarithms of ratios, on which halving and doubling are eq
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum, auto
-from itertools import pairwise
 from typing import NamedTuple
 
 from robustcmp.findings.names import Place
@@ -19,7 +18,7 @@ LIKE_SIZES = 2  # Changes that differ by this factor or more are not told as one
 _TOLERANCE = 0.3  # A shift describes a change that is within this share of it, or within noise.
 _FEWEST_FOR_OFFSET = 3  # Two states can share an amount of time by chance.
 _LEAST_PART = 0.25  # A state lacks a shift if it shows less than this share of it.
-_MOST_DISSENT = 0.1  # A shift is the whole suite's unless this share of the suite lacks it.
+_MOST_DISSENT = 0.1  # A shift that more than this share of the states lack is not the story.
 
 
 class Role(IntEnum):
@@ -62,12 +61,12 @@ class Shift(NamedTuple):
 
     def describes(self, item: Item) -> bool:
         expected = self.expected(item)
-        return abs(item.log_change - expected) <= item.half_width + _TOLERANCE * abs(expected)
+        return abs(item.log_change - expected) <= max(item.half_width, _TOLERANCE * abs(expected))
 
     def is_exceeded_by(self, item: Item) -> bool:
         """Whether an item moved so much further that it has a change of its own."""
         further = math.copysign(1, self.size) * (item.log_change - self.expected(item))
-        return further > item.half_width + MARGIN and not self.describes(item)
+        return further > 2 * item.half_width + MARGIN and not self.describes(item)
 
     def __str__(self) -> str:
         if not self.is_offset:
@@ -123,31 +122,41 @@ def alike_groups(changed: Mapping[int, Item]) -> Iterator[tuple[list[int], Shift
 
     A group whose items changed by one amount of time, and so by unlike shares, has that offset.
     """
-    rising = sorted(changed, key=lambda index: abs(changed[index].log_change))
-    if timed := [index for index in rising if changed[index].time]:
-        offset = _offset_of([changed[index] for index in timed])
-        described = [index for index in timed if offset.describes(changed[index])]
-        if len(described) >= max(_FEWEST_FOR_OFFSET, len(rising) / 2) and _are_unlike(
-            changed[described[0]], changed[described[-1]]
-        ):
-            yield described, offset
-            rising = sorted(set(rising) - set(described), key=rising.index)
-    group = rising[:1]
-    for lesser, greater in pairwise(rising):
-        if _are_unlike(changed[lesser], changed[greater]):
-            yield group, None
-            group = []
-        group.append(greater)
-    if group:
+    left = dict(changed)
+    if described := _described_by_offset(changed):
+        yield described, _offset_of([left.pop(index) for index in described])
+    # The most precise items set the sizes, so a noisy one can neither add a size nor bridge two.
+    sizes: list[Item] = []
+    for item in sorted(left.values(), key=lambda item: item.half_width):
+        if all(_are_unlike(item, size) for size in sizes):
+            sizes.append(item)
+    groups: dict[int, list[int]] = {}
+    for index, item in left.items():
+        distances = [abs(item.log_change - size.log_change) for size in sizes]
+        groups.setdefault(distances.index(min(distances)), []).append(index)
+    for group in groups.values():
         yield group, None
+
+
+def _described_by_offset(changed: Mapping[int, Item]) -> list[int]:
+    """The items that share an offset, if that tells most of what changed, and no share could."""
+    timed = {index: item for index, item in changed.items() if item.time}
+    if len(timed) < _FEWEST_FOR_OFFSET:
+        return []
+    offset = _offset_of(list(timed.values()))
+    # A long state may have changed for another cause, which dwarfs the offset.
+    short = [index for index, item in timed.items() if abs(offset.expected(item)) > MARGIN / 2]
+    described = [index for index in short if offset.describes(timed[index])]
+    if len(described) < max(_FEWEST_FOR_OFFSET, len(timed) / 2, (1 - _MOST_DISSENT) * len(short)):
+        return []
+    by_size = sorted((timed[index] for index in described), key=lambda item: abs(item.log_change))
+    return described if _are_unlike(by_size[0], by_size[-1]) else []
 
 
 def _offset_of(items: Sequence[Item]) -> Shift:
     return Shift(median([item.difference for item in items]), is_offset=True)
 
 
-def _are_unlike(lesser: Item, greater: Item) -> bool:
-    small, large = abs(lesser.log_change), abs(greater.log_change)
-    return (
-        large >= LIKE_SIZES * small > 0 and large - small > lesser.half_width + greater.half_width
-    )
+def _are_unlike(one: Item, other: Item) -> bool:
+    small, large = sorted((abs(one.log_change), abs(other.log_change)))
+    return large >= LIKE_SIZES * small > 0 and large - small > one.half_width + other.half_width

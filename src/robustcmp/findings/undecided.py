@@ -29,7 +29,7 @@ def moved_rows(rows: Sequence[Row], sign: int, changed: Collection[Place]) -> li
     beyond = [
         row
         for row in rows
-        if row.status is not Status.SAME and leans(row, sign)
+        if row.status is not Status.SAME and _leans(row, sign)
         if (row.file, row.benchmark) not in changed
     ]
     if beyond and not changed and _suite_moved(rows, sign):
@@ -38,7 +38,7 @@ def moved_rows(rows: Sequence[Row], sign: int, changed: Collection[Place]) -> li
     return [*standing_out(beyond, len(rows)), *far]
 
 
-def leans(row: Row, sign: int) -> bool:
+def _leans(row: Row, sign: int) -> bool:
     """Whether a row's estimate lies beyond its margin, in this direction."""
     return sign * log_ratio(row.change or 0) > math.log1p(row.margin or 0)
 
