@@ -27,4 +27,5 @@ def replay(recordings):
 @pytest.fixture
 def slower(replay):
     """The start of a command line whose long copy is SLOW after two rounds."""
-    return ["run", "--ref-command", replay(), "--cmp-command", replay("slow3"), "--out", "out"]
+    sides = "--ref-command", replay(), "--cmp-command", replay("slow3")
+    return ["run", *sides, "--out", "out", "--no-trace"]

@@ -132,7 +132,9 @@ def test_each_side_is_narrowed_by_its_own_names(replay, recordings):
         path.write_text(path.read_text().replace('"copy"', '"move"').replace("Elements{io}", "N"))
     cmp = [*shlex.split(replay())[:3], "new-*/run.json", "-b", "move", "-a", "N[pow2]=[20,26]"]
     names = {"copy": "move", "Elements{io}": "N"}
-    report = robustcmp.run(f"{replay()} {shlex.join(COPIES)}", cmp, out="out", rename=names)
+    report = robustcmp.run(
+        f"{replay()} {shlex.join(COPIES)}", cmp, out="out", rename=names, trace=False
+    )
     assert (statuses(), report.warnings) == ([("SAME", 1), ("SLOW", 2)], ())
     commands = paired_runs()[1]["commands"]
     assert [commands[side][-1] for side in ("ref", "cmp")] == [

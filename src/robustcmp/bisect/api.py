@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from robustcmp.bisect.commits import checkpoints, first_parents
@@ -64,6 +65,7 @@ def bisect(
     hang_after: float = HANG_AFTER,
     resume: bool = False,
     duet: bool | None = None,
+    trace: bool | None = None,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
     files: str | Sequence[str] = (),
@@ -96,7 +98,7 @@ def bisect(
         RobustcmpError: On bad options, or if one of the two ends does not build or run.
     """
     request = make_request(locals())
-    options = RoundOptions(Path(out), resume, budget, max_rounds, hang_after, duet)
+    options = RoundOptions(Path(out), resume, budget, max_rounds, hang_after, duet, trace)
     experiment = Experiment.parse(command, command, arguments, programs, (good, bad), build)
     return find_culprits(Workspace(BISECT_FOLDER, options), good, bad, experiment, request)
 
@@ -161,6 +163,8 @@ def _culprit(span: Span, commits: Sequence[Commit], steps: StepRunner) -> Culpri
 def _warnings(found: SearchResult, commits: Sequence[Commit], steps: StepRunner) -> Iterator[str]:
     ends, manifest = steps.ends
     yield from (*ends.errors, *ends.warnings)
+    failures = (step.manifest.trace_failure for step in steps.measured.values())
+    yield from islice(filter(None, failures), 1)
     for change, revert in found.undone:
         yield (
             f"not named: a change in {units.count(len(change.rows), 'row')} that came with "

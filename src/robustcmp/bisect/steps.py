@@ -134,7 +134,10 @@ class StepRunner:
         runner = Runner(
             workspace, manifest, build, announce, lambda row: step.is_open(relabel(row)), only
         )
-        report = runner.run()
+        runner.run()
+        if step.purpose is Purpose.CONFIRM:
+            runner.trace()
+        report = runner.report()
         report = replace(report, rows=tuple(map(relabel, report.rows)))
         self.measured[step.purpose, step.ref, step.cmp] = MeasuredStep(report, manifest)
         if manifest.is_out_of_time:

@@ -53,7 +53,7 @@ class Accumulator:
 
     def open_rows(self) -> list[OpenRow]:
         """The rows that another round may settle, or confirm in spite of the number of rows."""
-        programs = self._catch_up()
+        programs = self.programs()
         rows = iter(confirm([row for program in programs for row in program.rows]))
         return [
             candidate
@@ -64,7 +64,7 @@ class Accumulator:
 
     def report(self) -> Report:
         """Raises, and says why, if the options leave nothing to compare."""
-        programs, total, request = self._catch_up(), ReportPart(), self._request
+        programs, total, request = self.programs(), ReportPart(), self._request
         request.selection.require_files([program.file for program in self._manifest.programs])
         for rows in programs:
             total.add(rows.outcome())
@@ -82,6 +82,7 @@ class Accumulator:
                 )
         total.errors += self._errors.values()
         total.warnings += [*self._manifest.warnings, *self._unsettled_warnings(programs)]
+        total.warnings += filter(None, [self._manifest.trace_failure])
         if not total.errors:
             request.selection.among(total.catalogue).require_matches(total.catalogue)
         ref, cmp = self._manifest.experiment.side_names()
@@ -91,8 +92,8 @@ class Accumulator:
         """A lone program's name is known only once it has run."""
         return not program.name or self._request.selection.accepts_file(program.file)
 
-    def _catch_up(self) -> list[ProgramRows]:
-        """In a suite, a program whose results cannot be compared stops no other."""
+    def programs(self) -> list[ProgramRows]:
+        """The rows of each. In a suite, one whose results cannot be compared stops no other."""
         manifest = self._manifest
         for program in self.chosen_programs():
             if program.name in self._errors or not program.is_paired:

@@ -31,6 +31,7 @@ def run(
     hang_after: float = HANG_AFTER,
     resume: bool = False,
     duet: bool | None = None,
+    trace: bool | None = None,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
     files: str | Sequence[str] = (),
@@ -70,13 +71,14 @@ def run(
         resume: Go on with the run in `out`, if there is one.
         duet: Whether to measure open CPU-only rows with both sides at once on one core. Left out,
             they are, unless the resumed run said otherwise.
+        trace: Whether to trace the kernels of changed rows at the end. Left out, likewise.
 
     Raises:
         RobustcmpError: On bad options, or if a program fails that is not part of a suite.
             Finished runs stay in `out`.
     """
     request = make_request(locals())
-    options = RoundOptions(Path(out), resume, budget, max_rounds, hang_after, duet)
+    options = RoundOptions(Path(out), resume, budget, max_rounds, hang_after, duet, trace)
     cmp = ref_command if cmp_command is None else cmp_command
     experiment = Experiment.parse(
         ref_command, cmp, arguments, programs, git, build, ref_dir, cmp_dir

@@ -101,11 +101,16 @@ def add_round_options(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help="measure open CPU-only rows with both sides at once on one core (default: yes)",
     )
+    group.add_argument(
+        "--trace",
+        action=BooleanOptionalAction,
+        help="trace the kernels of changed rows, to say how they differ (default: yes)",
+    )
 
 
 def round_options(args: Namespace) -> RoundOptions:
     return RoundOptions(
-        args.out, args.resume, args.budget, args.max_rounds, args.hang_after, args.duet
+        args.out, args.resume, args.budget, args.max_rounds, args.hang_after, args.duet, args.trace
     )
 
 

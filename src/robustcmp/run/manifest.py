@@ -120,6 +120,8 @@ class Manifest:
     warnings: list[str] = field(default_factory=list)
     is_out_of_time: bool = False
     programs: list[ProgramPair] = field(default_factory=list)
+    trace: bool = True  # whether changed rows are traced
+    trace_failure: str | None = None
 
     @property
     def runs(self) -> list[PairedRun]:
@@ -161,6 +163,7 @@ class Manifest:
     def adopt(self, options: RoundOptions | Self) -> None:
         self.max_rounds = int(options.max_rounds or self.max_rounds)
         self.duet = self.duet if options.duet is None else options.duet
+        self.trace = self.trace if options.trace is None else options.trace
 
     def save(self) -> None:
         request, selection = self.request, self.request.selection
@@ -184,6 +187,8 @@ class Manifest:
             "devices": asdict(request.devices),
             "max_rounds": self.max_rounds,
             "duet": self.duet,
+            "trace": self.trace,
+            "trace_failure": self.trace_failure,
             "warnings": self.warnings,
             "is_out_of_time": self.is_out_of_time,
             "programs": [asdict(one.respelled(self.experiment, masked)) for one in self.programs],
@@ -204,6 +209,8 @@ class Manifest:
             stored.warnings,
             stored.is_out_of_time,
             stored.programs,
+            stored.trace,
+            stored.trace_failure,
         )
 
 
@@ -226,6 +233,8 @@ class _StoredManifest(Struct):
     warnings: list[str]
     is_out_of_time: bool
     programs: list[ProgramPair]
+    trace: bool = True
+    trace_failure: str | None = None
 
 
 class _RoundOfVersion1(Struct):

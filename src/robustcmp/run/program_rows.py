@@ -13,9 +13,10 @@ from robustcmp.compare.pairs import ReportPart, pair_states
 from robustcmp.compare.request import Request
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.sampling import Sampler
+from robustcmp.kernels.sidecar import with_trace
 from robustcmp.model.keys import StateKey, keys_of
 from robustcmp.model.measurements import Measurement, Result, State, is_time, same_model
-from robustcmp.model.rows import Row
+from robustcmp.model.rows import Row, Status
 from robustcmp.readers.registry import read_result
 from robustcmp.run.duet import SECONDS_A_STATE, Schedule
 from robustcmp.run.experiment import SIDES
@@ -45,6 +46,11 @@ class _TrackedRow:
     @property
     def title(self) -> str:
         return f"{self.row.benchmark} {self.row.state}".rstrip()
+
+    @property
+    def keys(self) -> dict[str, StateKey]:
+        """As each side's program names the state."""
+        return {side: key.bare() for side, (key, _) in zip(SIDES, self.addresses, strict=True)}
 
     @property
     def weight(self) -> float:
@@ -104,11 +110,20 @@ class ProgramRows:
                 self.program,
                 row,
                 entry.title,
-                {side: at[0].bare() for side, at in zip(SIDES, entry.addresses, strict=True)},
+                entry.keys,
                 progress.suits_duet and not failures,
                 SECONDS_A_STATE if is_duet else self._pace * entry.weight,
                 progress.rounds_needed,
             )
+
+    def unexplained(self, side: str) -> set[StateKey]:
+        """The states whose time on a GPU changed, and that have no trace yet."""
+        return {
+            entry.keys[side]
+            for entry in self._entries
+            if entry.row.status in (Status.FAST, Status.SLOW)
+            if entry.row.cmp_device is not None and not entry.row.explanation
+        }
 
     def catch_up(self) -> None:
         """Judge the runs that have ended since the last call."""
@@ -132,7 +147,7 @@ class ProgramRows:
         return replace(self._part, rows=rows, warnings=warnings, errors=[*self._incidents.errors()])
 
     def _read(self, run: PairedRun, side: str) -> Result:
-        return read_result(self.program.result_path(self._folder, run, side))
+        return with_trace(read_result(self.program.result_path(self._folder, run, side)))
 
     def _add_first(self, run: PairedRun, sides: Sequence[Result]) -> None:
         self._first, self.rounds = sides, run.round

@@ -10,6 +10,8 @@ from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
 from robustcmp.errors import RobustcmpError
+from robustcmp.kernels.probe import NoProbeError, probe_library
+from robustcmp.kernels.tracing import trace_result
 from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row, Status
 from robustcmp.readers.programs import Program
@@ -42,7 +44,9 @@ def run_experiment(
         runner = Runner(
             workspace, manifest, partial(_build_sides, workspace, manifest), workspace.announce
         )
-        return runner.run(), runner.failures
+        runner.run()
+        runner.trace()
+        return runner.report(), runner.failures
 
 
 def _build_sides(workspace: Workspace, manifest: Manifest) -> dict[str, Path]:
@@ -93,11 +97,12 @@ class Runner:
         self._manifest = manifest
         self._checkouts = cache(build)
         self._announce = announce
+        self._wanted = wanted
         self._only = only
         self._accumulator = Accumulator(manifest, wanted)
         self._open: Sequence[OpenRow] = ()
 
-    def run(self) -> Report:
+    def run(self) -> None:
         manifest = self._manifest
         self._join_renamed(manifest.programs)
         pairs = self._accumulator.chosen_programs()
@@ -117,9 +122,44 @@ class Runner:
         except OutOfTimeError:
             manifest.is_out_of_time = True
             manifest.save()
+
+    def trace(self) -> None:
+        """Record what the changed states launch, beside the results of round 1.
+
+        Each trace is a process of its own. No revision is built for this alone.
+        """
+        manifest, failures = self._manifest, []
+        is_built = not manifest.experiment.commits or self._checkouts.cache_info().currsize
+        todo = [rows for rows in self._accumulator.programs() if rows.unexplained("cmp")]
+        if not (manifest.trace and is_built and todo):
+            return
+        for rows in todo:
+            try:
+                for side in SIDES:
+                    self._trace_side(rows.program, side, rows.unexplained(side))
+            except RobustcmpError as error:
+                failures.append(
+                    f"changed rows are not explained, as they cannot be traced: {error}"
+                )
+                if isinstance(error, NoProbeError):
+                    break
+        manifest.trace_failure = next(iter(failures), None)
+        manifest.save()
+        self._accumulator = Accumulator(manifest, self._wanted)
+
+    def report(self) -> Report:
         return self._accumulator.report()
 
-    def program(self, pair: ProgramPair, side: str) -> Program:
+    def _trace_side(self, pair: ProgramPair, side: str, states: Collection[StateKey]) -> None:
+        program, hang_after = self._program(pair, side), self._workspace.options.hang_after
+        probe_library(program.command, program.folder)  # It raises before any work is announced.
+        self._announce(pair.named(f"tracing {units.count(len(states), 'changed state')}, {side}"))
+        for warning in trace_result(
+            program, self._first_result(pair, side), states, hang_after
+        ).warnings:
+            self._manifest.warn(warning)
+
+    def _program(self, pair: ProgramPair, side: str) -> Program:
         title = f"{pair.name} of the {side} side" if pair.name else f"the {side} command"
         folder = self._checkouts().get(side)
         environment = git_environment() if folder else None
@@ -196,7 +236,7 @@ class Runner:
                 result = before.result_path(earlier.folder, before.runs[0], "cmp")
                 states = {StateKey.of(row).bare() for row in own}
                 narrowed = {
-                    side: self.program(pair, side).narrowed(result, states) for side in SIDES
+                    side: self._program(pair, side).narrowed(result, states) for side in SIDES
                 }
                 pair.commands = {side: list(one.command) for side, one in narrowed.items()}
             yield pair
@@ -223,7 +263,7 @@ class Runner:
     def _rerun(self, pair: ProgramPair, rows: Sequence[OpenRow]) -> None:
         number = pair.runs[-1].round + 1
         order = SIDES if number % 2 else SIDES[::-1]  # so that a steady drift favours neither side
-        programs = {side: self.program(pair, side) for side in order}
+        programs = {side: self._program(pair, side) for side in order}
         first = {side: self._first_result(pair, side) for side in order}
         can_narrow = all(programs[side].can_narrow(first[side]) for side in order)
         if not can_narrow:
@@ -274,7 +314,7 @@ class Runner:
     def _measure(self, pair: ProgramPair, run: PairedRun, sides: Sequence[str]) -> None:
         programs = {
             pair.result_path(self._manifest.folder, run, side): replace(
-                self.program(pair, side), command=run.commands[side]
+                self._program(pair, side), command=run.commands[side]
             )
             for side in sides
         }

@@ -32,6 +32,7 @@ class RoundOptions:
     max_rounds: int | None = None
     hang_after: float = HANG_AFTER
     duet: bool | None = None
+    trace: bool | None = None
 
     def __post_init__(self) -> None:
         if os.name != "posix":
