@@ -104,14 +104,17 @@ def test_the_function_takes_the_options_of_run():
     assert of_run - own == {"git", *of_two_sides}
 
 
-def test_a_stored_search_of_version_1_resumes_without_building(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("name", "start"), [("bisect-1", ""), ("bisect-2", "env KEY=sample")])
+def test_a_stored_search_resumes_without_building(tmp_path, monkeypatch, name, start):
     stored = Path(__file__).parents[1] / "stored"
     git(tmp_path, "clone", stored / "bisect-1.bundle", "clone")
     monkeypatch.chdir(tmp_path / "clone")
-    shutil.copytree(stored / "bisect-1", "search")
-    found = bisect("HEAD~3", "HEAD", resume=True)
+    out = shutil.copytree(stored / name, "search")
+    found = robustcmp.bisect(
+        "HEAD~3", "HEAD", f"{start} sh bench.sh", build=BUILD, out=out, resume=True
+    )
     assert [one.subject for one in (*found.culprits, *found.skipped)] == ["slow 3", "fast broken"]
-    assert found.builds == json.loads((stored / "bisect-1/bisect.json").read_text())["builds"]
+    assert found.builds == json.loads((stored / name / "bisect.json").read_text())["builds"]
 
 
 def test_no_commit_is_named_if_the_ends_agree(history):

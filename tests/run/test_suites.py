@@ -197,3 +197,22 @@ def test_a_program_that_an_interrupted_run_never_reached_is_an_error(command, su
     path.write_text(json.dumps(manifest))
     status, _, err = command("compare", "out", "--fail-on", "regression")
     assert (status, "cub.slow: has not run yet" in err) == (1, True)
+
+
+def test_a_stored_folder_of_version_3_opens_and_resumes(command):
+    shutil.copytree(Path(__file__).parents[1] / "stored/run-3", "out")
+    for path in "main/old.py", "pr/old.py", "pr/new.py":
+        install(path, "false")
+    report = robustcmp.compare("out")
+    assert [(row.file, row.status, row.cmp.runs) for row in report.rows] == [
+        ("old.json", "SLOW", 2)
+    ]
+    assert [(one.side, one.file) for one in report.unmatched] == [("cmp", "new.json")]
+
+    def resume(key):
+        suite = {"programs": "*.py", "ref_dir": "main", "cmp_dir": "pr"}
+        return robustcmp.run(f"env KEY={key} sh", **suite, out="out", resume=True, trace=False)
+
+    assert resume("sample").rows == report.rows
+    with pytest.raises(RobustcmpError, match="had another value"):
+        resume("other")
