@@ -193,11 +193,11 @@ class _Search:
                 continue
             # A probe that stays open is still the best guess, and the confirmation will test it.
             # One that fits neither level has split the change, and the larger part is followed.
-            shift = Shift.of(probe[lead])
-            if shift.is_nearer(late, than=early):
-                after, late = middle, late if shift.allows(late) else shift.value
+            measured = LogChange.of(probe[lead])
+            if measured.is_nearer(late, than=early):
+                after, late = middle, late if measured.allows(late) else measured.value
             else:
-                before, early = middle, early if shift.allows(early) else shift.value
+                before, early = middle, early if measured.allows(early) else measured.value
             self._tighten_bounds(middle, probe)
         return Span(before, after, span.rows)
 
@@ -292,7 +292,7 @@ def _remainders(span: Span, parts: list[_Segment]) -> dict[RowKey, float]:
 
 def _is_more_than_noise(level: float, rows: Sequence[Row]) -> bool:
     """For a sum or a difference of these rows' levels."""
-    noise = math.hypot(*(Shift.of(row).uncertainty for row in rows))
+    noise = math.hypot(*(LogChange.of(row).uncertainty for row in rows))
     return abs(level) > max(noise, math.log1p(rows[0].margin or 0))
 
 
@@ -331,8 +331,8 @@ def _changed(rows: Rows) -> Rows:
 
 def _priority(row: Row) -> tuple[bool, float]:
     """Slowdowns are traced first, each time by the row that stands out most from its noise."""
-    shift = Shift.of(row)
-    clarity = abs(shift.value) / shift.uncertainty if shift.uncertainty else math.inf
+    measured = LogChange.of(row)
+    clarity = abs(measured.value) / measured.uncertainty if measured.uncertainty else math.inf
     return row.status is Status.SLOW, clarity
 
 
@@ -352,7 +352,7 @@ def _joined(ranges: Iterable[tuple[Span, Cause]]) -> list[tuple[Span, Cause]]:
     return [(Span(start, end, rows[start, end, why]), why) for start, end, why in sorted(rows)]
 
 
-class Shift(NamedTuple):
+class LogChange(NamedTuple):
     """A row's change and its interval as logarithms, which add up from commit to commit."""
 
     value: float
@@ -360,7 +360,7 @@ class Shift(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, row: Row) -> "Shift":
+    def of(cls, row: Row) -> "LogChange":
         assert row.change is not None
         low, high = row.change_low, row.change_high
         return cls(
@@ -389,25 +389,25 @@ def is_timed(row: Row) -> bool:
 
 
 def level_of(row: Row) -> float:
-    return Shift.of(row).value
+    return LogChange.of(row).value
 
 
 def allows_both(row: Row, one: float, other: float) -> bool:
-    shift = Shift.of(row)
-    return shift.allows(one) and shift.allows(other)
+    measured = LogChange.of(row)
+    return measured.allows(one) and measured.allows(other)
 
 
 def shows_most_of(row: Row, change: float) -> bool:
-    shift = Shift.of(row)
-    return shift.is_nearer(change, than=0) and not shift.allows(0)
+    measured = LogChange.of(row)
+    return measured.is_nearer(change, than=0) and not measured.allows(0)
 
 
 def shows_little_of(row: Row, change: float) -> bool:
-    shift = Shift.of(row)
-    return shift.is_nearer(0, than=change) and not shift.allows(change)
+    measured = LogChange.of(row)
+    return measured.is_nearer(0, than=change) and not measured.allows(change)
 
 
 def reaches(row: Row, change: float) -> bool:
     """Whether the row's interval extends as far as the change, in its direction."""
-    shift = Shift.of(row)
-    return shift.high >= change if change > 0 else shift.low <= change
+    measured = LogChange.of(row)
+    return measured.high >= change if change > 0 else measured.low <= change
