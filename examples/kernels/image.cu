@@ -1,5 +1,6 @@
 // A change that costs time although its code never runs. The results in ref/ come from this
 // program as it stands, and those in cmp/ from the same program built with -DREPAIR_DEAD_PIXELS.
+// CMake builds the two as image_ref and image_cmp.
 #include <nvbench/nvbench.cuh>
 
 namespace {

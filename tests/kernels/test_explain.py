@@ -201,6 +201,14 @@ def test_a_kernel_is_named_as_the_slow_one_only_if_durations_show_it(init, main,
     assert explain(trace(INIT, SWEEP), cmp, difference / 1e6).text == text
 
 
+def test_other_registers_are_told_though_the_slow_kernel_differs_only_in_its_code():
+    cmp = trace(replace(INIT, registers=32), sweep(duration=1100e-6, code_digest="c"))
+    assert explain(trace(INIT, SWEEP), cmp, 200e-6).text == (
+        "Init: 56 → 32 registers; Sweep: other machine code (the same size, 92% of the traced "
+        "time); it took 900 us, now 1.10 ms"
+    )
+
+
 def test_a_changed_kernel_is_not_blamed_for_the_time_of_an_unchanged_one():
     cmp = trace(replace(INIT, registers=32), sweep(duration=1100e-6))
     assert explain(trace(INIT, SWEEP), cmp, 200e-6).text == (

@@ -53,14 +53,14 @@ def traces(path):
 
 
 def test_each_region_goes_to_the_state_that_was_running():
-    seen = read_events(OUTPUT / "launches")
+    seen = read_events(OUTPUT / "launches", 8)
     assert sorted(seen) == [PLAIN, GRAPH, THROWS, COPIES, RESOURCES, TIMER, NOTHING]
     assert seen[NOTHING].kernels == seen[NOTHING].transfers == ()
 
 
 @pytest.mark.parametrize("state", [PLAIN, GRAPH, TIMER])
 def test_like_launches_are_counted_and_the_set_up_is_left_out(state):
-    kernels = read_events(OUTPUT / "launches")[state].kernels
+    kernels = read_events(OUTPUT / "launches", 8)[state].kernels
     assert [(one.signature, one.count, one.grid[0], one.block[0]) for one in kernels] == [
         ("void add<1>(float*)", 2, 4096, 256),
         ("void add<2>(float*)", 1, 8192, 128),
@@ -69,7 +69,7 @@ def test_like_launches_are_counted_and_the_set_up_is_left_out(state):
 
 
 def test_resources_transfers_and_builds_are_kept():
-    seen = read_events(OUTPUT / "launches")
+    seen = read_events(OUTPUT / "launches", 8)
     spill, share = seen[RESOURCES].kernels
     assert (spill.local_bytes, share.shared_bytes, share.blocks_per_sm) == (256, 40960, 5)
     assert spill.build == Build(architecture="sm_90", ptx="compute_90", compiler="13.0")
@@ -78,8 +78,13 @@ def test_resources_transfers_and_builds_are_kept():
         ("device", "device", 4 << 20),
         (None, "device", 4096),
     ]
-    build = read_events(OUTPUT / "launches_ptx")[PLAIN].kernels[0].build
+    build = read_events(OUTPUT / "launches_ptx", 8)[PLAIN].kernels[0].build
     assert (build.is_jit, build.ptx) == (True, "compute_75")
+
+
+def test_launches_are_never_matched_to_states_by_guessing():
+    with pytest.raises(robustcmp.RobustcmpError, match="log has 8 states and its result 9"):
+        read_events(OUTPUT / "launches", 9)
 
 
 def test_the_command_stores_a_trace_and_leaves_the_result_alone(command, result):

@@ -79,8 +79,8 @@ class _KernelLaunch(_Launch, tag="kernel"):
 _DECODER = msgspec.json.Decoder(_Error | _Region | _Jit | _TransferLaunch | _KernelLaunch)
 
 
-def read_events(folder: Path) -> dict[int, StateTrace]:
-    """The traces by the index of their state in the run. A state with no timed region has none."""
+def read_events(folder: Path, states: int) -> dict[int, StateTrace]:
+    """The traces by their index among the run's `states`. One with no timed region has none."""
     files = sorted(folder.glob("*.jsonl"))
     if not files:
         raise RobustcmpError(
@@ -89,6 +89,11 @@ def read_events(folder: Path) -> dict[int, StateTrace]:
         )
     log = (folder / LOG).read_bytes() if (folder / LOG).exists() else b""
     starts = [found.start() for found in _STATE_STARTS.finditer(log)]
+    if len(starts) != states:
+        raise RobustcmpError(
+            f"the program's log has {len(starts):,} states and its result {states:,}, so launches "
+            "cannot be matched to them; the command must run NVBench once, with all its arguments"
+        )
     work: dict[int, list[tuple[_Launch, Kernel | Transfer]]] = defaultdict(list)
     for file in files:  # There is one for each process that used CUDA.
         events = _decode(file)

@@ -3,7 +3,7 @@
 Differences are ranked by their kind, and within a kind by the time of the work that they concern.
 The line gives the first. If that is not about the main kernel, it adds how the main kernel differs,
 so that a trifle in a short kernel cannot hide it. Where the traced durations show which kernel
-carries the change, that is the main one, and the line passes over the others.
+carries the change, that is the main one, and if more than its code differs, the others go untold.
 """
 
 from collections import Counter
@@ -68,7 +68,7 @@ def _most_telling(
 ) -> tuple[Difference, str]:
     main = carrier or max(pairs, key=lambda pair: pair[1].duration, default=None)
     own = next((clause for clause in clauses if main and clause.kernel is main[1]), None)
-    if carrier and own:
+    if carrier and own and own.kind is not Difference.CODE:
         clauses = [clause for clause in clauses if clause is own or clause.kernel is None]
     kinds = list(Difference)
     first = min(clauses, key=lambda clause: (kinds.index(clause.kind), -clause.duration))

@@ -10,7 +10,7 @@ from robustcmp.model.measurements import Result
 
 def sidecar_of(result: Path) -> Path:
     """It does not end in .json, so nothing takes it for a result."""
-    return result.with_name(f"{result.name.removesuffix('.gz')}-trace")
+    return Path(f"{str(result).removesuffix('.gz')}-trace")
 
 
 def with_trace(result: Result) -> Result:

@@ -107,13 +107,14 @@ def _run(program: Program, result: Path, hang_after: float) -> tuple[Result, dic
         program = replace(program, command=command, environment=environment)
         try:
             run_jobs([program.job(folder / "run.json")], hang_after=hang_after)
-            return program.read(folder / "run.json"), read_events(folder)
+            traced = program.read(folder / "run.json")
         except ProgramError as error:  # Its message names a log that goes with the folder.
             ending = " | ".join(error.tail[-_LINES_OF_LOG:])
             raise RobustcmpError(
                 f"{program.title} {error.fault}"
                 + (f" when run with --profile; its output ends: {ending}" if ending else "")
             ) from None
+        return traced, read_events(folder, len(traced.states))
 
 
 def _match(
