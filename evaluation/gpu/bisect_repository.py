@@ -124,6 +124,8 @@ def main(folder):
     )
     print(found.render())
     is_right = [culprit.subject for culprit in found.culprits] == [CULPRIT]
+    lines = {finding.explanation or "" for one in found.culprits for finding in one.findings}
+    is_right &= bool(lines) and all(line.startswith("relax_cells: ") for line in lines)
     print(f"{'right' if is_right else 'WRONG'}, in {time.monotonic() - start:.0f} s")
     return not is_right
 
