@@ -236,3 +236,15 @@ def test_two_results_in_one_file_are_named(tmp_path):
     path.write_text(f"{path.read_text()}\n" * 2)
     with pytest.raises(RobustcmpError, match="several JSON documents, the second from line 2"):
         read_result(path)
+
+
+def test_real_manual_times_are_headed_so_and_no_warning_speaks_of_sidecars(
+    program, tmp_path, command
+):
+    flags = ["--benchmark_repetitions=2", "--benchmark_report_aggregates_only=true"]
+    sides = [record([*program, *flags], tmp_path / f"{side}.json") for side in ("ref", "cmp")]
+    compared = command("compare", *sides, "-b", "manual")
+    assert "\n## Manual time\n" in compared.out
+    assert "without their samples" in compared.err and "sidecar" not in compared.out + compared.err
+    assert "\n## Manual time\n" in command("show", sides[0]).out
+    assert "Manual time" not in command("compare", *sides, "--timing", "cpu").out

@@ -32,11 +32,16 @@ BAD_SHAPE = [
     r"FILE: .+ ran on device -?\d+, which is not listed",
     r"FILE: has format version .+; upgrade it",
     r"FILE: is JSON, but not an? .*result",
+    r"FILE: is (an NVBench \w+ listing|in NVBench's pre-1.0 layout)",
+    r"FILE: is over the limit of ",
     r"Device sections do not match: .*FILE",
     r"nothing to compare: (no state is on both sides|the results hold no states)",
     r"'X=0.5' matches no",
 ]
-BAD_TEXT = r"FILE: is (not valid JSON: .+ at line \d+|not JSON text: \S|cut short or damaged)"
+BAD_TEXT = (
+    r"FILE: is (not valid JSON: .+ at line \d+|not JSON text: \S|cut short or damaged)"
+    r"|FILE: holds (a bare|several JSON)"
+)
 
 
 class Subject:

@@ -16,6 +16,7 @@ from robustcmp.errors import NotAResultError
 from robustcmp.kernels.sidecar import with_trace
 from robustcmp.model.keys import keys_in
 from robustcmp.model.measurements import Result, State, is_time
+from robustcmp.model.renames import NO_TRANSLATION
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.readers.inputs import FileGroup
 from robustcmp.readers.registry import read_runs
@@ -86,7 +87,10 @@ def pair_states(
     """The chosen pairs, each with the overrides of its policies. All else goes to `part`."""
     checks.require_listed(ref, request.devices.ref)
     checks.require_listed(cmp, request.devices.cmp)
-    translation = request.renames.between(keys_in(ref), keys_in(cmp))
+    old, new = ({state.benchmark for run in runs for state in run.states} for runs in (ref, cmp))
+    translation = NO_TRANSLATION
+    if request.renames.names or old != new:
+        translation = request.renames.between(keys_in(ref), keys_in(cmp))
     ignored_axes = request.renames.ignored_axes
     pairs, singles = match_states(ref, cmp, request.devices, translation, ignored_axes)
     part.used |= translation.used

@@ -82,7 +82,7 @@ def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches
     clocks = [run.state.clock for run in runs if run.state.clock]
     moved, skipped = first.state.bytes, _skipped(runs)
     return Side(
-        device_name=first.device.name if first.device else None,
+        device_name=first.state.measured_on(first.device),
         runs=sum([run.state.processes for run in runs]),
         samples=sum(counts) if counts else None,
         low=timing.low,

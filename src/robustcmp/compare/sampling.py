@@ -49,7 +49,7 @@ def measure(result: Result, state: State, timing: str, warn: Callable[[str], Non
     """One timing of `state` with its samples. `warn` hears of any sidecar that is left out."""
     if timing == "cpu" and state.processor:
         samples = state.times and state.processor.samples
-        state = replace(state, cpu=state.processor.summary, times=samples)
+        state = replace(state, cpu=state.processor.summary, times=samples, is_manual=False)
     if state.device is None and timing == "gpu":
         timing = "cpu"
     times = load_frequencies = None

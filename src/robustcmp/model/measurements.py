@@ -157,6 +157,7 @@ class State:
     gpu_timer: str | None = None  # such as cuda_events or cupti
     options: Options = ()  # those of the recording that change times; tools differ in their names
     is_averaged: bool = False  # each sample is a mean over many calls, timed on the host
+    is_manual: bool = False  # The benchmark itself gave the times in `cpu`, perhaps from a GPU.
     processes: int = 1  # that took the samples, one after the other
     # `cpu` is the time that passed on the host. Some tools also give the time that the CPU worked.
     processor: Timed | None = None
@@ -166,6 +167,10 @@ class State:
     @property
     def title(self) -> str:
         return f"{self.benchmark} {self.name}".rstrip()
+
+    def measured_on(self, device: Device | None) -> str | None:
+        """What a row gives as its device's name. A manual time is not the CPU's."""
+        return device.name if device else "Manual time" if self.is_manual else None
 
     def sampled_summary(self, timing: str) -> Summary | None:
         """The summary of `timing`, if that is the timing whose samples a result can keep."""

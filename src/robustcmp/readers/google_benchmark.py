@@ -28,7 +28,8 @@ _COMMIT_KEYS = ("commit", "git_commit", "GIT_COMMIT_HASH")
 _Entry: TypeAlias = Mapping[str, Any]
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
-_TIMERS = ("process_time", "manual_time", "real_time")
+_MANUAL = "manual_time"
+_TIMERS = ("process_time", _MANUAL, "real_time")
 # These parts of a name say how long to measure, not what. An argument may be called so as well.
 _SETTING = re.compile(r"(min_time|min_warmup_time|iterations|repeats):(.*)")
 _AFTER_ARGUMENTS = re.compile(rf"{_SETTING.pattern}|{'|'.join(_TIMERS)}|threads:\d+")
@@ -186,7 +187,7 @@ def state_of(instance: Instance) -> State:
     ]
     benchmark, arguments = split_path("/".join([first, *kept]))
     axes = path_axes(arguments)
-    state = averaged_state(benchmark, axes, None, *timers)
+    state = replace(averaged_state(benchmark, axes, None, *timers), is_manual=_MANUAL in timers)
     for entry in instance.repetitions:
         if as_flag(entry.get("error_occurred")):
             error = as_optional_text(entry.get("error_message")) or "no message"
@@ -195,14 +196,15 @@ def state_of(instance: Instance) -> State:
             return replace(state, skip_reason=as_optional_text(entry.get("skip_message")) or "")
     middle = instance.aggregates.get("median") or instance.aggregates.get("mean")
     entries = instance.repetitions or ([middle] if middle else [])
-    rate_timer = "real_time" if {"manual_time", "real_time"} & {*timers} else "cpu_time"
+    rate_timer = "real_time" if {_MANUAL, "real_time"} & {*timers} else "cpu_time"
     return replace(
         averaged_state(benchmark, axes, _times(instance, "real_time"), *timers),
+        is_manual=state.is_manual,
         processor=_times(instance, "cpu_time"),
         elements=_amount(entries, "items_per_second", rate_timer, instance.threads),
         bytes=_amount(entries, "bytes_per_second", rate_timer, instance.threads),
         metrics=counters(entries, _NOT_COUNTERS),
-        options=(("timer", "manual_time" if "manual_time" in timers else "real_time"),),
+        options=(("timer", _MANUAL if state.is_manual else "real_time"),),
     )
 
 

@@ -9,7 +9,7 @@ from robustcmp.compare.page.details import ROWS_PER_BLOCK, detail_blocks
 from robustcmp.compare.page.table import Axes
 from robustcmp.compare.report import Report
 from robustcmp.findings.finding import Answer, Finding
-from robustcmp.model.naming import SIDE_NAMES
+from robustcmp.model.naming import SIDE_NAMES, device_title
 from robustcmp.model.rows import Side
 from robustcmp.output.page import cards_of, finding_badge, render_page
 from robustcmp.output.page.data import columns, link_keys
@@ -65,9 +65,7 @@ def page(report: Report, *, dark: bool = False) -> str:
 
 def _side_facts(sides: Sequence[tuple[int | None, Side]]) -> str:
     """The devices of one side, and its number of runs."""
-    devices = dict.fromkeys(
-        "CPU" if device is None else f"[{device}] {side.device_name}" for device, side in sides
-    )
+    devices = dict.fromkeys(device_title(device, side) for device, side in sides)
     runs = sorted({side.runs for _, side in sides} - {0})
     least = f"{runs[0]:,} to " if len(runs) > 1 else ""
     return joined([", ".join(devices), f"{least}{units.count(runs[-1], 'run')}" if runs else None])

@@ -123,7 +123,7 @@ def sample_warnings(pairs: Iterable[Pair], timing: str) -> Iterator[str]:
     )
     for hint in filter(None, dict.fromkeys(hints)):
         yield (
-            "states recorded without sidecars are judged from their summaries; "
+            "states recorded without their samples are judged from their summaries; "
             f"{hint} for firmer verdicts"
         )
 

@@ -222,4 +222,4 @@ def _singles(
             None if first.state.device is None else first.result.devices.get(first.state.device)
         )
         message = f"the other side has {cause}"
-        yield Single(side, state, lacks, message, key.occurrence, device.name if device else None)
+        yield Single(side, state, lacks, message, key.occurrence, state.measured_on(device))

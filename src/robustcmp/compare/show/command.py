@@ -10,6 +10,7 @@ from robustcmp.compare.options import add_filter_options, filters_from
 from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.show.survey import Reading, survey
 from robustcmp.compare.show.table import to_csv, to_json, to_parquet
+from robustcmp.model.naming import device_title
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import Settings
 from robustcmp.output.console import new_parser
@@ -119,7 +120,7 @@ def _blocks(readings: Sequence[Reading], medium: Medium) -> Iterator[Block | str
 
 
 def _table_key(reading: Reading) -> tuple[str, list[str]]:
-    device = f"[{reading.device.id}] {reading.device.name}" if reading.device else "CPU"
+    device = device_title(reading.state.device, reading.side)
     return device, [axis.name for axis in reading.state.axes]
 
 
