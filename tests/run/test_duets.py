@@ -70,3 +70,12 @@ def test_a_program_that_cannot_run_twice_at_once_goes_on_interleaved(
     assert (status, "were interleaved from then on" in err) == (0, True)
     assert schedules() == [(1, "in_turn"), (2, "duet"), (3, "in_turn")]
     assert robustcmp.compare("out").rows[0].cmp.runs == 2
+
+
+def test_a_slowdown_that_only_interleaved_rounds_show_trips_the_gate(
+    command, unchanged, monkeypatch
+):
+    monkeypatch.setenv("REPLAY_FAULT", r"\d+cmp:disturb")  # as lost threads would, but in no duet
+    assert command(*unchanged, "--fail-on", "regression", "--", *CALL).status == 3
+    assert (2, "duet") in schedules()
+    assert robustcmp.compare("out").rows[0].schedule == "in_turn"

@@ -509,7 +509,7 @@ def test_rounds_allow_for_two_cards_when_told_so(replay):
     _, two_cards = robustcmp.compare("out", different_machines=True).rows
     assert (one_card.status, two_cards.status) == ("SLOW", "AMBG")
     assert two_cards.change == one_card.change and two_cards.change_low < 0 < one_card.change_low
-    assert "two machines may differ" in two_cards.message
+    assert "two machines differ" in two_cards.message
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_no_output_holds_a_value_and_resume_notices_another(command, start, monk
 
 
 def test_a_folder_of_version_2_shows_no_value_and_loses_it_on_resuming(command, start):
-    command(*start(), "--max-rounds", "1", "--", *COPIES)
+    command(*start(), "--no-trace", "--max-rounds", "1", "--", *COPIES)
     path = Path("out/manifest.json")
     old = json.loads(path.read_text().replace("***", SECRET)) | {"version": 2}
     del old["recipe"]["secrets"]
