@@ -140,10 +140,9 @@ def test_the_page_says_what_was_compared_and_marks_an_odd_run(tab, load):
     expect(tab.locator(".setting dd").nth(1)).to_have_text("d, e · [1] H200 · 2 runs")
     expect(tab.locator(".mark").last).to_have_text("odd run")
     open_all(tab)
-    expect(tab.locator(".reason")).to_contain_text("Run 2 of the reference side (b)")
     runs = tab.locator("figure", has_text="Each run's centre").locator("[role=img]")
     expect(runs.locator(".dot")).to_have_count(5)
-    expect(runs.locator(".ring + .dot")).to_have_text("ref run 2: 150 us, odd")
+    expect(runs.locator(".ring + .dot")).to_have_text("ref: 150 us, odd")
 
 
 def test_memory_has_a_table_and_other_metrics_are_in_the_details(tab, load):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from robustcmp.stats.samples import interquartile_mean, resample_centres
+from robustcmp.stats.samples import SampleBatch
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(100, 2, size),
@@ -18,7 +18,7 @@ SHAPES = {
 def test_the_centre_is_the_mean_of_the_middle_half(values):
     # Four copies of each value make the quartiles fall between samples.
     expected = stats.trim_mean(np.repeat(values, 4), 0.25)
-    assert interquartile_mean(np.sort(values)) == pytest.approx(expected)
+    assert SampleBatch([np.array(values)]).interquartile_means()[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("size", [40, 400])
@@ -32,7 +32,7 @@ def test_replicates_agree_with_scipy(shape, size):
         method="percentile",
         random_state=0,
     )
-    ours = np.concatenate([resample_centres(values, seed) for seed in range(32)])
+    ours = np.concatenate([SampleBatch([values]).resampled_means(seed) for seed in range(64)])
     error = theirs.standard_error
     assert ours.std() == pytest.approx(error, rel=0.08)
     assert ours.mean() == pytest.approx(theirs.bootstrap_distribution.mean(), abs=0.1 * error)
@@ -41,4 +41,25 @@ def test_replicates_agree_with_scipy(shape, size):
 
 
 def test_equal_samples_have_no_spread():
-    assert np.all(resample_centres(np.full(50, 4.096e-6), seed=0) == 4.096e-6)
+    batch = SampleBatch([np.full(50, 4.096e-6)])
+    assert (batch.interquartile_means(), batch.drifts()) == (4.096e-6, pytest.approx(0, abs=1e-18))
+    assert batch.standard_errors(seed=0) < 1e-18
+
+
+@given(st.lists(st.integers(5, 300), min_size=2, max_size=9))
+def test_no_run_of_a_batch_depends_on_the_others(sizes):
+    def statistics(runs):
+        batch = SampleBatch(runs)
+        return np.array([batch.interquartile_means(), batch.standard_errors(0), batch.drifts()]).T
+
+    runs = [np.random.default_rng(size).normal(1, 0.1, size).cumsum() for size in sizes]
+    assert statistics(runs).tolist() == [statistics([run])[0].tolist() for run in runs]
+
+
+def test_drift_is_the_movement_of_the_level_and_not_the_scatter():
+    scatter = np.random.default_rng(0).normal(100, 1, 3200)
+    moving = scatter + np.tile(np.repeat([-2, 2], 320), 5)
+    spiky = np.where(np.arange(3200) < 100, 1000, scatter)
+    drifts = SampleBatch([scatter, moving, spiky]).drifts()
+    assert drifts == pytest.approx([0, 2, 0], abs=0.25)
+    assert drifts[0] < 0.1

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from robustcmp.stats.samples import drift, interquartile_mean
+from robustcmp.stats.samples import SampleBatch
 from robustcmp.stats.shape import Samples, find_tail
 
 DISTANCE = 0.044
@@ -11,7 +11,7 @@ def run(share=0.0, factor=1.0, *, time=100.0, size=600, seed=0):
     values = np.random.default_rng(seed).normal(time, time / 500, size)
     values[: round(share * size)] *= factor
     values.sort()
-    return Samples(values, interquartile_mean(values))
+    return Samples(values, SampleBatch([values]).interquartile_means()[0])
 
 
 @pytest.mark.parametrize("time", [100, 130])
@@ -48,12 +48,3 @@ def test_a_tail_must_be_in_most_runs():
     plain = [run(seed=seed) for seed in range(5)]
     assert find_tail([run(0.24, 2), *plain[1:]], plain, DISTANCE) is None
     assert find_tail([*(run(0.24, 2, seed=s) for s in range(4)), run()], plain, DISTANCE).is_first
-
-
-def test_drift_is_the_movement_of_the_level_and_not_the_scatter():
-    scatter = np.random.default_rng(0).normal(100, 1, 3200)
-    moving = scatter + np.tile(np.repeat([-2, 2], 320), 5)
-    spiky = np.where(np.arange(3200) < 100, 1000, scatter)
-    assert drift(scatter, np.sort(scatter)) < 0.1
-    assert drift(moving, np.sort(moving)) == pytest.approx(2, rel=0.1)
-    assert drift(spiky, np.sort(spiky)) < 0.3

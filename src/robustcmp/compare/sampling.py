@@ -10,7 +10,7 @@ from robustcmp.compare.pairing.states import Recorded, index_states
 from robustcmp.errors import UnusableSamplesError
 from robustcmp.judge.disturbed import Disturbance, find_disturbed
 from robustcmp.judge.noise import NoiseModel
-from robustcmp.judge.runs import summarize
+from robustcmp.judge.runs import summarize_all
 from robustcmp.model.measurements import Loaded, Measurement, Result, SampleSource, State, Summary
 from robustcmp.support import units
 
@@ -90,5 +90,5 @@ def disturbed_runs(runs: Sequence[Result], timing: str, model: NoiseModel) -> li
     if len(runs) < 3:
         return []
     sampler = Sampler(timing, reads_samples=False)
-    states = [list(map(summarize, sampler.measure(one))) for one in index_states(runs).values()]
+    states = [summarize_all(sampler.measure(one)) for one in index_states(runs).values()]
     return find_disturbed([str(run.path) for run in runs], states, model)

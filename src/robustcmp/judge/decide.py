@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from robustcmp.judge.bounds import verdict_from_bound
@@ -20,7 +21,7 @@ from robustcmp.judge.runs import (
     Basis,
     common_basis,
     reduce_run,
-    summarize,
+    summarize_all,
     timed_runs,
 )
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
@@ -67,15 +68,13 @@ class _Conclusion(NamedTuple):
 
 
 def judge_pairs(pairs: Sequence[MeasuredPair]) -> Iterator[Verdict]:
-    """A verdict on each pair. Judging many at once is faster, and changes none of them."""
-    summaries = [
-        (
-            [summarize(run, settings.seed) for run in ref],
-            [summarize(run, settings.seed) for run in cmp],
-        )
-        for ref, cmp, settings, _ in pairs
-    ]
-    timed = [_sides(*runs, pair) for runs, pair in zip(summaries, pairs, strict=True)]
+    """A verdict on each pair, which depends on no other. All have one seed and one model."""
+    if not pairs:
+        return
+    runs = [run for pair in pairs for run in (*pair.ref, *pair.cmp)]
+    each = iter(summarize_all(runs, pairs[0].settings.seed))
+    summaries = [([*islice(each, len(one.ref))], [*islice(each, len(one.cmp))]) for one in pairs]
+    timed = [_sides(*both, pair) for both, pair in zip(summaries, pairs, strict=True)]
     found = iter(estimate_changes(list(filter(None, timed))))
     for (ref, cmp), sides, pair in zip(summaries, timed, pairs, strict=True):
         if sides is None:

@@ -73,10 +73,12 @@ def is_timer_step(evidence: Evidence, limit: float) -> bool:
     if moved > COARSEST_TICK:
         return False
     sides = _samples(evidence.ref.kept), _samples(evidence.cmp.kept)
-    if not all(sides) or moved > tick([run.ordered for side in sides for run in side]):
+    if not all(sides):
         return False
     ref, cmp = (mean([math.log(winsorized_mean(run.ordered)) for run in s]) for s in sides)
-    return abs(cmp - ref) <= min(limit, MEAN_BETWEEN_TICKS * abs(evidence.ratio.value))
+    if abs(cmp - ref) > min(limit, MEAN_BETWEEN_TICKS * abs(evidence.ratio.value)):
+        return False
+    return moved <= tick([run.ordered for side in sides for run in side])
 
 
 def shape_doubt(evidence: Evidence, margin: float) -> Shape | None:

@@ -1,8 +1,9 @@
 """Each run of a state, reduced to its centre and to the features that the noise model reads."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from robustcmp.judge.noise import Features
 from robustcmp.model.measurements import Floats, Measurement, SampleStatistics, Summary, is_time
 from robustcmp.model.summaries import RunSummary
-from robustcmp.stats.samples import drift, interquartile_mean, standard_error
+from robustcmp.stats.samples import SampleBatch
 
 FEWEST_SAMPLES = 5  # With fewer samples, NVBench itself states no deviation.
 OUTER_SHARE = 0.02  # The fastest and the slowest time each leave out this share of the samples.
@@ -42,15 +43,30 @@ class Run(NamedTuple):
 
 def summarize(measurement: Measurement, seed: int = 0) -> RunSummary:
     """Reduce a measurement to what the judge reads."""
+    return summarize_all([measurement], seed)[0]
+
+
+def summarize_all(measurements: Sequence[Measurement], seed: int = 0) -> list[RunSummary]:
+    """The same for many, which is far faster than one by one."""
+    is_sampled = list(map(has_samples, measurements))
+    sampled = _sample_statistics(list(compress(measurements, is_sampled)), seed)
+    return [
+        _summary(one, next(sampled) if has_own else None)
+        for one, has_own in zip(measurements, is_sampled, strict=True)
+    ]
+
+
+def _summary(measurement: Measurement, sampled: SampleStatistics | None) -> RunSummary:
     state, clock = measurement.state, measurement.state.clock
     if not clock and measurement.frequencies is not None:
         clock = float(measurement.frequencies.mean())
+    if not sampled and state.sampled_summary(measurement.timing):
+        sampled = state.sampled
     on_gpu, on_cpu = state.gpu and _deviation(state.gpu), state.cpu and _deviation(state.cpu)
-    stored = state.sampled if state.sampled_summary(measurement.timing) else None
     return RunSummary(
         timing=measurement.timing,
         stated=measurement.summary,
-        sampled=_sample_statistics(measurement, seed) or stored,
+        sampled=sampled,
         uses_gpu=state.device is not None,
         overhead=state.overhead,
         jitter_share=min(1.0, on_gpu / on_cpu) if on_gpu and on_cpu else 0.0,
@@ -67,7 +83,9 @@ def summarize(measurement: Measurement, seed: int = 0) -> RunSummary:
 def has_samples(measurement: Measurement) -> bool:
     """Whether it has enough samples to be judged by them, and each is a time."""
     times = measurement.times
-    return times is not None and len(times) >= FEWEST_SAMPLES and is_time(times.min())
+    return (
+        times is not None and len(times) >= FEWEST_SAMPLES and is_time(times.item(times.argmin()))
+    )
 
 
 def basis_of(run: RunSummary) -> Basis | None:
@@ -88,13 +106,14 @@ def basis_of(run: RunSummary) -> Basis | None:
 
 def timed_runs(runs: Sequence[RunSummary]) -> list[RunSummary]:
     """The runs that have a time. Those without a spread are left out if others have one."""
-    bases = [(basis_of(run), run) for run in runs]
-    return [run for basis, run in bases if basis] or [r for basis, r in bases if basis is not None]
+    return list(filter(basis_of, runs)) or [run for run in runs if basis_of(run) is not None]
 
 
 def common_basis(summaries: Iterable[RunSummary]) -> Basis:
-    """Centres of different kinds differ on skewed samples, so all runs take the weakest."""
+    """Centres of different kinds differ on skewed samples, so timed runs take the weakest."""
     runs = list(summaries)
+    if all(run.sampled for run in runs):
+        return Basis.SAMPLES
     basis = min(basis_of(run) or Basis.BARE_MEAN for run in runs)
     if basis is Basis.QUARTILES and not all(r.stated and _quartiles(r.stated) for r in runs):
         basis = Basis.MEAN
@@ -123,33 +142,34 @@ def reduce_run(run: RunSummary, basis: Basis) -> Run:
     return Run(run, centre, Features(*own, *host, 0.0, 0.0, 0.0), ordered)
 
 
-def _sample_statistics(measurement: Measurement, seed: int) -> SampleStatistics | None:
-    times = measurement.times
-    if times is None or not has_samples(measurement):
-        return None
-    ordered = np.sort(times)
-    size, centre = len(ordered), interquartile_mean(ordered)
-    outer = int(OUTER_SHARE * size)
-    return SampleStatistics(
-        centre,
-        min(standard_error(ordered, centre, seed), centre),
-        ordered.item(outer),
-        ordered.item(~outer),
-        ordered.item(~(size // 4)) - ordered.item(size // 4),
-        _drift(measurement, times, ordered, centre),
-        ordered,
+def _sample_statistics(runs: Sequence[Measurement], seed: int) -> Iterator[SampleStatistics]:
+    if not runs:
+        return iter(())
+    batch = SampleBatch([run.times for run in runs if run.times is not None])
+    centres, drifts = batch.interquartile_means(), batch.drifts()
+    # A GPU that throttles drifts in the same way in each run, so the clock's part is taken out.
+    drifting = np.flatnonzero(drifts > NEGLIGIBLE_DRIFT * centres).tolist()
+    steadied = {at: times for at in drifting if (times := _at_one_clock(runs[at])) is not None}
+    if indices := list(steadied):
+        drifts[indices] = np.minimum(drifts[indices], SampleBatch([*steadied.values()]).drifts())
+    first, third = batch.inner_range(batch.sizes // 4)
+    columns = (
+        centres,
+        np.minimum(batch.standard_errors(seed), centres),
+        *batch.inner_range((OUTER_SHARE * batch.sizes).astype(np.intp)),
+        third - first,
+        np.minimum(drifts, centres),
     )
+    return map(SampleStatistics, *(column.tolist() for column in columns), batch.ordered)
 
 
-def _drift(measurement: Measurement, times: Floats, ordered: Floats, centre: float) -> float:
-    """A GPU that throttles drifts in the same way in each run, so the clock's part is taken out."""
-    seen = drift(times, ordered)
-    if seen > NEGLIGIBLE_DRIFT * centre and _may_throttle(measurement):
-        clocks = measurement.frequencies
-        if clocks is not None and 0 < clocks.min() < clocks.max():
-            at_one_clock = times * (clocks / clocks.mean())
-            seen = min(seen, drift(at_one_clock, np.sort(at_one_clock)))
-    return min(seen, centre)
+def _at_one_clock(run: Measurement) -> Floats | None:
+    """The times as they would have been at the mean clock, if the clock moved."""
+    clocks = run.frequencies if _may_throttle(run) else None
+    if run.times is None or clocks is None or not 0 < clocks.min() < clocks.max():
+        return None
+    times: Floats = run.times * (clocks / clocks.mean())
+    return times
 
 
 def _may_throttle(measurement: Measurement) -> bool:

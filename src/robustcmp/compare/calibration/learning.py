@@ -13,7 +13,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.judge.evidence import Prior, centre_sides, usual_scale
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.judge.profile import Profile, ProfileKey, StateNoise
-from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
+from robustcmp.judge.runs import common_basis, reduce_run, summarize_all, timed_runs
 from robustcmp.model.measurements import MODEL_PROPERTIES, Device, Result
 from robustcmp.model.settings import TIMINGS
 from robustcmp.model.summaries import RunSummary
@@ -67,7 +67,7 @@ def _learn_states(
         sampler = Sampler(timing)
         for key, recordings in index.items():
             measured = sampler.measure(recordings)
-            if len(timed := timed_runs(list(map(summarize, measured)))) > 1:
+            if len(timed := timed_runs(summarize_all(measured))) > 1:
                 fit = _fit(timed, prior)
                 fits.setdefault(key, fit)  # The warnings speak of each state's first timing.
                 name = ProfileKey(file, key.benchmark, key.values, key.occurrence, timed[0].timing)

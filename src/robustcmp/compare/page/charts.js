@@ -145,7 +145,7 @@ function runsChart(sides, height) {
     const runs = runTimes.map((time, run) => {
       const place = { cx: x(run) + (name === "ref" ? -2 : 2), cy: y(time) };
       const isOdd = oddRuns.includes(run);
-      const title = svg("title", {}, `${name} run ${run + 1}: ${timeLabel(time, 5)}${isOdd ? ", odd" : ""}`);
+      const title = svg("title", {}, `${name}: ${timeLabel(time, 5)}${isOdd ? ", odd" : ""}`);
       return [
         isOdd && svg("circle", { class: "ring", r: 7, ...place }),
         svg("circle", { class: "dot", r: 3, ...place }, title),
@@ -153,8 +153,8 @@ function runsChart(sides, height) {
     });
     return svg("g", { class: name }, line("curve centre", left, y(centre), WIDTH, y(centre)), runs);
   });
-  const numbers = Array.from({ length: count }, (_, run) => ({ text: `${run + 1}`, x: x(run) }));
-  const labels = spacedLabels([{ text: "run", x: left - 18 }, ...numbers], height - 3, WIDTH);
+  // A run that skipped the state has no dot, so the dots cannot be numbered as the runs are.
+  const labels = spacedLabels([{ text: "runs, in order", x: (left + WIDTH) / 2 }], height - 3, WIDTH);
   const ticks = valueAxis(range, y, timeLabel, left, WIDTH);
   return picture(WIDTH, height, "The centre of each run of each side", ticks, labels, marks);
 }

@@ -14,7 +14,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.judge.decide import timing_of, why_untimed
 from robustcmp.judge.evidence import Prior, estimate_side
 from robustcmp.judge.metrics import pool_metrics
-from robustcmp.judge.runs import common_basis, reduce_run, summarize, timed_runs
+from robustcmp.judge.runs import common_basis, reduce_run, summarize_all, timed_runs
 from robustcmp.judge.verdict import Timing
 from robustcmp.model.keys import keys_in
 from robustcmp.model.measurements import Device, Measurement, State
@@ -77,7 +77,7 @@ def survey(
 
 
 def _read_state(file: str, measurements: Sequence[Measurement], settings: Settings) -> Reading:
-    summaries = [summarize(one, settings.seed) for one in measurements]
+    summaries = summarize_all(measurements, settings.seed)
     usable = timed_runs(summaries)
     kept = set(map(id, usable))
     timed = [one for one, run in zip(measurements, summaries, strict=True) if id(run) in kept]
