@@ -17,6 +17,7 @@ namespace {
 using bench::Buffer;
 
 constexpr int block_threads = 1024;
+constexpr int blocks_per_sm = 4;
 
 // The input is a sawtooth around zero, so a float sum is exact in any order. The extremes come
 // last, where a reduction that stops early misses them.
@@ -110,6 +111,19 @@ __global__ void __launch_bounds__(block_threads)
   }
 }
 
+// Fills the input, and declares the work of one reduction.
+template <typename T>
+void prepare(nvbench::state& state, const Buffer<T>& input, std::int64_t count) {
+  const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
+  fill_input<<<blocks, block_threads, 0, state.get_cuda_stream()>>>(input.data(), count);
+  CHECK_CUDA(cudaGetLastError());
+
+  const std::int64_t elements = state.get_int64("Elements");
+  state.add_element_count(elements);
+  state.add_global_memory_reads<T>(elements);
+  state.add_global_memory_writes<T>(1);
+}
+
 template <typename Op, typename T>
 void measure_reduction(nvbench::state& state) {
   const std::int64_t elements = state.get_int64("Elements");
@@ -117,14 +131,8 @@ void measure_reduction(nvbench::state& state) {
   const Buffer<T> input(count);
   const Buffer<T> result(1);
   const T* values = input.data();
-  const auto blocks = static_cast<unsigned>((count + block_threads - 1) / block_threads);
-  fill_input<<<blocks, block_threads, 0, state.get_cuda_stream()>>>(input.data(), count);
-  CHECK_CUDA(cudaGetLastError());
+  prepare(state, input, count);
   CHECK_CUDA(cudaMemsetAsync(result.data(), 0, result.bytes(), state.get_cuda_stream()));
-
-  state.add_element_count(elements);
-  state.add_global_memory_reads<T>(elements);
-  state.add_global_memory_writes<T>(1);
 
   const auto check_and_time = [&](auto reduce) {
     reduce(state.get_cuda_stream());
@@ -171,6 +179,46 @@ void reduce_max(nvbench::state& state, nvbench::type_list<T>) {
   reduction<Max, T>(state);
 }
 
+// Each warp adds its part to the result, so any block size of whole warps works.
+__global__ void sum_by_warps(const int* values, std::int64_t count, int* result) {
+  const std::int64_t stride = std::int64_t{gridDim.x} * blockDim.x;
+  int partial = 0;
+  for (std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count;
+       i += stride) {
+    partial += values[i];
+  }
+  for (int offset = warpSize / 2; offset > 0; offset /= 2) {
+    partial += __shfl_down_sync(0xffffffff, partial, offset);
+  }
+  if (threadIdx.x % warpSize == 0) {
+    atomicAdd(result, partial);
+  }
+}
+
+// Which block size is best? This is the axis that `robustcmp rank` races in the manual.
+void block_size(nvbench::state& state) {
+  bench::run_or_skip(state, [&] {
+    const auto threads = static_cast<unsigned>(state.get_int64("Threads"));
+    if (threads == 0 || threads % 32 != 0) {
+      throw std::invalid_argument("Threads must be a multiple of 32");
+    }
+    const std::int64_t count = std::max<std::int64_t>(2, bench::scaled(state.get_int64("Elements")));
+    const Buffer<int> input(count);
+    const Buffer<int> result(1);
+    prepare(state, input, count);
+    const auto blocks = static_cast<unsigned>(blocks_per_sm * state.get_device()->get_number_of_sms());
+    const auto reduce = [&](cudaStream_t stream) {
+      CHECK_CUDA(cudaMemsetAsync(result.data(), 0, result.bytes(), stream));
+      sum_by_warps<<<blocks, threads, 0, stream>>>(input.data(), count, result.data());
+      CHECK_CUDA(cudaGetLastError());
+    };
+    reduce(state.get_cuda_stream());
+    bench::check_result(result.read_first() == Sum::expected(count), "reduction");
+    state.exec(nvbench::exec_tag::gpu,
+               [&](nvbench::launch& launch) { reduce(launch.get_stream()); });
+  });
+}
+
 using ValueTypes = nvbench::type_list<std::int32_t, std::int64_t, float, double>;
 
 }  // namespace
@@ -185,3 +233,7 @@ using ValueTypes = nvbench::type_list<std::int32_t, std::int64_t, float, double>
 REGISTER_REDUCTION(reduce_sum, "sum");
 REGISTER_REDUCTION(reduce_min, "min");
 REGISTER_REDUCTION(reduce_max, "max");
+
+NVBENCH_BENCH(block_size)
+    .add_int64_axis("Threads", {64, 128, 192, 256, 320, 384, 448, 512, 768, 1024})
+    .add_int64_power_of_two_axis("Elements", {20, 24, 28});

@@ -14,6 +14,7 @@ __all__ = [
     "Bisection",
     "Finding",
     "History",
+    "Ranking",
     "Report",
     "RobustcmpError",
     "Row",
@@ -27,6 +28,7 @@ __all__ = [
     "load_report",
     "load_results",
     "note",
+    "rank",
     "record",
     "run",
     "trace",
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from robustcmp.history.record_api import record
     from robustcmp.kernels.api import trace
     from robustcmp.model.rows import Row, Status
+    from robustcmp.rank.api import rank
+    from robustcmp.rank.ranking import Ranking
     from robustcmp.run.api import run
 else:
     # Loaded on first use, so that the command can handle Ctrl-C and --help before numpy loads.
@@ -54,6 +58,7 @@ else:
         "Bisection": "bisect.api",
         "Finding": "findings.finding",
         "History": "history.api",
+        "Ranking": "rank.ranking",
         "Report": "compare.report",
         "RobustcmpError": "errors",
         "Row": "model.rows",
@@ -66,6 +71,7 @@ else:
         "load_report": "compare.stored.loading",
         "load_results": "compare.show.api",
         "note": "history.note_api",
+        "rank": "rank.api",
         "record": "history.record_api",
         "run": "run.api",
         "trace": "kernels.api",

@@ -75,12 +75,13 @@ def test_imports_point_one_way():
 
 def test_there_is_no_import_circle():
     graph = {module: imports_of(module) for module in TREES}
-    # Like a data frame, a report has methods that call the modules which display and store it.
+    # Like a data frame, a result has methods that call the modules which display and store it.
     graph["compare.report"] = {
         other
         for other in graph["compare.report"]
         if not other.startswith(("compare.document", "compare.displays", "compare.stored"))
     }
+    graph["rank.ranking"].remove("rank.document")
     order = TopologicalSorter(graph).static_order()
     assert set(order) == TREES.keys()
 

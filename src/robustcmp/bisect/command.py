@@ -13,7 +13,6 @@ from robustcmp.output.delivery import add_output_options, check_outputs, deliver
 from robustcmp.run.command import (
     add_program_options,
     add_round_options,
-    advising_resume,
     round_options,
     show_failure,
     split_passed_on,
@@ -64,8 +63,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
         args.command, args.command, passed_on, args.programs, ends, args.build
     )
     try:
-        with advising_resume(workspace):
-            outcome = find_culprits(workspace, *ends, experiment, request)
+        outcome = find_culprits(workspace, *ends, experiment, request)
     except ProgramError as error:
         show_failure(error)
         return BAD_INPUT

@@ -35,6 +35,7 @@ COMMANDS = {
         "run.command", "run two benchmark programs, and rerun the open rows until they are settled"
     ),
     "bisect": _Command("bisect.command", "find the commits that changed a benchmark's times"),
+    "rank": _Command("rank.command", "put many candidates in order, or race them"),
     "trace": _Command("kernels.command", "record what each state launches, to explain changes"),
     "record": _Command(
         "history.record_command", "add results to a store, as one point of its history"

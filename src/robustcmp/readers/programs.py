@@ -1,9 +1,11 @@
 """Finding benchmark programs, starting one for chosen states, and reading its result."""
 
 import glob
+import hashlib
 import os
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -119,3 +121,27 @@ def find_programs(patterns: Sequence[str], folder: Path, *, has_launcher: bool) 
         if (folder / match).is_file()
         and (os.access(folder / match, os.X_OK) or (has_launcher and match.endswith(".py")))
     }
+
+
+def digests_of(words: Iterable[str]) -> dict[str, str]:
+    """A digest of each program that these words name, by which a rebuild is noticed."""
+    return {path: _digest(path) for path in named_programs(words)}
+
+
+def require_unchanged(words: Iterable[str], digests: Mapping[str, str]) -> None:
+    for path in digests.keys() & set(words):
+        if not Path(path).is_file() or _digest(path) != digests[path]:
+            raise RobustcmpError(f"{path}: was changed during the run, which would mix two builds")
+
+
+def named_programs(words: Iterable[str]) -> Iterator[str]:
+    """The executables and Python scripts that the words of a command name by their paths."""
+    for word in dict.fromkeys(words):
+        is_program = word.endswith(".py") or ("/" in word and shutil.which(word))
+        if is_program and os.path.isfile(word) and os.access(word, os.R_OK):  # noqa: PTH113
+            yield word
+
+
+def _digest(path: str) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -2,8 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _ArgumentGroup
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from robustcmp.compare.command import request_from
@@ -70,10 +69,10 @@ def add_program_options(group: _ArgumentGroup, command_help: str) -> None:
     group.add_argument("--build", metavar="SCRIPT", help="a shell command to build each worktree")
 
 
-def add_round_options(parser: ArgumentParser) -> None:
+def add_round_options(parser: ArgumentParser, *, has_sides: bool = True) -> None:
     group = parser.add_argument_group("rounds")
     group.add_argument(
-        "--out", type=Path, required=True, metavar="FOLDER", help="keeps every result and log"
+        "--out", type=Path, required=has_sides, metavar="FOLDER", help="keeps every result and log"
     )
     group.add_argument("--resume", action="store_true", help="go on with the run in that folder")
     group.add_argument(
@@ -96,6 +95,8 @@ def add_round_options(parser: ArgumentParser) -> None:
         help=f"fail if a program writes nothing for this long, or if it or a build writes no file "
         f"for {STALL_FACTOR} times as long (default: {HANG_AFTER / 60:g}m)",
     )
+    if not has_sides:
+        return
     group.add_argument(
         "--duet",
         action=BooleanOptionalAction,
@@ -112,16 +113,6 @@ def round_options(args: Namespace) -> RoundOptions:
     return RoundOptions(
         args.out, args.resume, args.budget, args.max_rounds, args.hang_after, args.duet, args.trace
     )
-
-
-@contextmanager
-def advising_resume(workspace: Workspace) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        folder = workspace.folder
-        workspace.announce(f"interrupted; finished runs stay in {folder}, and --resume goes on")
-        raise
 
 
 def split_passed_on(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -150,8 +141,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
         ref, cmp, passed_on, args.programs, args.git, args.build, args.ref_dir, args.cmp_dir
     )
     try:
-        with advising_resume(workspace):
-            report, failures = run_experiment(workspace, experiment, request)
+        report, failures = run_experiment(workspace, experiment, request)
     except ProgramError as error:
         show_failure(error)
         if error.side != "cmp" or not error.has_started:

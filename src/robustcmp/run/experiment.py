@@ -1,18 +1,24 @@
 """What a run measures: each side's command or suite, and the revisions that are built."""
 
-import hashlib
 import os
 import shlex
-import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Self
 
 from msgspec import Meta
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.readers.programs import Command, check_command, find_programs, split_command
+from robustcmp.readers.programs import (
+    Command,
+    check_command,
+    digests_of,
+    find_programs,
+    named_programs,
+    split_command,
+)
 from robustcmp.support.files import PathLike
 from robustcmp.support.git import commit_of, has_uncommitted_changes, is_in_checkout, short_hash
 from robustcmp.support.variables import mask_command, mask_script, secret_digest
@@ -85,8 +91,7 @@ class Experiment:
             return experiment
         found = (experiment.suite_commands(side).values() for side in SIDES)
         commands = [one for side in found for one in side] if suite else own.values()
-        paths = _named_programs(word for command in commands for word in command)
-        return replace(experiment, programs={path: _digest(path) for path in paths})
+        return replace(experiment, programs=digests_of(chain(*commands)))
 
     def with_digest(self) -> Self:
         has_values = self.masked() != self
@@ -135,7 +140,7 @@ class Experiment:
         if self.commits["ref"] == self.commits["cmp"] and ref == cmp:
             commit = short_hash(self.commits["ref"])
             yield f"both revisions are commit {commit}, so it is compared with itself"
-        for path in _named_programs([*ref, *cmp]):
+        for path in named_programs([*ref, *cmp]):
             if Path(path).is_absolute() and is_in_checkout(path):
                 yield (
                     f"{path} is your checkout's file, the same for both revisions; "
@@ -143,14 +148,6 @@ class Experiment:
                 )
         if has_uncommitted_changes():
             yield "uncommitted changes in the checkout are not measured"
-
-    def require_unchanged(self, commands: Iterable[Sequence[str]]) -> None:
-        """Raise if a program that these commands name was rebuilt since the run began."""
-        for path in {word for command in commands for word in command} & self.programs.keys():
-            if not Path(path).is_file() or _digest(path) != self.programs[path]:
-                raise RobustcmpError(
-                    f"{path}: was changed during the run, which would mix two builds"
-                )
 
     def change_since(self, old: Self) -> str | None:
         """The first way in which a stored experiment differs, as a reason not to resume it."""
@@ -192,16 +189,3 @@ def _check_suite(patterns: Sequence[str], folders: Mapping[str, str], *, has_git
     for folder in folders.values():
         if not Path(folder).is_dir():
             raise RobustcmpError(f"{folder}: is not a folder")
-
-
-def _named_programs(words: Iterable[str]) -> Iterator[str]:
-    """The executables and Python scripts that the words of a command name by their paths."""
-    for word in dict.fromkeys(words):
-        is_program = word.endswith(".py") or ("/" in word and shutil.which(word))
-        if is_program and os.path.isfile(word) and os.access(word, os.R_OK):  # noqa: PTH113
-            yield word
-
-
-def _digest(path: str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

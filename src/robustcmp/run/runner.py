@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from robustcmp.compare.report import Report
@@ -14,7 +15,7 @@ from robustcmp.kernels.probe import NoProbeError, probe_library
 from robustcmp.kernels.tracing import trace_result
 from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row, Status
-from robustcmp.readers.programs import Program
+from robustcmp.readers.programs import Program, require_unchanged
 from robustcmp.readers.registry import read_result
 from robustcmp.run.accumulator import Accumulator
 from robustcmp.run.duet import SECONDS_A_STATE, Schedule
@@ -329,7 +330,7 @@ class Runner:
             if error.side == "cmp" and error.title not in (one.title for one in self.failures):
                 self.failures.append(error)
         seconds = self._workspace.seconds - spent
-        self._manifest.experiment.require_unchanged(pair.commands.values())
+        require_unchanged(chain(*pair.commands.values()), self._manifest.experiment.programs)
         for side, (path, program) in zip(sides, programs.items(), strict=True):
             result = program.read(path)
             if run.round > 1:

@@ -111,6 +111,8 @@ class Workspace:
                     worktrees.remove(tree)
         finally:
             os.close(self._lock)
+        if isinstance(error, KeyboardInterrupt):
+            self.announce(f"interrupted; finished runs stay in {self.folder}, and --resume goes on")
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             raise self._explained(error) from None
 

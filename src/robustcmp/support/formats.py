@@ -176,4 +176,4 @@ def to_plain(value: Any) -> Any:
         return {name: to_plain(getattr(value, name)) for name in stored_fields(value.__class__)}
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
-    return list(map(to_plain, value)) if isinstance(value, tuple) else value
+    return list(map(to_plain, value)) if isinstance(value, tuple | list) else value
