@@ -202,11 +202,13 @@ void block_size(nvbench::state& state) {
     if (threads == 0 || threads % 32 != 0) {
       throw std::invalid_argument("Threads must be a multiple of 32");
     }
-    const std::int64_t count = std::max<std::int64_t>(2, bench::scaled(state.get_int64("Elements")));
+    const std::int64_t count =
+        std::max<std::int64_t>(2, bench::scaled(state.get_int64("Elements")));
     const Buffer<int> input(count);
     const Buffer<int> result(1);
     prepare(state, input, count);
-    const auto blocks = static_cast<unsigned>(blocks_per_sm * state.get_device()->get_number_of_sms());
+    const auto blocks =
+        static_cast<unsigned>(blocks_per_sm * state.get_device()->get_number_of_sms());
     const auto reduce = [&](cudaStream_t stream) {
       CHECK_CUDA(cudaMemsetAsync(result.data(), 0, result.bytes(), stream));
       sum_by_warps<<<blocks, threads, 0, stream>>>(input.data(), count, result.data());
