@@ -193,6 +193,12 @@ def test_a_program_that_moved_further_than_the_suite_has_its_own_finding():
     ]
 
 
+def test_programs_that_all_changed_by_unlike_factors_are_no_shift_of_the_suite():
+    factors = {"long": 7, "short0": 40, "short1": 150, "short2": 300, "short3": 500}
+    report = suite(lambda name, time: factors[name] - 1)
+    assert [one.is_whole_suite for one in report.findings] == [False] * len(report.findings)
+
+
 def test_a_constant_cost_of_the_whole_suite_is_one_finding():
     (finding,) = suite(lambda name, time: 1.5 / time).findings
     assert str(finding).startswith("the whole suite: about 1.5 us more (16 of 20 rows")

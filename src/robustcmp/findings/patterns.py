@@ -325,7 +325,10 @@ def find_patterns(population: Sequence[Item], suite_shifts: Sequence[Shift] = ()
     doubtful = {index for index, one in known.items() if one.role is Role.DOUBTFUL}
     changed = [known[index] for index in changes]
     shift = max(suite_shifts, key=lambda one: sum(map(one.describes, changed)), default=None)
-    shifted = {index for index, one in known.items() if shift and not shift.is_exceeded_by(one)}
+    # A changed item that departs from the shift has a change of its own. An unchanged one that
+    # falls short of it is an exception.
+    departures = {index: shift.departure(one) for index, one in known.items()} if shift else {}
+    shifted = {at for at, by in departures.items() if by == 0 or (by < 0 and at not in changes)}
     if not shift or shifted.isdisjoint(changes):
         return patterns_in(grids_of(known), changes, doubtful)
     own = {index: change for index, change in changes.items() if index not in shifted}

@@ -61,12 +61,14 @@ class Shift(NamedTuple):
 
     def describes(self, item: Item) -> bool:
         expected = self.expected(item)
-        return abs(item.log_change - expected) <= max(item.half_width, _TOLERANCE * abs(expected))
+        tolerance = min(_TOLERANCE * abs(expected), math.log1p(_TOLERANCE))
+        return abs(item.log_change - expected) <= max(item.half_width, tolerance)
 
-    def is_exceeded_by(self, item: Item) -> bool:
-        """Whether an item moved so much further that it has a change of its own."""
+    def departure(self, item: Item) -> float:
+        """How much further an item moved than the shift would move it; 0 unless that is clear."""
         further = math.copysign(1, self.size) * (item.log_change - self.expected(item))
-        return further > 2 * item.half_width + MARGIN and not self.describes(item)
+        is_clear = abs(further) > 2 * item.half_width + MARGIN and not self.describes(item)
+        return further if is_clear else 0
 
     def __str__(self) -> str:
         if not self.is_offset:
