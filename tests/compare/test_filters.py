@@ -73,7 +73,9 @@ def sides(tmp_path_factory):
 )
 def test_a_filter_keeps_its_rows_unchanged(command, sides, filters, kept):
     def rows(*arguments):
-        return json.loads(command("compare", *sides, "--format", "json", *arguments).out)["rows"]
+        report = json.loads(command("compare", *sides, "--format", "json", *arguments).out)
+        # What could be detected depends on the number of rows.
+        return [row | {"detectable_change": None} for row in report["rows"]]
 
     every_row = rows()
     assert rows(*filters.split()) == [every_row[index] for index in kept]

@@ -152,7 +152,9 @@ def _described_by_offset(changed: Mapping[int, Item]) -> list[int]:
     if len(described) < max(_FEWEST_FOR_OFFSET, len(timed) / 2, (1 - _MOST_DISSENT) * len(short)):
         return []
     by_size = sorted((timed[index] for index in described), key=lambda item: abs(item.log_change))
-    return described if _are_unlike(by_size[0], by_size[-1]) else []
+    if not _are_unlike(by_size[0], by_size[-1]):
+        return []
+    return [index for index in short if not offset.departure(timed[index])]
 
 
 def _offset_of(items: Sequence[Item]) -> Shift:
