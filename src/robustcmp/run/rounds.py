@@ -277,7 +277,7 @@ class RowProgress:
         for number in series.outlier_rounds:
             change = units.percent(math.expm1(series.changes[series.numbers.index(number)]), "+.0f")
             notes.append(f"Left out: round {number}, which stands apart at {change}.")
-        if self.is_alarm and not self.is_repeated_alarm:
+        if self.is_alarm and series.evidence and not self.is_repeated_alarm:
             notes.append("No further round has confirmed it.")
         if self._untimed_rounds and series.evidence:
             rounds = units.count(self._untimed_rounds, "round")
