@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from reports import row
 
 from robustcmp import Report, Status
@@ -245,6 +247,33 @@ def test_json_holds_the_findings_with_the_places_of_their_rows():
 )
 def test_a_range_of_changes(ends, text):
     assert change_range(*ends) == text
+
+
+ANY_ROW = st.tuples(
+    st.sampled_from("abc"),
+    st.sampled_from([1e-9, 4e-6, 10e-6, 50e-6, 1.0]),
+    st.sampled_from([-0.999, -0.2, -0.03, 0.0, 0.03, 0.04, 0.2, 0.5, 1e6]),
+    st.sampled_from([0.0, 0.01, 0.3]),
+    st.sampled_from([1e-9, 0.004, 0.5]),
+)
+
+
+@given(st.lists(ANY_ROW, min_size=1, max_size=12))
+def test_every_confirmed_row_is_in_a_finding_whatever_the_story(specs):
+    """The gates count the members of findings, so a row that fell out would pass them."""
+
+    def made(name, time, change, width, p_value):
+        status = Status.SAME if not change else Status.SLOW if change > 0 else Status.FAST
+        low, high = ((1 + change) * (1 + side * width) - 1 for side in (-1, 1))
+        fields = {"p_value": p_value, "change_low": low, "change_high": high}
+        one = row(status, name, int(time * 1e6), change=change, **fields)
+        return replace(one, ref_time=time, cmp_time=time * (1 + change))
+
+    report = Report(rows=tuple(made(*spec) for spec in specs))
+    for kind, status in ("slower", Status.SLOW), ("faster", Status.FAST):
+        told = {id(r) for one in report.findings if one.kind == kind for r in one.rows}
+        assert told == {id(r) for r in report.rows if r.confirmed and r.status is status}
+    assert report.headline.startswith(report.answer)
 
 
 def random_condition(rng):

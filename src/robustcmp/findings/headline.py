@@ -115,12 +115,12 @@ class Headline:
         yield self._count("undecided in memory", Kind.AMBIGUOUS_MEMORY)
 
     def _blindness(self) -> str:
-        if not (blind := self._tally.count(Kind.BLIND)):
+        if not (blind := self._tally.rows(Kind.BLIND)):
             return ""
-        states = units.count(len(with_verdicts(self._rows)), "state")
-        if all(row.p_value is None and row.margin is None for row in self._rows):
-            return f"the rule reached no verdict on {blind:,} of {states}"
-        return f"a slowdown of {EVIDENT_SLOWDOWN:.0%} could go unseen in {blind:,} of {states}"
+        share = f"{len(blind):,} of {units.count(len(with_verdicts(self._rows)), 'state')}"
+        if not any(row.detectable_change for row in blind):
+            return f"no verdict on {share}"
+        return f"a slowdown of {EVIDENT_SLOWDOWN:.0%} could go unseen in {share}"
 
     def _reach(self) -> str:
         """What the comparison could have seen. The sizes are rounded up, so that it stays true."""
