@@ -51,3 +51,14 @@ def test_bad_samples_are_refused_by_side(bad):
 def test_bad_options_are_refused_by_name(options):
     with pytest.raises(RobustcmpError, match=f"^{next(iter(options))} must"):
         compare_samples(samples(), samples(), **options)
+
+
+@pytest.mark.parametrize(("unit", "per_second"), [("ms", 1e3), ("us", 1e6), ("ns", 1e9)])
+def test_samples_in_any_unit_give_the_row_of_seconds(unit, per_second):
+    ref, cmp = samples(5e-6), samples(5.15e-6, seed=1)
+    expected = compare_samples(ref, cmp)
+    row = compare_samples(ref * per_second, cmp * per_second, unit=unit)
+    assert row.status == expected.status != compare_samples(ref * 1e3, cmp * 1e3).status
+    assert (row.ref_time, row.change_low) == pytest.approx((expected.ref_time, expected.change_low))
+    with pytest.raises(RobustcmpError, match="unit must be one of s, ms"):
+        compare_samples(ref, cmp, unit="m")

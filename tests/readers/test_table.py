@@ -240,3 +240,27 @@ def test_any_text_spliced_in_gives_states_or_names_the_file(tmp_path_factory, st
         assert str(error).startswith(f"{folder / 'table.csv'}: ")
     else:
         assert all(state.benchmark and (state.gpu or state.skip_reason) for state in found)
+
+
+@pytest.mark.parametrize("tool", ["triton", "torch", "cupy"])
+def test_the_manual_shows_the_scripts_that_were_run_and_their_tables_read(examples, tool):
+    root = examples.parent
+    script = (examples / f"timings/with_{tool}.py").read_text(encoding="utf-8")
+    assert script in (root / "docs/timings.md").read_text(encoding="utf-8")
+    assert set(load_results(pd.read_csv(root / f"evaluation/data/timings/{tool}.csv.xz")).runs) == {
+        10
+    }
+
+
+def test_runs_of_one_mean_each_count_beside_a_run_of_many_samples():
+    def side(factor, seed):
+        frame = timings(factor, runs=5, seed=seed)
+        return frame[(frame.run == 0) | (frame.index == 0)]
+
+    row = compare(side(1, 0), side(2, 100)).rows[1]
+    assert (row.status, len(row.ref.run_times)) == ("SLOW", 5)
+
+
+def test_one_mean_a_side_shows_a_huge_change():
+    ref, cmp = (frame.loc[0] for frame in (timings(), timings(10, seed=100)))
+    assert [row.status for row in compare(ref, cmp).rows] == ["AMBG", "SLOW"]

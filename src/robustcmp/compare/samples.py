@@ -16,12 +16,16 @@ from robustcmp.model.measurements import Measurement, State, Summary, is_time
 from robustcmp.model.options import one_of
 from robustcmp.model.rows import Row
 from robustcmp.model.settings import Settings
+from robustcmp.support import quantities
+
+_UNITS = ("s", "ms", "us", "µs", "ns")
 
 
 def compare_samples(
     ref: ArrayLike,
     cmp: ArrayLike,
     *,
+    unit: str = "s",
     timing: str = "gpu",
     margin: float = defaults.MARGIN,
     margin_time: float | None = None,
@@ -30,13 +34,15 @@ def compare_samples(
     seed: int = 0,
     different_machines: bool = False,
 ) -> Row:
-    """Judge two sets of timings, in seconds and in the order measured.
+    """Judge two sets of timings, each in the order measured.
 
-    A side is the samples of one process, or a list of such for repeated runs. `timing` says
+    A side is the samples of one process, or a list of such for repeated runs. They are in `unit`:
+    "s", "ms", "us" or "ns". `margin_time` and the row's times are always seconds. `timing` says
     whose clock they are, "gpu" or "cpu": host timings differ far more from run to run. The other
     options are those of `compare`.
     """
     one_of(("gpu", "cpu")).checked("timing", timing)
+    seconds = quantities.SECONDS[one_of(_UNITS).checked("unit", unit)]
     settings = Settings(
         margin=margin,
         margin_time=defaults.MARGIN_TIME if margin_time is None else margin_time,
@@ -46,16 +52,16 @@ def compare_samples(
         seed=seed,
         different_machines=different_machines,
     )
-    sides = _runs("ref", ref, timing), _runs("cmp", cmp, timing)
+    sides = _runs("ref", ref, seconds, timing), _runs("cmp", cmp, seconds, timing)
     prior = Prior(different_machines=different_machines)
     return make_row(*sides, *judge_pairs([MeasuredPair(*sides, settings, prior)]))
 
 
-def _runs(side: str, values: Any, timing: str) -> list[Measurement]:
+def _runs(side: str, values: Any, seconds: float, timing: str) -> list[Measurement]:
     try:
         items = list(values)
         nested = items if items and isinstance(items[0], Sized) else [items]
-        runs = [np.asarray(run, dtype=np.float64) for run in nested]
+        runs = [np.asarray(run, dtype=np.float64) * seconds for run in nested]
     except (TypeError, ValueError):
         raise RobustcmpError(f"{side} must be numbers, or one list of numbers a run") from None
     if any(run.ndim != 1 or not run.size for run in runs):

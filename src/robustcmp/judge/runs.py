@@ -105,8 +105,10 @@ def basis_of(run: RunSummary) -> Basis | None:
 
 
 def timed_runs(runs: Sequence[RunSummary]) -> list[RunSummary]:
-    """The runs that have a time. Those without a spread are left out if others have one."""
-    return list(filter(basis_of, runs)) or [run for run in runs if basis_of(run) is not None]
+    """The runs that have a time. Those without a spread are left out, unless most are so."""
+    timed = [(basis, run) for run in runs if (basis := basis_of(run)) is not None]
+    with_spread = [run for basis, run in timed if basis is not Basis.BARE_MEAN]
+    return with_spread if 2 * len(with_spread) >= len(timed) else [run for _, run in timed]
 
 
 def common_basis(summaries: Iterable[RunSummary]) -> Basis:

@@ -156,7 +156,7 @@ class State:
     metrics: tuple[MetricValues, ...] = ()
     gpu_timer: str | None = None  # such as cuda_events or cupti
     options: Options = ()  # those of the recording that change times; tools differ in their names
-    is_averaged: bool = False  # each sample is a mean over many calls, timed on the host
+    is_averaged: bool = False  # Each sample is a mean over many calls.
     is_manual: bool = False  # The benchmark itself gave the times in `cpu`, perhaps from a GPU.
     processes: int = 1  # that took the samples, one after the other
     # `cpu` is the time that passed on the host. Some tools also give the time that the CPU worked.

@@ -19,7 +19,7 @@ class RunSummary(NamedTuple):
     overhead: float | None = None  # The host's time for a sample, less the GPU's.
     jitter_share: float = 0.0  # The deviation of the GPU's time, over that of the host's.
     clock: float | None = None  # The mean SM clock, in Hz.
-    is_averaged: bool = False  # Each sample is a mean over many calls, timed on the host.
+    is_averaged: bool = False  # Each sample is a mean over many calls.
     processes: int = 1  # So many processes took the samples, one after the other.
     processor_time: float | None = None  # The mean time that the CPU worked, where it is given.
     skip_reason: str | None = None

@@ -46,6 +46,8 @@ _COUNTER_NAME = re.compile(
 )
 _FEWEST_TO_COUNT = 5  # Fewer consecutive numbers are as likely to be the values of an axis.
 _FEWEST_MEASURED = 20  # A float axis with more values than this is rare.
+# A tool that gives fewer samples has averaged many calls into each, as do_bench does by default.
+_FEWEST_SINGLE_CALLS = 5
 _INFINITE = "its time is infinite"
 _NO_TIME = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
 _UNNAMED_GPU = re.compile(r"(?i)(?:cuda|gpu)?:?(\d{0,4})")
@@ -260,7 +262,14 @@ def _state(
         return State(*identity, skip_reason="its time is empty")
     gpu, cpu, batch = (timed[name].summary if name in timed else None for name in TIMINGS)
     sampled = timed.get("cpu" if is_on_host else "gpu")
-    return State(*identity, gpu=gpu, cpu=cpu, batch=batch, times=sampled and sampled.samples)
+    return State(
+        *identity,
+        gpu=gpu,
+        cpu=cpu,
+        batch=batch,
+        times=sampled and sampled.samples,
+        is_averaged=max(map(len, samples.values())) < _FEWEST_SINGLE_CALLS,
+    )
 
 
 def _devices(labels: set[str]) -> dict[str, Device]:

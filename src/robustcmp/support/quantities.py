@@ -4,7 +4,7 @@ import math
 import re
 from argparse import ArgumentTypeError
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 
 
 def _number(text: str, wanted: str) -> float:
@@ -50,12 +50,12 @@ def confidence(text: str) -> float:
 def duration(text: str) -> float:
     """A time with its unit, in seconds."""
     wanted = f"a time with its unit (ns, us, ms, s, m or h), not {text!r}"
-    match = re.fullmatch(rf"\s*(.*?)\s*({'|'.join(_SECONDS)})?\s*", text, re.DOTALL)
+    match = re.fullmatch(rf"\s*(.*?)\s*({'|'.join(SECONDS)})?\s*", text, re.DOTALL)
     assert match is not None
     number = _number(match[1], wanted)
     if number and not match[2]:
         raise ArgumentTypeError(f"expected {wanted}")
-    return float(f"{number * _SECONDS.get(match[2], 1):.15g}")
+    return float(f"{number * SECONDS.get(match[2], 1):.15g}")
 
 
 def whole(text: str) -> int:
