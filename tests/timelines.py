@@ -4,11 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from robustcmp.findings.finding import Kind
 from robustcmp.history.timeline import (
-    Breakage,
     Change,
-    Disturbance,
+    DisturbedPoint,
     Event,
+    Regression,
     Series,
     SetupChange,
     Timeline,
@@ -68,7 +69,7 @@ def timeline(name="bench"):
         changes=tuple(change for _, change in moves),
         findings=tuple(events)[::-1],
         unconfirmed=(_change(every, 5, NIGHTS - 2, NIGHTS - 1)[1],),
-        disturbed=(Disturbance(point=DISTURBED, share=1, change=2),),
+        disturbed=(DisturbedPoint(point=DISTURBED, share=1, change=2),),
         setup_changes=(SetupChange(point=NEW_MACHINE, kind="machine", before="old", after=name),),
-        broken=(Breakage(**every[3].names(), **thrown),),
+        regressions=(Regression(**every[3].names(), kind=Kind.BROKEN, **thrown),),
     )

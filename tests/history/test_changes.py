@@ -14,10 +14,6 @@ def found_in(history):
     return [(change.axes["N"], change.kind, change.point) for change in history.changes]
 
 
-def words(history):
-    return history.headline.partition(":")[0]
-
-
 def test_flat_series_show_no_change(tmp_path):
     history = robustcmp.history(make_store(tmp_path, flat()))
     assert history.headline == "No change found: 4 series over 16 points."
@@ -32,15 +28,13 @@ def test_steps_that_share_a_night_are_one_finding(tmp_path):
     assert found_in(history) == [(2, "step", 9), (3, "step", 9)]
     change = history.changes[0]
     assert (change.file, change.benchmark, change.state) == ("run.json", "sum", "N=2")
-    assert 0.23 < change.change_low < 0.25 < change.change_high < 0.27
+    assert 0.24 < change.change_low < change.change < change.change_high < 0.265
     assert (change.before, change.after) == pytest.approx((1e-3, 1.25e-3), rel=0.01)
     assert (change.from_commit, change.to_commit, change.undone) == ("c0ffee08", "c0ffee09", False)
     (finding,) = history.findings
     assert finding.descriptions == ("sum, N from 2 up: +25% (2 of 2 states)",)
     assert finding.bisect.startswith("robustcmp bisect c0ffee08 c0ffee09 ")
-    assert words(history) == "Slower"
-    assert words(robustcmp.history(tmp_path / "store", recent=7)) == "Slower"
-    assert words(robustcmp.history(tmp_path / "store", recent=6)) == "No change found"
+    assert history.answer == "Slower"
 
     assert json.loads(history.to_json())["changes"][0]["change"] == change.change
     assert history.to_pandas()[["point", "label"]].values.tolist() == [[9, "n9"]] * 2
@@ -58,8 +52,8 @@ def test_a_reverted_slowdown_is_undone_but_a_lost_gain_is_slower(tmp_path):
     store = make_store(tmp_path, times)
     history = robustcmp.history(store, axes="N=0")
     assert [(one.undone, one.undoes) for one in history.changes] == [(True, False), (False, True)]
-    assert words(history) == "No change found"
-    assert words(robustcmp.history(store, axes="N=1")) == "Slower"
+    assert history.answer == "No change found"
+    assert robustcmp.history(store, axes="N=1").answer == "Slower"
 
 
 def test_a_creep_and_small_steps_that_add_up_are_drifts(tmp_path):
@@ -91,13 +85,13 @@ def test_a_jump_of_everything_is_unconfirmed_and_then_a_step(tmp_path):
     assert (found_in(history), history.disturbed) == ([(n, "step", 14) for n in range(4)], ())
     max(store.iterdir()).unlink()
     history = robustcmp.history(store)
-    assert (words(history), history.changes, history.disturbed) == ("Undecided", (), ())
+    assert (history.answer, history.changes, history.disturbed) == ("Undecided", (), ())
     assert [jump.point for jump in history.unconfirmed] == [14] * 4
 
 
 @pytest.mark.parametrize("nights", [1, 2, 3, 4])
 def test_too_few_points_are_no_all_clear(tmp_path, nights):
-    assert words(robustcmp.history(make_store(tmp_path, flat(nights=nights)))) == "Undecided"
+    assert robustcmp.history(make_store(tmp_path, flat(nights=nights))).answer == "Undecided"
 
 
 @pytest.mark.parametrize("since", [8, 14, 15])
@@ -143,11 +137,11 @@ def test_what_is_new_every_night_excuses_nothing(tmp_path, new):
 
 def test_a_new_nvbench_is_no_regression(tmp_path):
     times = flat()
-    times[0, 8:] *= 1.2
+    times[:, 8:] *= 1.2
     store = make_store(tmp_path, times, each=lambda night: {"git_sha": "ab"[night >= 8]})
     history = robustcmp.history(store)
     (new,) = history.setup_changes
-    assert (history.changes, new.point, new.kind, len(new.changes)) == ((), 8, "version", 1)
+    assert (history.changes, new.point, new.kind, len(new.changes)) == ((), 8, "version", 4)
 
 
 def test_each_gpu_model_has_series_of_its_own(tmp_path):
@@ -170,10 +164,10 @@ def test_states_come_go_and_break(tmp_path):
     times[4, 13:] = times[5, 3] = times[6] = np.inf
     history = robustcmp.history(make_store(tmp_path, times))
     assert [(one.point, one.from_point) for one in history.changes] == [(9, 6)]
-    assert [history.series[index].state for index in history.missing] == ["N=2"]
+    assert {history.series[index].state for index in history.missing} == {"N=1", "N=2"}
     (broken,) = history.broken
     assert (broken.state, broken.point, broken.message) == ("N=4", 13, "out of memory")
-    assert words(history) == "Broken"
+    assert history.answer == "Broken"
     assert history.warnings == (
         "1 state threw and never had a time, such as sum N=6: out of memory",
     )
@@ -193,7 +187,7 @@ def test_memory_is_followed_apart_from_time(tmp_path):
 
     history = robustcmp.history(make_store(tmp_path, flat(), each=options))
     assert found_in(history) == [(1, "step", 8), (2, "step", 10)]
-    assert (history.changes[0].metric, words(history)) == ("peak_memory_usage", "More memory")
+    assert (history.changes[0].metric, history.answer) == ("peak_memory_usage", "More memory")
     assert history.changes[0].change == pytest.approx(2)
 
 
@@ -212,7 +206,9 @@ def test_filters_policies_and_renames(tmp_path):
     history = robustcmp.history(store, config=config)
     assert [(one.state, one.accepted) for one in history.changes] == [("N=2", True), ("N=3", False)]
     assert (history.ignored, history.warnings) == (1, ())
-    assert words(robustcmp.history(store, config=config, axes="N=2")) == "No change found"
+    accepted = robustcmp.history(store, config=config, axes="N=2")
+    assert accepted.headline.startswith("Slower: 1 series slower but accepted; ")
+    assert accepted.regressions == ()
     with pytest.raises(robustcmp.RobustcmpError, match="did you mean 'sum'"):
         robustcmp.history(store, benchmarks="sun")
     with pytest.raises(robustcmp.RobustcmpError, match="several states of n0 one name"):

@@ -47,15 +47,16 @@ def test_record_says_what_it_did(command, tmp_path):
     assert command(*arguments).out.startswith("Nothing to do")
 
 
-def test_the_answer_comes_first_and_then_the_findings_by_night(command, store):
+def test_the_answer_comes_first_and_then_what_is_open(command, store):
     done = command("history", store)
-    assert (done.status, done.err, done.out.startswith("Slower: 1 series slower")) == (0, "", True)
+    assert (done.status, done.err, done.out.startswith("Slower: 2 series slower")) == (0, "", True)
     headings = [line for line in done.out.splitlines() if line.startswith("#")]
     assert headings == [
-        "# n19: unconfirmed",
-        "# n16: more memory",
-        "# n12: slower",
-        "# Not the code",
+        "# New: slower since n19",
+        "# Open: slower since n12",
+        "# Open: more memory since n16",
+        "# To accept all that is open",
+        "# What happened",
     ]
     assert "| ▁▁▁▁×▁▁▁▁▁▁▁████████ |" in done.out
 
@@ -64,10 +65,13 @@ def test_the_answer_comes_first_and_then_the_findings_by_night(command, store):
     ("options", "status"),
     [
         ("--fail-on regression", 3),
-        ("--fail-on regression --recent 8", 3),
-        ("--fail-on regression --recent 7", 0),
-        ("--fail-on regression --margin 30%", 0),
-        ("--fail-on regression -a N=[1,2]", 0),
+        ("--fail-on regression -a N=0 --recent 8", 3),
+        ("--fail-on regression -a N=0 --recent 7", 0),
+        ("--fail-on regression --recent 1", 3),
+        ("--fail-on regression --margin 60%", 0),
+        ("--fail-on regression -a N=[1,3]", 0),
+        ("--fail-on new", 3),
+        ("--fail-on new -a N=[0,1]", 0),
         ("--fail-on memory -a N=[1,2]", 3),
         ("--fail-on broken --fail-on missing", 0),
     ],
@@ -89,9 +93,9 @@ def test_every_output_is_written_before_a_gate_trips(command, store, tmp_path, m
     assert command("history", store, *outputs, "--fail-on", "regression").status == 3
     assert (tmp_path / "h.json").read_text() == robustcmp.history(store).to_json()
     assert len(json.loads((tmp_path / "h.json").read_text())["series"]) == 8
-    assert "1 series slower" in (tmp_path / "h.html").read_text()
+    assert "2 series slower" in (tmp_path / "h.html").read_text()
     assert (tmp_path / "GITHUB_STEP_SUMMARY").read_text().startswith("🔴 **Slower")
-    assert "regression=1\n" in (tmp_path / "GITHUB_OUTPUT").read_text()
+    assert "regression=2\n" in (tmp_path / "GITHUB_OUTPUT").read_text()
 
 
 def test_names_stay_text(command, store):
@@ -117,7 +121,7 @@ def test_a_summary_keeps_to_its_limit_and_a_terminal_to_its_width(store):
         assert len(text.encode()) <= limit and "Left out to fit" in text
     for width in 80, 100:
         lines = "".join(document.render(Medium(width))).splitlines()
-        assert max(len(line) for line in lines if "robustcmp bisect" not in line) <= width
+        assert max(len(line) for line in lines if not line.startswith("    robustcmp ")) <= width
 
 
 def test_no_output_replaces_a_recording(command, store):

@@ -94,7 +94,7 @@ def test_a_finding_and_its_bar_lead_to_its_series_on_a_later_page_too(tab, load,
     assert order(tab) == [2]
     tab.click(f".findings >> text=bench-{STEP}: slower")
     expect(tab.locator(".row")).to_contain_text(["N=1"])
-    later = replace(timeline(), broken=(), unconfirmed=())
+    later = replace(timeline(), regressions=(), unconfirmed=())
     load(history_page(later), tab.evaluate("location.hash"))
     assert order(tab) == [1]
 

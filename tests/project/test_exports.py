@@ -36,9 +36,11 @@ def header(text):
 
 
 def test_the_history_report():
-    assert_keeps_fields(
-        "history-report-v1.json", robustcmp.history(STORED / "history-v1").to_json()
-    )
+    # The store has a jump in its newest point, and lacks a state once another result follows it.
+    store = STORED / "history-v1"
+    document = json.loads(robustcmp.history(store).to_json())
+    document["missing"] = robustcmp.history([store, RESULT]).missing
+    assert_keeps_fields("history-report-v1.json", json.dumps(document))
 
 
 def test_the_bisection(tmp_path, monkeypatch):

@@ -121,7 +121,7 @@ def _with_noise(request: Request, location: Path | str) -> Request:
     from robustcmp.history.location import is_store
 
     if is_store(location):
-        from robustcmp.history.learning import profile_from_stores
+        from robustcmp.history.levels import profile_from_stores
 
         profile, warnings = profile_from_stores([location], [request.settings.timing])
     else:

@@ -141,7 +141,7 @@ LOSSES = Kind.MISSING, Kind.UNTIMED
 _REGRESSIONS = Kind.BROKEN, Kind.SLOWER, *LOSSES
 GATES = {
     "regression": Gate(_REGRESSIONS),
-    "new": Gate(_REGRESSIONS, only_new=True),
+    "new": Gate((*_REGRESSIONS, Kind.MEMORY), only_new=True),
     "broken": Gate((Kind.BROKEN,)),
     "memory": Gate((Kind.MEMORY,)),
     "slow": Gate((Kind.SLOWER, Kind.UNCONFIRMED_SLOWER)),

@@ -1,5 +1,6 @@
 """`robustcmp.history`."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
@@ -7,14 +8,20 @@ from typing import TYPE_CHECKING, Any
 from robustcmp.compare.api import make_request
 from robustcmp.compare.pairing.filters import Benchmarks
 from robustcmp.errors import RobustcmpError
+from robustcmp.findings.finding import Answer
 from robustcmp.history import export as data
+from robustcmp.history.advice import Advice, judging_options
 from robustcmp.history.analysis import analyse
-from robustcmp.history.answer import answer
-from robustcmp.history.document import document_of
+from robustcmp.history.document import brief, document_of
+from robustcmp.history.findings import headline
+from robustcmp.history.gathering import gather
+from robustcmp.history.location import is_store
 from robustcmp.history.timeline import Timeline
 from robustcmp.model.options import one_of
 from robustcmp.output.document import Medium
+from robustcmp.redaction import redacted
 from robustcmp.support.files import PathLike, Runs, as_paths
+from robustcmp.support.garbage import collector_paused
 
 if TYPE_CHECKING:
     import pandas
@@ -24,11 +31,15 @@ _FRAMES = {"changes": data.changes_frame, "values": data.values_frame}
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class History(Timeline):
-    """The points of a history, and the changes in it. It cannot be changed."""
+    """What is open in a history, and the changes that led there. It cannot be changed."""
+
+    @property
+    def answer(self) -> Answer:
+        return self.tally.answer
 
     @property
     def headline(self) -> str:
-        return answer(self).text
+        return headline(self)
 
     def render(self) -> str:
         """GitHub Markdown that also lines up in a terminal."""
@@ -42,7 +53,7 @@ class History(Timeline):
         return _FRAMES[one_of(_FRAMES).checked("table", table)](self)
 
     def _repr_markdown_(self) -> str:
-        return self.render()
+        return brief(self)
 
     def __repr__(self) -> str:
         return f"<History: {self.headline}>"
@@ -51,6 +62,7 @@ class History(Timeline):
 def history(
     results_or_store: Runs,
     *,
+    machine: str | None = None,
     recent: int | None = None,
     files: str | Sequence[str] = (),
     benchmarks: Benchmarks = (),
@@ -64,12 +76,13 @@ def history(
     margin_time: float | None = None,
     confidence: float | None = None,
 ) -> History:
-    """Find when each state's time or memory stepped or drifted.
+    """Find what is slower now than it should be, and when each series stepped or drifted.
 
     Args:
         results_or_store: A store that `record` wrote, as a path or a URI; or result files or
             folders, each a point, the oldest first. Results that follow a store are its newest.
-        recent: The headline covers only this many of the newest points. `changes` has all.
+        machine: Where the results that follow a store ran, if they do not say.
+        recent: The command's gates cover only slowdowns in this many of the newest points.
         confidence: Of each interval, and that no flat series at all is found to change.
 
     The other arguments are those of `compare`.
@@ -80,6 +93,7 @@ def history(
     return history_of(results_or_store, locals())
 
 
+@collector_paused()
 def history_of(sources: Runs, options: Mapping[str, Any]) -> History:
     recent = options.get("recent")
     if recent is not None and (type(recent) is not int or recent < 1):
@@ -91,5 +105,13 @@ def history_of(sources: Runs, options: Mapping[str, Any]) -> History:
         else [sources]
     )
     as_paths(locations)
-    timeline = analyse(locations, make_request(options, reads_noise=False), recent)
+    request, machine = make_request(options, reads_noise=False), options.get("machine")
+    stores = [redacted(os.fspath(location)) for location in locations if is_store(location)]
+    if machine is not None and len(stores) == len(locations):
+        raise RobustcmpError("machine names where results ran, but only a store was given")
+    found = gather(locations, request.settings.timing, machine=machine)
+    advice = Advice(
+        next(iter(stores), None), options=judging_options(request, options.get("config"))
+    )
+    timeline = analyse(found, request, advice, recent)
     return History(**{part.name: getattr(timeline, part.name) for part in fields(timeline)})

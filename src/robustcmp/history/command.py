@@ -11,9 +11,9 @@ from robustcmp.compare.options import (
     keywords_from,
 )
 from robustcmp.errors import RobustcmpError
-from robustcmp.history.answer import GATES
 from robustcmp.history.api import history_of
 from robustcmp.history.document import document_of
+from robustcmp.history.findings import HISTORY_GATES
 from robustcmp.history.location import RECORDING_NAME
 from robustcmp.history.timeline import Timeline
 from robustcmp.output.console import new_parser
@@ -24,8 +24,9 @@ from robustcmp.support import quantities
 def build_parser(program: str) -> ArgumentParser:
     parser = new_parser(
         program,
-        "Find when each state's time or memory stepped or drifted.",
-        f"  {program} perf/ --html history.html --fail-on regression --recent 7\n"
+        "Say what is slower now than it should be, and since when.",
+        f"  {program} perf/ --html history.html --fail-on new\n"
+        f"  {program} perf/ tonight/ --fail-on regression\n"
         f"  {program} nightly/*/\n",
     )
     parser.add_argument(
@@ -34,14 +35,20 @@ def build_parser(program: str) -> ArgumentParser:
         metavar="STORE_OR_RESULT",
         help="a store that `record` wrote; or result files or folders, the oldest first",
     )
+    parser.add_argument(
+        "--machine",
+        metavar="NAME",
+        help="where the results after a store ran (default: the host that they name, "
+        "else the store's machine that fits them best)",
+    )
     add_rename_options(add_filter_options(parser))
     add_setting_options(parser, ("preset", "margin", "margin_time", "confidence"))
-    group = add_output_options(parser, has_page=True, gates=GATES)
+    group = add_output_options(parser, has_page=True, gates=HISTORY_GATES)
     group.add_argument(
         "--recent",
         type=quantities.positive_whole,
         metavar="N",
-        help="the answer and the gates cover changes in the last N points (default: all)",
+        help="the gates cover only slowdowns that arose or grew in the last N points",
     )
     return parser
 

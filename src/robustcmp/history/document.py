@@ -1,108 +1,128 @@
-"""A history as Markdown: the answer, then the findings by point, the newest first."""
+"""A history as Markdown: the answer, what is open and what to do about it, then what happened."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from statistics import median
+
+import numpy as np
 
 from robustcmp.compare.displays.captions import margin_caption
+from robustcmp.findings.finding import Finding, Kind
 from robustcmp.history import wording
-from robustcmp.history.answer import GATES, answer, series_name
-from robustcmp.history.events import Describer, severity
 from robustcmp.history.export import to_json
-from robustcmp.history.sparklines import sparkline
-from robustcmp.history.timeline import Change, Timeline
-from robustcmp.model.rows import Status
+from robustcmp.history.findings import Grouper, gate_counts, headline
+from robustcmp.history.timeline import Change, Regression, Series, Timeline
 from robustcmp.output.document import Document, Medium
 from robustcmp.output.tables import pipe_table, text_width
 from robustcmp.support.escaping import shorten
 
-_MOST_LINES = 8  # of one finding; the JSON and the page have the rest
+_MOST_LINES = 8  # The JSON and the page have the rest of a list.
 _MOST_SERIES = 4
-_MOST_TABLES = 20  # Older findings are told in words alone.
+_MOST_TABLES = 10  # Lesser findings are told in words alone.
+_MOST_LOGGED = 30
 _SPARKLINE = 32
+_BLOCKS = "▁▂▃▄▅▆▇█"
+_DISTURBED = "×"
 _LONGEST_NAME = 100
 _LONGEST_LINE = 500
-_TONES = {
-    "No change found": Status.SAME,
-    "Faster": Status.FAST,
-    "Undecided": Status.AMBG,
-    "Incomplete": Status.UNKNOWN,
+_OPEN = {
+    Kind.BROKEN: "broken",
+    Kind.SLOWER: "slower",
+    Kind.MEMORY: "more memory",
+    Kind.MISSING: "missing",
+    Kind.UNTIMED: "no longer timed",
 }
 
 
 def document_of(timeline: Timeline, page: Callable[[bool], str] | None = None) -> Document:
-    words, headline = answer(timeline)
     facts = f"{timeline.settings.timing} timing", margin_caption(timeline.settings)
     return Document(
         name="history",
-        headline=headline,
-        tone=tone_of(words),
+        headline=headline(timeline),
+        tone=timeline.tally.tone,
         blocks=partial(_Blocks, timeline),
         warnings=timeline.warnings,
         errors=timeline.errors,
         facts=list(filter(None, facts)),
         exports={"json": partial(to_json, timeline)},
         page=page,
-        counts={gate: count(timeline) for gate, count in GATES.items()},
+        counts=gate_counts(timeline),
         count_in_words="{:,} series".format,
     )
 
 
-def tone_of(answer: str) -> Status:
-    return _TONES.get(answer, Status.SLOW)
+def brief(timeline: Timeline) -> str:
+    """The answer and the worst open findings, which is as much as a notebook's cell should show."""
+    findings = [
+        replace(one, text=f"{one.text}, {wording.since(timeline, one.members[0])}")
+        for one in timeline.tally.listed
+    ]
+    medium = Medium()
+    return f"{medium.paragraph(headline(timeline))}\n\n{medium.findings(findings)}".rstrip() + "\n"
 
 
 class _Blocks:
     def __init__(self, timeline: Timeline, medium: Medium) -> None:
         self._timeline, self._medium = timeline, medium
-        self._describer = Describer(timeline.series)
-        self._disturbed = [one.point for one in timeline.disturbed]
+        self._grouper = Grouper(timeline.series)
 
     def __iter__(self) -> Iterator[str]:
-        timeline, describe = self._timeline, self._describer.lines
-        if timeline.broken:
-            lines = (
-                f"{self._name(one.series)}, since {wording.point_name(timeline, one.point)}: "
-                f"{one.message}"
-                for one in timeline.broken
-            )
-            yield self._block("Broken", self._list(lines))
-        if timeline.missing:
-            lines = (self._name(index) for index in timeline.missing)
-            yield self._block("Missing from the newest point", self._list(lines))
-        if jumps := timeline.unconfirmed:
-            heading = (
-                f"{wording.point_name(timeline, max(one.point for one in jumps))}: unconfirmed"
-            )
-            note = self._medium.paragraph(
-                "Only the newest point shows this. The next one will tell."
-            )
-            yield self._block(heading, self._list(describe(jumps)), self._table(jumps), note)
-        for place, event in enumerate(timeline.findings):
-            span = wording.event_span(timeline, event)
-            changes = [timeline.changes[index] for index in event.changes]
-            # The finding that this one undoes has the same series in its table.
-            is_repeat = all(one.undoes and one.change < 0 for one in changes)
+        timeline, findings = self._timeline, self._timeline.tally.listed
+        for index, finding in enumerate(findings):
+            yield self._open(finding, has_table=index < _MOST_TABLES)
+        if len(findings) > 1 and (command := timeline.advice.accept_all(timeline.regressions)):
+            yield self._block("To accept all that is open", self._medium.command(command))
+        opened = {one.series for one in timeline.regressions if one.seen_once}
+        if jumps := [one for one in timeline.unconfirmed if one.series not in opened]:
+            point = wording.point_name(timeline, max(one.point for one in jumps))
             yield self._block(
-                wording.event_heading(timeline, event),
-                self._list(event.descriptions),
-                None if is_repeat or place >= _MOST_TABLES else self._table(changes),
-                span and self._medium.paragraph(span),
-                event.bisect and self._medium.command(event.bisect),
+                f"Unconfirmed: {point}",
+                self._list(self._grouper.lines(jumps)),
+                self._table(jumps),
+                self._medium.paragraph("Only the newest point shows this. The next one will tell."),
             )
-        notes = [
-            (one.point, wording.disturbance_text(timeline, one), ()) for one in timeline.disturbed
-        ]
-        others = [
-            (one.point, wording.setup_text(timeline, one), describe(one.changes))
-            for one in timeline.setup_changes
-        ]
-        if notes or others:
-            lines = (
-                self._medium.paragraph(text, "- ")
-                + (f"\n{self._list(own, bullet='  - ')}" if own else "")
-                for _, text, own in sorted([*notes, *others], reverse=True)
-            )
-            yield self._block("Not the code", "\n".join(lines))
+        if entries := sorted(self._log(), key=lambda entry: -entry[0]):
+            lines = [
+                "\n".join(filter(None, (self._list([text]), self._list(details, "  - "))))
+                for _, text, details in entries[:_MOST_LOGGED]
+            ]
+            if older := len(entries) - len(lines):
+                lines.append(self._list([f"and {older:,} more, which the page and the JSON have"]))
+            yield self._block("What happened", "\n".join(lines))
+
+    def _open(self, finding: Finding[Regression], *, has_table: bool) -> str:
+        timeline, medium = self._timeline, self._medium
+        worst = max(finding.members, key=wording.severity)
+        age = "New" if finding.is_new else "Open"
+        renames = " ".join(dict.fromkeys(one.rename for one in finding.members if one.rename))
+        sentences = (
+            worst.seen_once and "It was seen once. The next point will tell whether it stays.",
+            worst.step and wording.event_span(timeline, worst.step),
+            worst.coincidence and f"It came with {worst.coincidence}, which does not explain it.",
+            renames and "If it was only renamed, add this to the command:",
+        )
+        commands = renames, worst.bisect, timeline.advice.accept_finding(finding)
+        return self._block(
+            f"{age}: {_OPEN[finding.kind]} {wording.since(timeline, worst)}",
+            self._list([finding.text]),
+            self._table(finding.members) if has_table and worst.step else None,
+            medium.paragraph(" ".join(sentence for sentence in sentences if sentence)),
+            "\n".join(medium.command(command) for command in commands if command),
+        )
+
+    def _log(self) -> Iterator[tuple[int, str, Sequence[str]]]:
+        """Each entry has its point, a line, and the lines under it."""
+        timeline = self._timeline
+        for note in timeline.notes:
+            yield note.point, wording.note_text(timeline, note), ()
+        for event in timeline.findings:
+            yield event.to_point, wording.event_heading(timeline, event), event.descriptions
+        for one in timeline.disturbed:
+            yield one.point, wording.disturbance_text(timeline, one), ()
+        for new in timeline.setup_changes:
+            yield new.point, wording.setup_text(timeline, new), self._grouper.lines(new.changes)
 
     def _block(self, heading: str, *parts: str | None) -> str:
         return "\n\n".join([self._medium.heading(heading), *filter(None, parts)])
@@ -111,36 +131,21 @@ class _Blocks:
         shortened = [shorten(line, _LONGEST_LINE) for line in lines]
         return self._medium.items(shortened, _MOST_LINES, bullet)
 
-    def _name(self, index: int) -> str:
-        series = self._timeline.series[index]
-        name = series_name(series, self._describer.names)
-        return (
-            f"{name} on {series.device}"
-            if series.device and self._describer.has_several_models
-            else name
-        )
-
-    def _table(self, changes: Sequence[Change]) -> str:
+    def _table(self, members: Sequence[Change | Regression]) -> str:
         """The worst few. On a narrow terminal the sparklines shrink first, and then the names."""
-        worst = sorted(changes, key=severity, reverse=True)
-        worst, width = worst[:_MOST_SERIES], self._medium.width
-        names = [self._name(one.series) for one in worst]
-        sizes = [wording.change_text(one) for one in worst]
+        worst = sorted(members, key=wording.severity, reverse=True)[:_MOST_SERIES]
+        names = list(map(self._grouper.name, worst))
+        sizes = list(map(wording.change_text, worst))
         spark, longest = _SPARKLINE, _LONGEST_NAME
-        if width:
+        if width := self._medium.width:
             room = width - len("|  |  |  |") - max(len("  Change"), *map(len, sizes))
             spark = min(max(room - max(map(len, names)), _SPARKLINE // 2), _SPARKLINE)
             longest = max(room - spark, len("Series  "))
         cells = [
-            (
-                self._cell(name, longest),
-                sparkline(self._timeline.series[one.series], one, self._disturbed, spark),
-                size,
-            )
+            (self._cell(name, longest), self._sparkline(one, spark), size)
             for name, one, size in zip(names, worst, sizes, strict=True)
         ]
-        more = len(changes) - len(worst)
-        header = f"Series ({len(worst)} of {len(changes):,})" if more else "Series"
+        header = f"Series ({len(worst)} of {len(members):,})" if members[len(worst) :] else "Series"
         return pipe_table((header, "Points", "Change"), ("left", "left", "right"), cells)
 
     def _cell(self, name: str, width: int) -> str:
@@ -149,3 +154,26 @@ class _Blocks:
         while text_width(cell) > width and (kept := kept - 1) > 1:
             cell = self._medium.escape(f"{name[: kept // 2]}…{name[-kept // 2 :]}")
         return cell
+
+    def _sparkline(self, one: Change | Regression, width: int) -> str:
+        step = one if isinstance(one, Change) else one.step
+        series = self._timeline.series[one.series]
+        disturbed = [] if series.metric else [own.point for own in self._timeline.disturbed]
+        return sparkline(series, step.from_point if step else 0, disturbed, width)
+
+
+def sparkline(series: Series, since: int, disturbed: Sequence[int], width: int) -> str:
+    """From before the point `since` to the newest. A character may be a median of several."""
+    points = np.flatnonzero(~np.isnan(series.values))
+    points = points[-max(width, int((points >= since).sum()) * 4 // 3) :]
+    heights = []
+    for group in np.array_split(points, min(width, len(points))):
+        values = series.values[group[~np.isin(group, disturbed)]].tolist()
+        heights.append(median(values) if values else math.nan)
+    known = [height for height in heights if not math.isnan(height)]
+    low, high = min(known, default=0), max(known, default=0)
+    scale = (len(_BLOCKS) - 1) / (high - low) if high > low else 0
+    return "".join(
+        _DISTURBED if math.isnan(height) else _BLOCKS[round((height - low) * scale)]
+        for height in heights
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robustcmp._version import __version__
-from robustcmp.history.answer import answer
+from robustcmp.history.findings import headline
 from robustcmp.history.timeline import Change, Series, Timeline
 from robustcmp.model.measurements import Floats
 from robustcmp.support.escaping import json_text
@@ -16,13 +16,17 @@ from robustcmp.support.formats import Format, to_plain
 if TYPE_CHECKING:
     import pandas
 
-HISTORY_REPORT: Format[None] = Format("robustcmp-history-report", 1, "history report")
+HISTORY_REPORT: Format[None] = Format("robustcmp-history-report", 2, "history report")
+_PARTS = (
+    *("points", "regressions", "changes", "findings", "unconfirmed", "disturbed", "setup_changes"),
+    *("notes", "broken", "missing", "ignored", "recent", "settings", "warnings", "errors"),
+)
 
 
 def to_json(timeline: Timeline) -> str:
-    parts = {part.name: getattr(timeline, part.name) for part in fields(Timeline)}
-    document: dict[str, Any] = {"robustcmp_version": __version__, "headline": answer(timeline).text}
-    document |= {name: to_plain(part) for name, part in parts.items() if name != "series"}
+    document: dict[str, Any] = {"robustcmp_version": __version__}
+    document |= {"answer": timeline.tally.answer, "headline": headline(timeline)}
+    document |= {name: to_plain(getattr(timeline, name)) for name in _PARTS}
     for point in document["points"]:
         point["date"] = point["date"] and point["date"].isoformat()
     # Each series is turned into text by itself, as all may hold millions of values.

@@ -1,95 +1,331 @@
-"""A track with its machines' offsets, its disturbed points and its levels found."""
+"""The levels of one GPU model's series, and their moves, with the machines' part taken out.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+1. A point at which most series jump is set aside: for good if they come back, and until the next
+   point if it is the newest.
+2. Where machines take turns, each one's values are fitted alone. A move that another machine
+   does not share belongs to that machine. These moves and the steady offsets are subtracted.
+3. What is left is fitted as one series.
+4. A step at a new machine or tool version is excused as far as the new set-up plausibly did it.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from robustcmp.history.recording import PROCESSOR
-from robustcmp.history.series.levels import Levels, find_levels
-from robustcmp.history.series.tables import excursions, row_medians
-from robustcmp.history.setups import Setups
-from robustcmp.history.subjects import Member
-from robustcmp.history.timeline import Disturbance
-from robustcmp.history.tracks import Track
-from robustcmp.judge.decide import margin_at
+from robustcmp.history.changepoints import LEAST_NOISE, ChangePoint, Fit, fit_levels
+from robustcmp.history.machines import Machines, Setups
+from robustcmp.history.series import SeriesTable
+from robustcmp.history.timeline import POINTS_TO_HOLD, DisturbedPoint, SetupChange
 from robustcmp.model.measurements import Floats
-from robustcmp.model.settings import Settings
+from robustcmp.stats.arrays import Flags, Indices, carried_forward, numbered, row_medians, windows
 
-_BLOCK_VALUES = 100_000  # Series are fitted this many values at a time, to bound the memory.
-_FEWEST_WITNESSES = 3  # series, to tell a disturbed point from an outlier
+_FEWEST_WITNESSES = 3  # It takes this many series to tell a disturbed point from an outlier.
+_MOST_WITNESSES = 1000
+_CLEAR = 3.0  # Two numbers clearly differ if they are this many deviations apart.
+_YOUNG_JUMP = 6.0
+_MAD_TO_DEVIATION = 1.4826
+# Like machines differ in a series by this share and this many times its noise, added in squares.
+_MACHINE_DEVIATION, _MACHINE_NOISES = 0.01, 1.5
+# No new set-up plausibly makes a whole suite slower than this, or this with another CPU.
+_MOST_SHIFT, _MOST_SHIFT_BY_CPU = math.log(1.5), math.log(2)
 
 
-@dataclass(frozen=True)
-class Fitted:
-    track: Track
-    setups: Setups
-    bases: Floats  # each series' typical log value
-    logs: Floats  # less the base and the machine's offset; NaN at disturbed points
-    disturbed: list[Disturbance]
-    blocks: list[tuple[int, Levels]]  # each with the row of its first series
+class Move(NamedTuple):
+    """A move of one series' log level. Its columns mean what they do in a `ChangePoint`."""
 
+    column: int
+    since: int
+    by: int
+    before: float
+    after: float
+    variance: float  # This is the variance of their difference.
+    is_gradual: bool = False
+    seen_once: bool = False
+    machine: int | None = None  # It is set if another machine did not move with this one.
+    setup: SetupChange | None = None  # This came with the move,
+    excused: float = 0.0  # and plausibly did this much of it.
+
+    @property
+    def size(self) -> float:
+        return self.after - self.before
+
+    @property
+    def is_excused(self) -> bool:
+        return self.setup is not None and self.excused == self.size
+
+
+class FittedSeries:
+    """Rows count the series of one GPU model, and columns the points that measured any of them."""
+
+    def __init__(self, table: SeriesTable, rows: slice, machines: Machines, risk: float) -> None:
+        """`risk` is the chance that one flat series may be found to change."""
+        self.first_row, self.series, self.machines = rows.start, table.series[rows], machines
+        has_values = ~np.isnan(table.values[rows]).all(axis=0)
+        self.points = np.flatnonzero(has_values & (machines.ids >= 0))
+        self.setups = Setups(machines, self.points)
+        self._is_time = np.array([one.is_time for one in self.series])
+        # No bytes at all count as one, which has a logarithm.
+        least = np.where(self._is_time, 1e-30, 1.0)[:, None]
+        self.measured = np.log(np.maximum(table.values[rows][:, self.points], least))
+        typical = np.exp(np.nan_to_num(row_medians(self.measured))).tolist()
+        self.margins = np.log1p(
+            [one.margin(time) for one, time in zip(self.series, typical, strict=True)]
+        )
+        self.disturbed: list[DisturbedPoint] = []
+        self._undecided: list[int] = []  # Most series jumped in these newest columns.
+        self.logs = self._without_disturbed()
+        self.moves: dict[int, list[Move]] = {}
+        self._excuses: dict[int, _Excuse] = {}
+        self.offsets = self._offsets(risk)
+        self.fit = fit_levels(self.logs - self.offsets, risk)
+        for point in self.fit.change_points:
+            self._add(point.row, self._shared_move(point), point.start, point.end)
+        for moves in self.moves.values():
+            moves.sort(key=lambda move: move.column)
+
+    @cached_property
     def levels(self) -> Floats:
-        """Each series' level in `logs`. It carries on over a gap, but not beyond the values."""
-        table = np.full(self.logs.shape, np.nan)
-        for first, levels in self.blocks:
-            series = levels.fit.series
-            table[first + series.rows, series.times.astype(np.intp)] = levels.fit.fitted
-        known = np.where(np.isnan(table), 0, np.arange(len(self.track.points)))
-        table = np.take_along_axis(table, np.maximum.accumulate(known, axis=1), axis=1)
-        return np.where(np.isnan(self.track.values), np.nan, table)
+        """The log level on each point's machine. It carries on over points that are set aside."""
+        levels = carried_forward(self.fit.levels) + self.offsets
+        return np.where(np.isnan(self.measured), np.nan, levels)
+
+    def undecided_moves(self) -> Iterator[tuple[int, Move]]:
+        """By row, the jumps in a newest point at which most series jumped."""
+        noise, rows_seen = carried_forward(self.fit.noise), set[int]()
+        for column in self._undecided:
+            sizes = self.measured[:, column] - self.levels[:, column]
+            is_jump = np.abs(sizes) > np.maximum(self.margins, _CLEAR * noise[:, column])
+            for row in set(np.flatnonzero(is_jump).tolist()) - rows_seen:
+                since = np.flatnonzero(~np.isnan(self.logs[row, :column])).item(-1)
+                levels = self.levels.item(row, column), self.measured.item(row, column)
+                rows_seen.add(row)
+                yield row, Move(column, since, column, *levels, noise.item(row, column) ** 2)
+
+    def young_jumps(self, inferred: Floats) -> Iterator[tuple[int, Move]]:
+        """By row, the jumps in the newest column of series that are too short to prove one.
+
+        The noise that a single run suggests stands in for what so few points cannot show.
+        """
+        last = len(self.points) - 1
+        logs = self.logs - self.offsets
+        rows = np.flatnonzero((~np.isnan(logs)).sum(axis=1) < 2 * POINTS_TO_HOLD)
+        earlier = logs[rows, :last]
+        sizes = logs[rows, last] - row_medians(earlier)
+        noise = np.maximum(inferred[rows], _rough_noise(earlier))
+        is_jump = np.abs(sizes) > np.maximum(self.margins[rows], _YOUNG_JUMP * noise)
+        for row, size, own in zip(rows[is_jump], sizes[is_jump], noise[is_jump], strict=True):
+            since = np.flatnonzero(~np.isnan(logs[row, :last])).item(-1)
+            if row not in self.moves and not self.setups.change_within(0, since, last, last):
+                value = self.logs.item(row, last)
+                yield int(row), Move(last, since, last, value - size, value, own**2)
+
+    def _columns_by_machine(self) -> dict[int, Indices]:
+        """The machines that have recorded enough to be judged by themselves."""
+        ids = self.setups.ids
+        own = {machine: np.flatnonzero(ids == machine) for machine in np.unique(ids).tolist()}
+        return {machine: one for machine, one in own.items() if len(one) >= POINTS_TO_HOLD}
+
+    def _without_disturbed(self) -> Floats:
+        logs = self.measured.copy()
+        jumps = self._common_jumps()
+        newest = self.machines.newest_points
+        for column, (share, size, is_last) in sorted(jumps.items()):
+            point, following = self.points.item(column), jumps.get(column + 1)
+            is_new_setup = self.setups.change_within(max(column - 1, 0), column - 1, column, column)
+            if is_last and is_new_setup and abs(size) < _MOST_SHIFT:
+                continue  # These steps are judged like any that come with a new set-up.
+            if is_last and point in newest:
+                self._undecided.append(column)
+            elif is_last and following and following.size * size > 0:
+                continue  # The next machine to take its turn confirms it.
+            elif not is_new_setup:
+                change = math.expm1(size)
+                self.disturbed.append(DisturbedPoint(point=point, share=share, change=change))
+            # A busy host does not disturb memory, and no series may lose its only value.
+            logs[self._is_time & ((~np.isnan(logs)).sum(axis=1) > 1), column] = np.nan
+        return logs
+
+    def _common_jumps(self) -> dict[int, "_CommonJump"]:
+        """A point is held against its own machine's, or against all if that has too few."""
+        rows = np.flatnonzero(self._is_time)
+        rows = rows[:: len(rows) // _MOST_WITNESSES + 1]
+        logs, margins = self.measured[rows], self.margins[rows]
+        by_machine = self._columns_by_machine()
+        jumps = {}
+        if not by_machine.keys() >= set(self.setups.ids.tolist()):
+            for column, jump in _common_jumps(logs - self.setups.offsets(logs), margins):
+                if self.setups.ids[column] not in by_machine:
+                    jumps[column] = jump
+        for columns in by_machine.values():
+            own = _common_jumps(logs[:, columns], margins)
+            jumps |= {columns.item(column): jump for column, jump in own}
+        return jumps
+
+    def _offsets(self, risk: float) -> Floats:
+        """What its machine adds to each value: a steady offset, and that machine's own moves."""
+        own = np.zeros(self.logs.shape)
+        by_machine = self._columns_by_machine() if self.setups.turns else {}
+        for machine, columns in by_machine.items():
+            others = [other for key, other in by_machine.items() if key != machine]
+            fit = fit_levels(self.logs[:, columns], risk)
+            for point in _unshared(self.logs, fit, columns, others):
+                own[point.row, columns[point.column :]] += point.rise
+                move = _move(point)
+                at, since, by, start, end = columns[[*move[:3], point.start, point.end]].tolist()
+                after = move.before + point.rise
+                move = move._replace(column=at, since=since, by=by, after=after, machine=machine)
+                self._add(point.row, move, start, end)
+        steady = self.setups.offsets(self.logs - own)
+        self._judge_newcomers(steady)
+        return own + steady
+
+    def _judge_newcomers(self, offsets: Floats) -> None:
+        """A machine that joins a pool is a new set-up too, so its offsets must be plausible."""
+        setups = self.setups
+        for machine, column in zip(*np.unique(setups.ids, return_index=True), strict=True):
+            earlier = np.flatnonzero(setups.pools[:column] == setups.pools[column])
+            if len(earlier) < POINTS_TO_HOLD:
+                continue
+            shifts = offsets[:, column] - offsets[:, earlier].max(axis=1)
+            excuse, setup = self._excuse(column, shifts), setups.new_machine(column)
+            afters = self.logs[:, column]
+            for row in np.flatnonzero((shifts > self.margins) & ~np.isnan(afters)).tolist():
+                span, shift = (int(column), int(column) - 1, int(column)), shifts.item(row)
+                move = Move(
+                    *span, afters.item(row) - shift, afters.item(row), excuse.noise[row] ** 2
+                )
+                move = move._replace(machine=int(machine), setup=setup)
+                move = move._replace(excused=excuse.excused(row, move.size))
+                if not move.is_excused:
+                    self.moves.setdefault(row, []).append(move)
+
+    def _shared_move(self, point: ChangePoint) -> Move:
+        move, offset = _move(point), self.offsets.item(point.row, point.column)
+        return move._replace(before=move.before + offset, after=move.after + offset)
+
+    def _add(self, row: int, move: Move, start: int, end: int) -> None:
+        setup = (
+            None if move.is_gradual else self.setups.change_within(start, move.since, move.by, end)
+        )
+        if setup and (move.machine is None or setup.kind == "version"):
+            column = int(np.searchsorted(self.points, setup.point))
+            if column not in self._excuses:
+                self._excuses[column] = self._excuse(column, self._shifts_at(column, move.machine))
+            move = move._replace(setup=setup, excused=self._excuses[column].excused(row, move.size))
+        self.moves.setdefault(row, []).append(move)
+
+    def _shifts_at(self, column: int, machine: int | None) -> Floats:
+        """How far each series moved at a change of set-up, by the points nearest to it."""
+        setups = self.setups
+        logs = self.logs if machine is not None else self.logs - self.offsets
+        is_alike = (
+            setups.pools == setups.pools[column] if machine is None else setups.ids == machine
+        )
+        columns = np.arange(len(self.points))
+        before = columns[(columns < column) & (is_alike | (machine is None))][-POINTS_TO_HOLD:]
+        after = columns[(columns >= column) & is_alike][:POINTS_TO_HOLD]
+        return row_medians(logs[:, after]) - row_medians(logs[:, before])
+
+    def _excuse(self, column: int, shifts: Floats) -> "_Excuse":
+        places = numbered((one.subject.file, one.subject.benchmark) for one in self.series)
+        most = _MOST_SHIFT_BY_CPU if self.setups.has_new_cpu(column) else _MOST_SHIFT
+        return _Excuse(shifts, _rough_noise(self.logs[:, :column]), places, self._is_time, most)
 
 
-def margin_of(member: Member, settings: Settings, level: float) -> float:
-    """The change that matters to a series at this level, as a share of it."""
-    settings = member.overrides.settings(settings)
-    if member.subject.metric is not None:
-        return settings.margin
-    timing = "cpu" if member.name.quantity in ("cpu", PROCESSOR) else "gpu"
-    return margin_at(settings, level, timing, member.name.is_averaged)
+def _move(point: ChangePoint) -> Move:
+    span, levels = (point.column, point.since, point.by), (point.before, point.after)
+    return Move(*span, *levels, point.variance, point.is_gradual, point.column == point.end)
 
 
-def fit_track(track: Track, settings: Settings, risk: float) -> Fitted:
-    """`risk` is the chance that one flat series may be found to change."""
-    is_time = np.array([member.subject.metric is None for member in track.members])
-    # No bytes at all count as one, which has a logarithm.
-    logs = np.log(np.maximum(track.values, np.where(is_time, 1e-30, 1.0)[:, None]))
-    bases = row_medians(logs)
-    logs -= bases[:, None]
-    setups = Setups(track, logs)
-    logs -= setups.offsets[:, setups.machines]
-    typical = zip(track.members, np.exp(bases).tolist(), strict=True)
-    margins = np.log1p([margin_of(member, settings, level) for member, level in typical])
-    disturbed = []
-    for column, share, change in _disturbed(logs[is_time], margins[is_time]):
-        # Memory is not disturbed by a busy host, and no series may lose its only values.
-        keeps_others = (~np.isnan(logs)).sum(axis=1) > 1
-        logs[is_time & keeps_others, column] = np.nan
-        if not setups.is_guest(column):  # That is told as a change of machine.
-            point = int(track.columns[column])
-            disturbed.append(Disturbance(point=point, share=share, change=change))
-    blocks = [(rows.start, find_levels(logs[rows], risk)) for rows in _blocks(logs)]
-    return Fitted(track, setups, bases, logs, disturbed, blocks)
-
-
-def _blocks(table: Floats) -> Iterator[slice]:
-    count = min(-(-table.size // _BLOCK_VALUES), len(table))
-    return (slice(n * len(table) // count, (n + 1) * len(table) // count) for n in range(count))
-
-
-def _disturbed(logs: Floats, margins: Floats) -> Iterator[tuple[int, float, float]]:
-    """The columns at which most series jump one way and come back; what share, and how far."""
-    if len(logs) < _FEWEST_WITNESSES:
+def _unshared(
+    logs: Floats, fit: Fit, columns: Indices, others: Sequence[Indices]
+) -> Iterator[ChangePoint]:
+    """The change points of one machine, of which another machine clearly shows less than half."""
+    if not (points := fit.change_points):
         return
-    away = np.vstack([excursions(logs[rows], margins[rows]) for rows in _blocks(logs)])
+    rows, _, since, by, start, end = np.array([point[:6] for point in points]).T
+    rises = np.array([point.rise for point in points])
+    noise, is_own = fit.noise[rows, by], np.zeros(len(points), bool)
+    for other in others:
+        # These windows of the other machine's values lie within the two segments.
+        last = np.searchsorted(other, columns[since], "right")
+        first = np.searchsorted(other, columns[by])
+        earliest = np.maximum(np.searchsorted(other, columns[start]), last - POINTS_TO_HOLD)
+        following = np.append(columns, logs.shape[1])[end + 1]
+        latest = np.minimum(np.searchsorted(other, following), first + POINTS_TO_HOLD)
+        values, row_starts = logs[:, other].ravel(), rows * len(other)
+        before = row_medians(windows(values, row_starts + earliest, row_starts + last))
+        after = row_medians(windows(values, row_starts + first, row_starts + latest))
+        lacks = np.abs(rises) - np.sign(rises) * (after - before)
+        is_own |= lacks > np.maximum(np.abs(rises) / 2, _CLEAR * noise)
+    yield from (point for point, flag in zip(points, is_own, strict=True) if flag)
+
+
+def _rough_noise(logs: Floats) -> Floats:
+    """Each series' deviation, from the median difference between neighbours."""
+    deviations = _MAD_TO_DEVIATION * row_medians(np.abs(np.diff(logs))) / math.sqrt(2)
+    return np.fmax(deviations, LEAST_NOISE)
+
+
+class _CommonJump(NamedTuple):
+    share: float  # This share of the series jumped,
+    size: float  # and this is their median.
+    is_last: bool  # No later point tells whether they came back.
+
+
+def _common_jumps(logs: Floats, margins: Floats) -> Iterator[tuple[int, _CommonJump]]:
+    """The columns at which most series jump one way, and either come back or end."""
+    if len(logs) < _FEWEST_WITNESSES or logs.shape[1] < 3:
+        return
+    # A running median of five follows any step, and ignores one or two points that come back.
+    first, last = row_medians(logs[:, :3])[:, None], logs[:, -1:]
+    padded = np.hstack([first, first, logs, last, last])
+    away = logs - row_medians(sliding_window_view(padded, 5, axis=1).reshape(-1, 5)).reshape(
+        logs.shape
+    )
+    # The last point must stand apart from the one before it, and from the level before that.
+    earlier = np.array([logs[:, -2], row_medians(logs[:, -4:-1])])
+    away[:, -1] = logs[:, -1] - np.clip(logs[:, -1], np.fmin(*earlier), np.fmax(*earlier))
+    is_jump = np.abs(away) > np.maximum(margins, _CLEAR * _rough_noise(logs))[:, None]
     present = (~np.isnan(away)).sum(axis=0)
     is_slow, is_fast = (
         (2 * count > present) & (count >= _FEWEST_WITNESSES)
-        for count in ((away > 0).sum(axis=0), (away < 0).sum(axis=0))
+        for count in ((is_jump & (sign * away > 0)).sum(axis=0) for sign in (1, -1))
     )
     # An ordinary point between slow ones only looks fast.
     is_fast[1:] &= ~is_slow[:-1]
     is_fast[:-1] &= ~is_slow[1:]
     for column in np.flatnonzero(is_slow | is_fast).tolist():
-        jumps = away[away[:, column] * (1 if is_slow[column] else -1) > 0, column]
-        yield column, float(len(jumps) / present[column]), float(np.expm1(np.median(jumps)))
+        own = away[is_jump[:, column] & ((away[:, column] > 0) == is_slow[column]), column]
+        share, is_last = len(own) / present.item(column), column == logs.shape[1] - 1
+        yield column, _CommonJump(share, float(np.median(own)), is_last)
+
+
+class _Excuse:
+    """What a new set-up plausibly did to a series, by how it moved those of other benchmarks."""
+
+    def __init__(
+        self, shifts: Floats, noise: Floats, places: Indices, is_time: Flags, most: float
+    ) -> None:
+        self.noise, self._shifts, self._places = noise, shifts, places
+        self._is_time, self._most = is_time, most
+
+    def excused(self, row: int, size: float) -> float:
+        """The whole step if it is plausible, and otherwise the part that the others share."""
+        is_witness = (self._is_time == self._is_time[row]) & ~np.isnan(self._shifts)
+        is_witness[row] = False
+        if (is_other := is_witness & (self._places != self._places[row])).any():
+            is_witness = is_other
+        shifts = self._shifts[is_witness] if is_witness.any() else np.zeros(1)
+        typical = float(np.median(shifts))
+        spread = _MAD_TO_DEVIATION * float(np.median(np.abs(shifts - typical)))
+        if typical > self._most:
+            typical = spread = 0.0
+        usual = math.hypot(_MACHINE_DEVIATION, _MACHINE_NOISES * self.noise[row])
+        slack = _CLEAR * max(usual, min(spread, self._most / _CLEAR))
+        is_plausible = min(typical, 0) - slack <= size <= max(typical, 0) + slack
+        return size if is_plausible else typical

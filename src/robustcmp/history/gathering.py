@@ -17,13 +17,13 @@ from robustcmp.history.lookup import default_label, short_commit
 from robustcmp.history.notes import StoredNote, read_note
 from robustcmp.history.recording import Name
 from robustcmp.history.run_rows import Row
-from robustcmp.history.series.segments import Indices
 from robustcmp.history.store import Store, StoredFile
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.model.measurements import Floats, Host
 from robustcmp.model.points import Point
 from robustcmp.model.settings import TIMINGS
 from robustcmp.readers.inputs import Input, ResultSet, title_of
+from robustcmp.stats.arrays import Indices
 from robustcmp.support.files import PathLike, as_path
 
 _NO_PROGRAM = {"program": None, "program_path": None}

@@ -8,10 +8,10 @@ from itertools import count
 import numpy as np
 
 from robustcmp.history.recording import Name, RunSource, Values
-from robustcmp.history.series.segments import Indices
 from robustcmp.history.store import StoredFile
 from robustcmp.model.keys import short_name
 from robustcmp.model.measurements import Device, same_model
+from robustcmp.stats.arrays import Indices
 
 
 @dataclass

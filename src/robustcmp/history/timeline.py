@@ -1,14 +1,16 @@
-"""What a history found. Times are seconds, changes fractions, and points are indices."""
+"""What a history found. Times are seconds, changes are fractions, and points are indices."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from robustcmp.findings.finding import Kind, Tally
+from robustcmp.history.advice import Advice
 from robustcmp.model.measurements import Floats, Scalar
 from robustcmp.model.points import Point
 from robustcmp.model.settings import Settings
 from robustcmp.support.frozen import FrozenDict
 
-FEWEST_POINTS = 5  # Fewer show too little of the noise to confirm a change.
+POINTS_TO_HOLD = 5  # A series holds a level once this many undisturbed points show it.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,12 +19,12 @@ class Subject:
 
     file: str
     benchmark: str
-    state: str  # without the device's id, which may differ from night to night
+    state: str  # It lacks the device's id, which may differ from night to night.
     axes: FrozenDict[str, Scalar]
     axis_labels: FrozenDict[str, str]
     occurrence: int = 0
-    device: str | None = None  # the GPU model; None for a CPU-only benchmark
-    metric: str | None = None  # None for the time; else the name of a count of bytes
+    device: str | None = None  # This is the GPU model, and None for a CPU-only benchmark.
+    metric: str | None = None  # This names a count of bytes, and is None for the time.
 
     def names(self) -> dict[str, Any]:
         """The fields of a Subject alone, to make another record of the same subject from."""
@@ -41,9 +43,9 @@ _SUBJECT_FIELDS = [part.name for part in fields(Subject)]
 class Series(Subject):
     """A subject at every point. Both arrays are read-only, with NaN where a point has none."""
 
-    values: Floats = field(compare=False, repr=False)  # as measured
-    levels: Floats = field(compare=False, repr=False)  # as fitted, with each machine's offset
-    noise: float | None  # one deviation about the level, relative to it; None with too few points
+    values: Floats = field(compare=False, repr=False)
+    levels: Floats = field(compare=False, repr=False)  # These include each machine's offset.
+    noise: float | None  # This is the relative deviation of late, or None with too few points.
     margin: float
 
 
@@ -52,43 +54,71 @@ class Change(Subject):
     """A move of one series' level."""
 
     series: int
-    kind: str  # step or drift
-    point: int  # the first at the new level; for a drift, the first that has moved
+    kind: str  # It is a step or a drift.
+    point: int  # This is the first point at the new level, or the first of a drift.
     # The move happened after `from_point` and by `to_point`. For a step they are neighbours,
-    # unless points are missing or disturbed, or noise leaves its place open.
+    # unless points are missing or disturbed, or noise leaves its location open.
     from_point: int
     to_point: int
     from_commit: str | None
     to_commit: str | None
-    before: float  # the levels on either side
+    before: float
     after: float
-    change: float  # after / before - 1
+    change: float  # This is after / before - 1.
     change_low: float
     change_high: float
-    undone: bool = False  # the series has since come back to the level before
-    undoes: bool = False  # this is the move by which it came back
-    accepted: bool = False  # a policy accepts this growth, so it trips no gate
+    machine: str | None = None  # It is named if another machine did not move with it.
+    undone: bool = False  # The series has since come back to the level before.
+    undoes: bool = False  # This is the move by which it came back.
+    accepted: bool = False  # A note or a policy accepts this growth.
     policy_reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Breakage(Subject):
-    """A state that once had a time, and throws in its newest point."""
+class Regression(Subject):
+    """A series that is worse now than it should be. It stays open until it is fixed or accepted."""
 
     series: int
-    point: int  # the first of the points since its last time at which it threw
-    from_commit: str | None
-    to_commit: str | None
-    message: str
+    kind: Kind  # It is broken, slower, memory, missing or untimed.
+    point: int  # It arose here, or last grew.
+    is_new: bool = False
+    machine: str | None = None  # The machines that have it are named if others do not.
+    # The gap lies between the best level held and the present one. A loss has none.
+    before: float | None = None
+    after: float | None = None
+    change: float | None = None
+    change_low: float | None = None
+    change_high: float | None = None
+    step: Change | None = None  # This is the latest rise if it is new, and else the largest.
+    seen_once: bool = False  # Only one point shows that step.
+    coincidence: str | None = None  # A new set-up came with that step, and cannot explain it.
+    message: str | None = None  # This is what a lost state threw, or why it was skipped.
+    # The step or the loss came after the first commit, and by the second.
+    from_commit: str | None = None
+    to_commit: str | None = None
+    # These are shell commands, and the options that would join a lost series to its new name.
+    bisect: str | None = None
+    accept: str | None = None
+    rename: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Disturbance:
+class Note:
+    """What someone said about a point."""
+
+    point: int
+    text: str
+    accepts: bool = False  # The changes and losses up to that point are the new normal.
+    series: tuple[int, ...] | None = None  # None stands for every series.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DisturbedPoint:
     """A point at which most series jumped, and came back. It is left out of every series."""
 
     point: int
-    share: float  # of the series
-    change: float  # their median
+    share: float  # This share of the series jumped,
+    change: float  # and this is their median.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,26 +126,26 @@ class SetupChange:
     """A point from which something other than the code is new."""
 
     point: int
-    kind: str  # machine, device or version
+    kind: str  # It is machine, device or version.
     before: str
     after: str
-    changes: tuple[Change, ...] = ()  # the steps that came with it, which are no regressions
+    changes: tuple[Change, ...] = ()  # It plausibly caused these steps, so they open nothing.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
-    """A finding: the steps that share a point, or the drifts that share a stretch."""
+    """The steps that share a point, or the drifts that share a stretch."""
 
-    kind: str  # step or drift
+    kind: str
     point: int
     from_point: int
     to_point: int
     from_commit: str | None
     to_commit: str | None
-    changes: tuple[int, ...]  # places in `Timeline.changes`
-    descriptions: tuple[str, ...]  # plain text, worst first, as "sum, T=I8: +25% (8 of 8 rows)"
-    undone: bool  # all its changes were
-    bisect: str | None  # the shell command that finds the commit
+    changes: tuple[int, ...]  # These are indices into `Timeline.changes`.
+    descriptions: tuple[str, ...]  # They are plain text, as "sum, T=I8: +25% (8 of 8 states)".
+    undone: bool
+    bisect: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,15 +154,29 @@ class Timeline:
 
     points: tuple[Point, ...]
     series: tuple[Series, ...]
-    changes: tuple[Change, ...] = ()  # in order of their points
-    findings: tuple[Event, ...] = ()  # the newest first
-    unconfirmed: tuple[Change, ...] = ()  # jumps that only the newest point shows
-    disturbed: tuple[Disturbance, ...] = ()
+    regressions: tuple[Regression, ...] = ()  # The worst comes first.
+    changes: tuple[Change, ...] = ()  # They are in the order of their points.
+    findings: tuple[Event, ...] = ()  # The newest comes first.
+    unconfirmed: tuple[Change, ...] = ()  # Only a machine's newest point shows these jumps.
+    disturbed: tuple[DisturbedPoint, ...] = ()
     setup_changes: tuple[SetupChange, ...] = ()
-    broken: tuple[Breakage, ...] = ()
-    missing: tuple[int, ...] = ()  # the series that the newest point lacks, and the last one had
-    ignored: int = 0  # series that policies left out
-    recent: int | None = None  # how many of the newest points the answer covers; None for all
+    notes: tuple[Note, ...] = ()
+    ignored: int = 0  # Policies left out this many series.
+    recent: int | None = None  # The gates cover slowdowns in this many of the newest points.
     settings: Settings = field(default_factory=Settings)
     warnings: tuple[str, ...] = ()
-    errors: tuple[str, ...] = ()  # files that could not be read
+    errors: tuple[str, ...] = ()
+    # The answer, every count and every gate come from here. The members of a finding are
+    # regressions if it is open, messages if files were not read, and series otherwise.
+    tally: Tally[Any] = field(default_factory=lambda: Tally(()), compare=False)
+    advice: Advice = field(default_factory=Advice, compare=False)
+
+    @property
+    def broken(self) -> tuple[Regression, ...]:
+        return tuple(one for one in self.regressions if one.kind is Kind.BROKEN)
+
+    @property
+    def missing(self) -> tuple[int, ...]:
+        """The series that are gone, or no longer timed."""
+        lost = Kind.MISSING, Kind.UNTIMED
+        return tuple(sorted(one.series for one in self.regressions if one.kind in lost))

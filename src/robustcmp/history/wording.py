@@ -1,7 +1,19 @@
 """The sentences of a history, as plain text. Every display uses the same."""
 
-from robustcmp.history.events import short_commit
-from robustcmp.history.timeline import Change, Disturbance, Event, SetupChange, Timeline
+import math
+
+from robustcmp.findings.names import Names
+from robustcmp.history.lookup import short_commit
+from robustcmp.history.timeline import (
+    Change,
+    DisturbedPoint,
+    Event,
+    Note,
+    Regression,
+    SetupChange,
+    Subject,
+    Timeline,
+)
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
 
@@ -33,20 +45,23 @@ def event_heading(timeline: Timeline, event: Event) -> str:
     return f"{first} to {last}: drifting, {what}"
 
 
-def event_span(timeline: Timeline, event: Event) -> str | None:
-    """What is known of the commits, where the heading and the command do not say it."""
+def event_span(timeline: Timeline, event: Event | Change) -> str | None:
+    """What is known of the commits, where the heading and a bisect command do not say it."""
     if event.from_commit and event.from_commit == event.to_commit:
         commit = short_commit(event.from_commit)
         return f"The commit stayed {commit}, so the cause lies outside the code."
     if event.kind == "step" and event.to_point - event.from_point > 1:
         first, last = (point_name(timeline, index) for index in (event.from_point, event.to_point))
         return f"It happened after {first}, and by {last}."
-    if event.from_commit and event.to_commit and not event.bisect:
+    has_command = (
+        event.bisect if isinstance(event, Event) else event.kind == "step" and not event.metric
+    )
+    if event.from_commit and event.to_commit and not has_command:
         return f"Commits {short_commit(event.from_commit)}..{short_commit(event.to_commit)}."
     return None
 
 
-def disturbance_text(timeline: Timeline, one: Disturbance) -> str:
+def disturbance_text(timeline: Timeline, one: DisturbedPoint) -> str:
     moved = f"{units.percent(one.share, '.0f')} of the series"
     what = "came back" if one.point else "no later point agrees"
     return (
@@ -55,18 +70,54 @@ def disturbance_text(timeline: Timeline, one: Disturbance) -> str:
     )
 
 
+def setup_name(one: SetupChange) -> str:
+    return f"another {_SETUPS[one.kind]}, {one.after} after {one.before}"
+
+
 def setup_text(timeline: Timeline, one: SetupChange) -> str:
-    news = f"another {_SETUPS[one.kind]}, {one.after} after {one.before}"
-    text = f"{point_name(timeline, one.point)}: {news}."
+    text = f"{point_name(timeline, one.point)}: {setup_name(one)}."
     if one.changes:
-        text += f" {len(one.changes):,} series moved with it, which counts as no regression."
+        text += f" It plausibly moved {len(one.changes):,} series, which counts as no regression."
     elif one.kind == "device":
         text += " It has series of its own."
     return text
 
 
-def change_text(change: Change) -> str:
-    """The change with its interval. Memory is never said to be slower."""
-    if change.metric is None:
-        return units.change_with_interval(change.change, change.change_low, change.change_high)
-    return units.percent(change.change, "+.1f")
+def note_text(timeline: Timeline, note: Note) -> str:
+    scope = "every series" if note.series is None else f"{len(note.series):,} series"
+    what = f"accepted for {scope}" if note.accepts else "note"
+    return f"{point_name(timeline, note.point)}: {what}: {note.text}"
+
+
+def since(timeline: Timeline, one: Regression) -> str:
+    """When the worst of a regression came."""
+    if one.step and one.step.kind == "drift":
+        return f"drifting since {point_name(timeline, one.step.from_point)}"
+    return f"since {point_name(timeline, one.step.point if one.step else one.point)}"
+
+
+def series_name(subject: Subject, names: Names) -> str:
+    """Its title, with its program where a history has several."""
+    own = subject.title.removeprefix(subject.benchmark)
+    return names.of_place((subject.file, subject.benchmark)) + own
+
+
+def change_text(one: Change | Regression) -> str:
+    """The change with its interval."""
+    if one.metric is not None or one.change is None:
+        return change_in_words(one)
+    return units.change_with_interval(one.change, one.change_low, one.change_high)
+
+
+def change_in_words(one: Change | Regression) -> str:
+    """Memory is never said to be slower, and a loss has no change."""
+    if one.change is None:
+        return ""
+    return units.percent(one.change, "+.1f") if one.metric else units.change_in_words(one.change)
+
+
+def severity(one: Change | Regression) -> tuple[bool, float]:
+    """Any growth ranks above any improvement, and halving equals doubling."""
+    if one.before is None or one.after is None:
+        return True, math.inf
+    return one.after > one.before, abs(math.log(one.after / one.before))

@@ -25,7 +25,7 @@ def calibrate(runs: Runs, output: PathLike) -> tuple[str, ...]:
     locations = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
     if locations and all(map(is_store, locations)):
         _spare(paths, target)
-        from robustcmp.history.learning import profile_from_stores  # This is slow to import.
+        from robustcmp.history.levels import profile_from_stores  # This is slow to import.
 
         profile, warnings = profile_from_stores(locations)
     else:

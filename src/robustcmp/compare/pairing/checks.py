@@ -232,6 +232,11 @@ def _cautions(host: Host) -> Iterator[str]:
         yield f"{host.debug_build} was a debug build{{}}, which distorts times"
 
 
+def same_cpu(one: Host, other: Host) -> bool:
+    """Whether nothing that two hosts say of their CPUs tells them apart."""
+    return len({one.cpu, other.cpu} - {None}) < 2 and not _host_differences(one, other)
+
+
 def _host_differences(one: Host, other: Host) -> str:
     theirs = dict(other.properties)
     return ", ".join(

@@ -67,6 +67,36 @@ def for_files(unmatched: Iterable[Unmatched]) -> Suggestions:
     return Counter({tuple(_renames({old: new})): len(ref[old] & cmp[new]) for old, new in moves})
 
 
+def renames_between(gone: Sequence[StateKey], come: Sequence[StateKey]) -> dict[StateKey, str]:
+    """For each state that is gone, the options that would make it one of those that came."""
+    sides: list[dict[tuple[str, str], list[StateKey]]] = [{}, {}]
+    for side, keys in zip(sides, (gone, come), strict=True):
+        for key in keys:
+            side.setdefault((program_of(key.file or ""), key.benchmark), []).append(key)
+    old, new = sides
+    found: dict[StateKey, str] = {}
+    for file, benchmark in islice(old, _MOST_NAMES):
+        keys = old[file, benchmark]
+        names, odd = dict[str, str](), list[str]()
+        if (file, benchmark) in new:
+            names, odd = _axis_changes(keys, new[file, benchmark], ())
+        else:
+            # Either its benchmark or its file has a new name.
+            others = {
+                place: {key.values for key in own}
+                for place, own in new.items()
+                if place not in old and (place[0] == file or place[1] == benchmark)
+            }
+            for part, name in enumerate((file, benchmark)):
+                own = {place[part]: held for place, held in others.items() if place[part] != name}
+                names = (
+                    _successors({name: {key.values for key in keys}}, own, _LIKE_ENOUGH) or names
+                )
+        options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in odd)]
+        found |= dict.fromkeys(keys if options else (), " ".join(options))
+    return found
+
+
 def sentence(found: Suggestions) -> str:
     shown = found.most_common(_MOST_SHOWN)
     options = " ".join(dict.fromkeys(option for own, _ in shown for option in own))
@@ -76,7 +106,7 @@ def sentence(found: Suggestions) -> str:
 
 
 def _axis_changes(
-    ref: Sequence[State], cmp: Sequence[State], ignored: Collection[str]
+    ref: Sequence[State | StateKey], cmp: Sequence[State | StateKey], ignored: Collection[str]
 ) -> tuple[dict[str, str], list[str]]:
     """The axes that seem renamed, and the others that only one side has."""
     values: tuple[dict[str, set[object]], ...] = {}, {}

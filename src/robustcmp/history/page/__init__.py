@@ -7,8 +7,7 @@ from typing import Any
 from robustcmp.compare.displays.captions import joined, margin_caption
 from robustcmp.findings.names import Names
 from robustcmp.history import wording
-from robustcmp.history.answer import answer, series_name
-from robustcmp.history.document import tone_of
+from robustcmp.history.findings import headline
 from robustcmp.history.page import table
 from robustcmp.history.page.findings import (
     finding_keys,
@@ -17,6 +16,7 @@ from robustcmp.history.page.findings import (
 )
 from robustcmp.history.page.table import packed_values
 from robustcmp.history.timeline import Timeline
+from robustcmp.history.wording import series_name
 from robustcmp.model.points import Point
 from robustcmp.output.page import render_page
 from robustcmp.output.page.data import columns, link_keys
@@ -45,13 +45,12 @@ def history_page(timeline: Timeline, *, dark: bool = False) -> str:
         "values": packed_values([one.series.values for one in summaries]),
         "levels": packed_values([one.series.levels for one in summaries]),
     }
-    words, headline = answer(timeline)
     return render_page(
         __name__,
         _SCRIPTS,
-        answer=words,
-        headline=headline,
-        tone=tone_of(words),
+        answer=timeline.tally.answer,
+        headline=headline(timeline),
+        tone=timeline.tally.tone,
         data=data,
         dark=dark,
         timeline=timeline,

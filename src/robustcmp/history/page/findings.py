@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from robustcmp.findings.names import Names
 from robustcmp.history import wording
-from robustcmp.history.answer import change_in_words, series_name
-from robustcmp.history.timeline import Breakage, Change, Event, Timeline
+from robustcmp.history.timeline import Change, Event, Regression, Timeline
+from robustcmp.history.wording import change_in_words, series_name
 from robustcmp.model.rows import Status
 from robustcmp.output.page import Badge
 from robustcmp.output.page.data import link_keys
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
     span: tuple[int, int]  # the points between which it happened
     heading: str
     lines: Sequence[str]
-    members: Sequence[Change | Breakage]
+    members: Sequence[Change | Regression]
     commits: str | None = None
     bisect: str | None = None
 
@@ -69,7 +69,8 @@ def _breakages(timeline: Timeline, names: Names) -> Iterator[Finding]:
     for point in sorted({one.point for one in timeline.broken}, reverse=True):
         broken = [one for one in timeline.broken if one.point == point]
         lines = [
-            f"{series_name(one, names)}: {shorten(one.message, _LONGEST_CAUSE)}" for one in broken
+            f"{series_name(one, names)}: {shorten(one.message or '', _LONGEST_CAUSE)}"
+            for one in broken
         ]
         heading = f"{wording.point_name(timeline, point)}: broken"
         yield Finding("broken", _BROKEN, point, (point, point), heading, lines, broken)

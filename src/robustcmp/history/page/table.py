@@ -9,9 +9,9 @@ import numpy as np
 
 from robustcmp.findings.names import Names
 from robustcmp.history import wording
-from robustcmp.history.answer import change_in_words
-from robustcmp.history.events import short_commit
-from robustcmp.history.timeline import Breakage, Change, Series, Timeline
+from robustcmp.history.lookup import short_commit
+from robustcmp.history.timeline import Change, Regression, Series, Timeline
+from robustcmp.history.wording import change_in_words
 from robustcmp.model.measurements import BYTES, Floats
 from robustcmp.model.rows import Status
 from robustcmp.output.page import Badge, Mark
@@ -57,7 +57,7 @@ class Summary:
     changes: list[Change] = field(default_factory=list)
     explained: list[Change] = field(default_factory=list)  # by a new set-up
     jumps: list[Change] = field(default_factory=list)
-    breakage: Breakage | None = None
+    breakage: Regression | None = None
     is_missing: bool = False
 
     @property
@@ -144,7 +144,7 @@ def series_records(
             "sinceText": "" if since is None else plain(wording.point_name(timeline, since)),
             "brokenFrom": summary.breakage.point if summary.breakage else None,
             "moves": tuple(sorted(_moves(timeline, summary))),
-            "fault": plain(summary.breakage.message) if summary.breakage else "",
+            "fault": plain(summary.breakage.message or "") if summary.breakage else "",
         }
 
     return list(map(record, summaries, keys, ranks))

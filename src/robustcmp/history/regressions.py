@@ -1,0 +1,207 @@
+"""What is worse now than it should be.
+
+A series is open if its present level lies above the best level that it has held since it was last
+accepted, by more than the margin and the uncertainty of both. A state that is broken, missing or
+no longer timed is open too. Each machine that still runs is judged by itself.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import stdtrit
+
+from robustcmp.findings.finding import Kind
+from robustcmp.history.changepoints import noise_dof
+from robustcmp.history.fitting import FittedSeries
+from robustcmp.history.machines import Machines
+from robustcmp.history.series import Outcome, SeriesTable
+from robustcmp.history.timeline import POINTS_TO_HOLD
+from robustcmp.model.measurements import Floats
+from robustcmp.stats.arrays import Flags, Indices, numbered
+
+_LOSSES = {Outcome.THREW: Kind.BROKEN, Outcome.ABSENT: Kind.MISSING, Outcome.UNTIMED: Kind.UNTIMED}
+
+
+class Gap(NamedTuple):
+    """How far a series' log level lies from one that it held."""
+
+    size: float
+    half_width: float
+    margin: float
+    level: float  # This is the present one.
+    held: int  # The series was last at the level that it held in this column,
+    column: int  # and here it came within the margin of the present one.
+    machines: tuple[int, ...] = ()  # They are named if other machines do not have the gap.
+
+
+class Loss(NamedTuple):
+    """A state that had a time, and now has none."""
+
+    kind: Kind
+    last_timed: int
+    point: int
+    machines: tuple[int, ...] = ()
+
+
+def gaps_of(fitted: FittedSeries, accepted: Indices, confidence: float) -> dict[int, Gap]:
+    """By row, each series that lies above its best level, or else below its first.
+
+    `accepted` has the last accepted point of each row, or -1.
+    """
+    sizes = (~np.isnan(fitted.fit.levels)).sum(axis=1)
+    quantiles = stdtrit(noise_dof(sizes), confidence)
+    accepted_columns = np.searchsorted(fitted.points, accepted, "right") - 1
+    current = fitted.machines.current
+    gaps = {}
+    for row, moves in fitted.moves.items():
+        judge = _SeriesJudge(fitted, row, accepted_columns.item(row), quantiles.item(row))
+        running = set(fitted.setups.ids[~np.isnan(fitted.measured[row])].tolist()) & current.keys()
+        # Without moves of their own, all machines have the same gap.
+        apart = [] if running.isdisjoint(move.machine for move in moves) else sorted(running)
+        if own := {one: gap for one in apart if (gap := judge.above_best(one))}:
+            gaps[row] = max(own.values())._replace(machines=_some(list(own), running))
+        elif gap := (None if apart else judge.above_best(None)) or judge.below_first():
+            gaps[row] = gap
+    return gaps
+
+
+def _some(machines: Sequence[int], among: set[int]) -> tuple[int, ...]:
+    return () if among <= set(machines) else tuple(machines)
+
+
+class _SeriesJudge:
+    """Holds the present level of one series against the levels that it held."""
+
+    def __init__(self, fitted: FittedSeries, row: int, accepted: int, quantile: float) -> None:
+        self._fitted, self._row, self._quantile = fitted, row, quantile
+        self._moves = fitted.moves[row]
+        self._columns = columns = np.flatnonzero(~np.isnan(fitted.fit.levels[row]))
+        self._variances = fitted.fit.noise[row, columns] ** 2 / fitted.fit.counts[row, columns]
+        # An acceptance covers a step that may have come by then, wherever it is likeliest.
+        for move in self._moves:
+            earliest = columns[np.searchsorted(columns, move.since, "right")]
+            if not move.is_gradual and earliest <= accepted < move.column:
+                accepted = move.column
+        self._accepted = int(np.searchsorted(columns, accepted, "right")) - 1
+
+    def above_best(self, machine: int | None) -> Gap | None:
+        path = self._path(machine)
+        gaps = [gap for gap in self._gaps(path, machine) if gap.size > gap.margin + gap.half_width]
+        return max(gaps, default=None)
+
+    def below_first(self) -> Gap | None:
+        first = next(self._gaps(self._path(None), None), None)
+        return first if first and -first.size > first.margin + first.half_width else None
+
+    def _path(self, machine: int | None) -> Floats:
+        """The level on a machine as the code made it, without what new set-ups did."""
+        path: Floats = self._fitted.fit.levels[self._row, self._columns]
+        for move in self._moves:
+            # A single fast point closes nothing, or a dip would reopen it as new the next day.
+            size = 0.0 if move.seen_once and move.size < 0 else move.size - move.excused
+            if move.machine is None:
+                path[self._columns >= move.column] += size - move.size
+            elif move.machine == machine:
+                path[self._columns >= move.column] += size
+        return path
+
+    def _held(self, path: Floats) -> Iterator[int]:
+        """The indices of the levels held since the acceptance: the first, and each better one."""
+        start = max(self._accepted, 0)
+        best = math.inf
+        if self._accepted >= 0:
+            best = path[start]
+            yield start
+        if len(path) - start >= POINTS_TO_HOLD:
+            # A run of points holds its highest level, so a short dip sets none.
+            runs = sliding_window_view(path[start:], POINTS_TO_HOLD)
+            highest = start + np.arange(len(runs)) + runs.argmax(axis=1)
+            records = np.minimum.accumulate(np.append(best, path[highest]))
+            yield from highest[np.diff(records) < 0].tolist()
+
+    def _gaps(self, path: Floats, machine: int | None) -> Iterator[Gap]:
+        fitted, row, columns = self._fitted, self._row, self._columns
+        own = [move for move in self._moves if machine is not None and move.machine == machine]
+        is_own = (fitted.setups.ids == machine) | (machine is None)
+        level = fitted.levels[row, is_own & ~np.isnan(fitted.levels[row])].item(-1)
+        for index in self._held(path):
+            size = path.item(-1) - path.item(index)
+            margin = math.log1p(fitted.series[row].margin(math.exp(level - max(size, 0))))
+            variance = self._variances.item(index) + self._variances.item(-1)
+            variance += sum(move.variance for move in own if move.column > columns[index])
+            # This is how far each point still was from the present level.
+            distances = (path[-1] - path) * math.copysign(1, size)
+            distances[:index] = 0
+            held = _last(distances > abs(size) - margin / 2, index)
+            arrived = min(_last(distances > margin, index) + 1, len(path) - 1)
+            half_width = self._quantile * math.sqrt(variance)
+            yield Gap(size, half_width, margin, level, columns.item(held), columns.item(arrived))
+
+
+def _last(flags: Flags, default: int) -> int:
+    return int(np.flatnonzero(flags).max(initial=default))
+
+
+def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict[int, Loss]:
+    """By row, each series whose loss no note accepts."""
+    is_kept = np.isin(table.outcomes, (Outcome.TIMED, Outcome.TOO_SHORT)) & (machines.ids >= 0)
+    current = machines.current
+    was_kept = {one: np.asarray(is_kept[:, machines.ids == one].any(axis=1)) for one in current}
+    # A machine answers for the states that it has timed. Those that no running machine has timed
+    # are the newest point's, unless another GPU model has taken them over.
+    is_orphan = is_kept.any(axis=1) & ~np.any([*was_kept.values()], axis=0)
+    states = numbered(
+        (replace(one.name.key, device=None), one.subject.metric) for one in table.series
+    )
+    is_orphan &= ~np.isin(states, states[is_kept[:, list(current.values())].any(axis=1)])
+    newest = max(current.values(), default=-1)
+    by_row: dict[int, dict[int, Loss]] = {}
+    for machine, point in current.items():
+        has_lost = was_kept[machine] | (table.outcomes[:, point] == Outcome.THREW)
+        has_lost |= is_orphan & (point == newest)
+        for row in np.flatnonzero(has_lost & ~is_kept[:, point] & is_kept.any(axis=1)).tolist():
+            is_own = (machines.ids == machine) if was_kept[machine][row] else machines.ids >= 0
+            loss = _loss(table.outcomes[row], is_kept[row], is_own, point)
+            if loss and not _is_void(loss, is_kept[row], machines, point, accepted.item(row)):
+                by_row.setdefault(row, {})[machine] = loss
+    timed = {one.name.key for one in table.series if one.is_time}
+    return {
+        row: _worst(own, {one for one in current if was_kept[one][row]})
+        for row, own in by_row.items()
+        # The loss of a state is told once, by its time.
+        if table.series[row].is_time or table.series[row].name.key not in timed
+    }
+
+
+def _loss(outcomes: np.ndarray, is_kept: Flags, is_own: Flags, point: int) -> Loss | None:
+    last_timed = _last((is_kept & is_own)[:point], -1)
+    if last_timed < 0:
+        return None
+    first = last_timed + 1 + int(is_own[last_timed + 1 :].argmax())
+    return Loss(_LOSSES[Outcome(outcomes[point])], last_timed, first)
+
+
+def _is_void(loss: Loss, is_kept: Flags, machines: Machines, point: int, accepted: int) -> bool:
+    """Whether a note accepts a loss, or its state only moved to another machine as a shard."""
+    if loss.point <= accepted:
+        return True
+    # Where machines take turns, this one may not have run since another showed the loss.
+    had_it = is_kept[machines.ids == machines.ids[accepted]].any()
+    if loss.last_timed < accepted and had_it and not is_kept[accepted]:
+        return True
+
+    def keepers(index: int) -> int:
+        label = machines.points[index].label
+        return sum(machines.points[one].label == label for one in np.flatnonzero(is_kept).tolist())
+
+    return loss.kind is Kind.MISSING and keepers(point) > 0 and keepers(loss.last_timed) == 1
+
+
+def _worst(losses: dict[int, Loss], running: set[int]) -> Loss:
+    kinds = list(Kind)
+    worst = min(losses.values(), key=lambda loss: (kinds.index(loss.kind), -loss.point))
+    return worst._replace(machines=_some(sorted(losses), running))
