@@ -19,7 +19,7 @@ from robustcmp.output.console import (
     new_parser,
     notice,
 )
-from robustcmp.support.garbage import collector_paused
+from robustcmp.support.execution import collector_paused
 
 
 class _Command(NamedTuple):

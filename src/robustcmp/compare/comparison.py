@@ -1,6 +1,5 @@
 """From each side's inputs and a request to one report."""
 
-import signal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -26,10 +25,8 @@ from robustcmp.readers.inputs import (
     title_of,
 )
 from robustcmp.support import units
+from robustcmp.support.execution import collector_paused, map_in_processes, usable_jobs
 from robustcmp.support.frozen import FrozenDict
-from robustcmp.support.garbage import collector_paused, keep_freed_memory
-
-_GROUPS_PER_JOB = 8  # With fewer, starting a process costs more than it saves.
 
 
 @collector_paused()
@@ -158,24 +155,11 @@ def _why_no_rows(part: ReportPart, request: Request) -> str:
 def _compare_groups(
     groups: Sequence[FileGroup], request: Request, progress: Progress | None
 ) -> Iterator[ReportPart]:
-    if not isinstance(request.jobs, int) or request.jobs < 1:
-        raise RobustcmpError(f"jobs must be a whole number from 1 up, not {request.jobs!r}")
-    keep_freed_memory()
-    within = progress and (lambda share: progress(share / len(groups)))
-    jobs = min(request.jobs, len(groups) // _GROUPS_PER_JOB)
-    if jobs < 2:
-        yield from (compare_group(group, request, within) for group in groups)
-        return
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
-    # Ctrl-C reaches the whole process group; only this process should act on it.
-    pool = ProcessPoolExecutor(jobs, None, signal.signal, (signal.SIGINT, signal.SIG_IGN))
-    try:
-        for part in pool.map(partial(compare_group, request=request), groups, chunksize=2):
-            if within:
-                within(1)
-            yield part
-    except BrokenExecutor:
-        raise RobustcmpError("a worker process died, perhaps for want of memory") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    jobs = usable_jobs(request.jobs, len(groups))
+    advance = progress and (lambda share: progress(share / len(groups)))
+    # Only in this process can a group tell how far it has come.
+    compare = partial(compare_group, request=request, progress=advance if jobs == 1 else None)
+    for part in map_in_processes(compare, groups, jobs):
+        if advance and jobs > 1:
+            advance(1)
+        yield part

@@ -20,8 +20,8 @@ from robustcmp.history.timeline import Timeline
 from robustcmp.model.options import one_of
 from robustcmp.output.document import Medium
 from robustcmp.redaction import redacted
+from robustcmp.support.execution import collector_paused
 from robustcmp.support.files import PathLike, Runs, as_paths
-from robustcmp.support.garbage import collector_paused
 
 if TYPE_CHECKING:
     import pandas

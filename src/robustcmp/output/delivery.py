@@ -22,8 +22,8 @@ from robustcmp.output.console import (
 from robustcmp.output.document import Document, Medium
 from robustcmp.output.overwrites import refuse_overlaps
 from robustcmp.support.escaping import plain
+from robustcmp.support.execution import collector_paused
 from robustcmp.support.files import require_writable, write_whole
-from robustcmp.support.garbage import collector_paused
 
 DATA_FORMATS = ("json", "csv", "parquet")
 _NARROWEST = 80

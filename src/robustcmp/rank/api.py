@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -16,12 +17,12 @@ from robustcmp.model.options import texts
 from robustcmp.rank.race import RACE_FOLDER, Race
 from robustcmp.rank.ranking import Ranking, make_ranking
 from robustcmp.rank.standings import compare_with_the_best
-from robustcmp.rank.timings import FILE, Timings, find_baseline, timings_of
-from robustcmp.readers.inputs import Input, Inputs, as_inputs, group_files, title_of
+from robustcmp.rank.timings import FILE, ResultTimings, Timings, find_baseline, timings_of
+from robustcmp.readers.inputs import FileGroup, Input, Inputs, as_inputs, group_files, title_of
 from robustcmp.readers.programs import Command, check_command, find_programs, split_command
 from robustcmp.run.workspace import RoundOptions, Workspace
+from robustcmp.support.execution import collector_paused, map_in_processes, usable_jobs
 from robustcmp.support.files import PathLike, as_path
-from robustcmp.support.garbage import collector_paused
 from robustcmp.support.process import HANG_AFTER
 
 
@@ -41,6 +42,7 @@ def rank(
     timing: str | None = None,
     margin: float | None = None,
     confidence: float | None = None,
+    jobs: int = 1,
     command: Command | None = None,
     programs: str | Sequence[str] = (),
     arguments: str | Sequence[PathLike] = (),
@@ -122,33 +124,22 @@ def _rank_results(
     baseline: str | None,
     request: Request,
 ) -> Ranking:
-    timings, errors, files = Timings(request.noise_model), [], []
-    for name, inputs in _candidates(results, across):
-        for source in inputs:
-            if isinstance(source, Path) and (source / RACE_FOLDER.record).exists():
-                raise RobustcmpError(f"{source}: holds a race; give its command with --resume")
-        # Files that are given one by one are the candidates themselves, and no runs of one program.
-        apart = FILE in across and not any(isinstance(s, Path) and s.is_dir() for s in inputs)
-        runs_so_far: Counter[str] = Counter()
-        for some in ([one] for one in inputs) if apart else [inputs]:
-            for group in group_files(some, ()):
-                files.append(group.name)
-                if not request.selection.accepts_file(group.name):
-                    continue
-                try:
-                    runs, _ = read_sides(group, timings.warnings)
-                except RobustcmpError as error:
-                    if not group.in_folder:
-                        raise
-                    errors.append(str(error))
-                    continue
-                file = group.name if group.in_folder or apart else None
-                for run, result in enumerate(runs, runs_so_far[group.name]):
-                    timings.add(timings_of(result, file, name, across, request), run)
-                runs_so_far[group.name] += len(runs)
+    groups = [
+        (name, group)
+        for name, runs in _candidates(results, across)
+        for group in _groups(runs, across)
+    ]
+    request.selection.require_files([group.name for _, group in groups])
+    groups = [one for one in groups if request.selection.accepts_file(one[1].name)]
+    timings, errors = Timings(request.noise_model), []
+    read, jobs = partial(_read_group, across, request), usable_jobs(request.jobs, len(groups))
+    for runs, warnings, error in map_in_processes(read, groups, jobs):
+        timings.warnings += warnings
+        errors += [error] if error else []
+        for run, found in enumerate(runs):
+            timings.add(found, run)
     if errors and not timings.names():
         raise RobustcmpError("; ".join(errors))
-    request.selection.require_files(files)
     request.selection.among(timings.catalogue).require_matches(timings.catalogue)
     baseline = find_baseline(baseline, timings.names()) if timings.names() else None
     table, settings = timings.table(weights, baseline), request.settings
@@ -156,6 +147,35 @@ def _rank_results(
     return make_ranking(
         table, standings, baseline, settings, warnings=request.warnings, errors=errors
     )
+
+
+def _groups(inputs: Sequence[Input], across: Sequence[str]) -> list[FileGroup]:
+    """The runs of each program."""
+    paths = [one for one in inputs if isinstance(one, Path)]
+    if race := next((path for path in paths if (path / RACE_FOLDER.record).exists()), None):
+        raise RobustcmpError(f"{race}: holds a race; give its command again, with --resume")
+    if FILE not in across or len(paths) < len(inputs) or any(map(Path.is_dir, paths)):
+        return group_files(inputs, ())
+    # Files that are given one by one are the candidates, as those in a folder are.
+    by_name: dict[str, list[Path]] = {}
+    for path in paths:
+        by_name.setdefault(path.name, []).append(path)
+    return [group for runs in by_name.values() for group in group_files(runs, ())]
+
+
+def _read_group(
+    across: Sequence[str], request: Request, named: tuple[str | None, FileGroup]
+) -> tuple[list[ResultTimings], list[str], str | None]:
+    """Each run's timings, the warnings, and the error of a file that stops no other."""
+    (name, group), warnings = named, list[str]()
+    try:
+        runs, _ = read_sides(group, warnings)
+    except RobustcmpError as error:
+        if not group.in_folder:
+            raise
+        return [], warnings, str(error)
+    file = group.name if group.in_folder or FILE in across else None
+    return [timings_of(run, file, name, across, request) for run in runs], warnings, None
 
 
 def _candidates(

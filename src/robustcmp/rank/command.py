@@ -6,6 +6,7 @@ from pathlib import Path
 
 from robustcmp.compare.options import (
     add_filter_options,
+    add_jobs_option,
     add_rename_options,
     add_setting_options,
     keywords_from,
@@ -59,6 +60,7 @@ def build_parser(program: str) -> ArgumentParser:
     add_round_options(parser, has_sides=False)
     add_rename_options(add_filter_options(parser))
     add_setting_options(parser, ("preset", "margin", "confidence"))
+    add_jobs_option(parser)
     add_output_options(parser, has_page=True, plot="the candidates' intervals in order")
     return parser
 

@@ -17,7 +17,14 @@ from robustcmp.model.keys import StateKey
 from robustcmp.model.settings import Settings
 from robustcmp.rank.ranking import Gain, Ranking, make_ranking
 from robustcmp.rank.standings import Scores, Standings, compare_with_the_best, estimate_scores
-from robustcmp.rank.timings import FILE, Timing, Timings, TimingTable, find_baseline, timings_of
+from robustcmp.rank.timings import (
+    FILE,
+    StateTiming,
+    Timings,
+    TimingTable,
+    find_baseline,
+    timings_of,
+)
 from robustcmp.readers.programs import Program, digests_of, require_unchanged
 from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, Workspace
 from robustcmp.stats.estimate import Estimate
@@ -97,7 +104,7 @@ class Race:
             workspace.require_resumable(self._record.change_since(old))
             self._record = old
         self._heats = {(heat.stage, heat.program): heat for heat in self._record.heats}
-        self._first: dict[str, list[Timing]] = {}  # What each program timed in round 1.
+        self._first: dict[str, list[StateTiming]] = {}  # What each program timed in round 1.
         self._save()
 
     def run(self, wanted_baseline: str | None) -> Ranking:

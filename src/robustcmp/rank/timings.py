@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,17 +16,18 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.judge.decide import why_untimed
 from robustcmp.judge.evidence import run_noise
 from robustcmp.judge.noise import NoiseModel
-from robustcmp.judge.runs import basis_of, common_basis, reduce_run, summarize
+from robustcmp.judge.runs import basis_of, common_basis, reduce_run, summarize_all
 from robustcmp.model.keys import StateKey, program_of
-from robustcmp.model.measurements import AxisValue, Floats, Result
+from robustcmp.model.measurements import AxisValue, Floats, Result, State
 from robustcmp.model.summaries import RunSummary
 from robustcmp.rank.standings import Scores
 from robustcmp.support import units
 
 FILE, BENCHMARK, DEVICE = "file", "benchmark", "device"  # `across` takes these beside axes.
+_STATES_AT_ONCE = 128
 
 
-class Timing(NamedTuple):
+class StateTiming(NamedTuple):
     """One state of one candidate in one result."""
 
     candidate: str
@@ -37,7 +38,7 @@ class Timing(NamedTuple):
 
 
 class ResultTimings(NamedTuple):
-    timings: list[Timing]
+    timings: list[StateTiming]
     warnings: list[str]
     catalogue: Catalogue
 
@@ -64,20 +65,18 @@ def timings_of(
     result: Result, file: str | None, name: str | None, across: Sequence[str], request: Request
 ) -> ResultTimings:
     """The states that the request chooses. They are `name`'s, unless `across` names them."""
-    sampler, warnings = Sampler(request.settings.timing), list(result.warnings)
-    keys = [request.renames.assumed(StateKey.of_state(state)) for state in result.states]
+    recorded = [StateKey.of_state(state) for state in result.states]
+    keys = list(map(request.renames.assumed, recorded)) if request.renames.names else recorded
     catalogue = catalogue_of(keys) if request.selection else set()
-    selection = request.selection.among(catalogue)
+    selection, file_name = request.selection.among(catalogue), file or result.path.name
     devices = sorted({state.device for state in result.states if state.device is not None})
-    named_axes = {*across, *request.renames.ignored_axes}
-    timings, seen, unnamed = [], Counter[tuple[str, StateKey]](), 0
-    for state, key in zip(result.states, keys, strict=True):
-        policies = covering(request.policies, file or result.path.name, key.benchmark, key.axes)
+    named_axes, program = {*across, *request.renames.ignored_axes}, program_of(file_name)
+    chosen, states, seen, unnamed = [], [], Counter[tuple[str, StateKey]](), 0
+    for state, key, as_recorded in zip(result.states, keys, recorded, strict=True):
+        policies = covering(request.policies, file_name, key.benchmark, key.axes)
         if not selection.accepts(key.benchmark, key.axes) or overrides_of(policies).ignore:
             continue
-        # Devices meet by position, so that candidates may come from different GPUs or from none.
-        position = devices.index(state.device) if state.device in devices else 0
-        parts = {FILE: program_of(file or result.path.name), BENCHMARK: key.benchmark}
+        parts = {FILE: program, BENCHMARK: key.benchmark}
         if DEVICE in across:
             parts[DEVICE] = _device_name(result, state.device, len(devices))
         parts |= {axis.name: f"{axis.name}={axis.label}" for axis in key.axes}
@@ -85,19 +84,26 @@ def timings_of(
             unnamed += 1
             continue
         candidate = name or " ".join([parts[one] for one in across])
-        place = (
+        # Devices meet by position, so that candidates may come from different GPUs or from none.
+        position = devices.index(state.device) if state.device in devices else 0
+        own = StateKey(
             "" if BENCHMARK in across else key.benchmark,
-            key.without(named_axes).axes,
+            tuple([axis for axis in key.axes if axis.name not in named_axes]),
             None if FILE in across else file,
             0 if DEVICE in across else position,
         )
-        first = StateKey(*place)
-        repeats = seen[candidate, first]
-        seen[candidate, first] += 1
-        (measurement,) = sampler.measure([Recorded(result, state)])
-        summary = _without_samples(summarize(measurement, request.settings.seed))
-        own = StateKey(*place, repeats) if repeats else first
-        timings.append(Timing(candidate, own, StateKey.of_state(state), summary, state.error))
+        repeats = seen[candidate, own]
+        seen[candidate, own] = repeats + 1
+        chosen.append(
+            (candidate, replace(own, occurrence=repeats) if repeats else own, as_recorded)
+        )
+        states.append(state)
+    sampler, warnings = Sampler(request.settings.timing), list(result.warnings)
+    summaries = _summaries(result, states, sampler, request.settings.seed)
+    timings = [
+        StateTiming(*names, summary, state.error)
+        for names, summary, state in zip(chosen, summaries, states, strict=True)
+    ]
     if unnamed:
         axes = {axis.name for key in keys for axis in key.axes} | {FILE, BENCHMARK, DEVICE}
         if absent := [one for one in across if one not in axes]:
@@ -114,9 +120,14 @@ def _device_name(result: Result, device: int | None, among: int) -> str:
     return (f"[{device}] " if among > 1 else "") + result.devices[device].name
 
 
-def _without_samples(summary: RunSummary) -> RunSummary:
-    """The samples of thousands of candidates would fill the memory, and no score needs them."""
-    return summary._replace(sampled=summary.sampled and summary.sampled._replace(ordered=None))
+def _summaries(
+    result: Result, states: Sequence[State], sampler: Sampler, seed: int
+) -> Iterator[RunSummary]:
+    """Without their samples, which no score needs, and which could fill the memory."""
+    for start in range(0, len(states), _STATES_AT_ONCE):
+        some = [Recorded(result, state) for state in states[start : start + _STATES_AT_ONCE]]
+        for one in summarize_all(sampler.measure(some), seed):
+            yield one._replace(sampled=one.sampled and one.sampled._replace(ordered=None))
 
 
 @dataclass

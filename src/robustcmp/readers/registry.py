@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.model.measurements import Result
 from robustcmp.readers.nvbench import results, sidecars, states
+from robustcmp.support.execution import collector_paused
 from robustcmp.support.files import parse_json, read_content
-from robustcmp.support.garbage import collector_paused
 
 TABLE_SUFFIX = re.compile(r"(?i)\.([ct]sv(\.gz)?|parquet)$")
 _START_BYTES = 10_000
