@@ -22,7 +22,7 @@ from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, RoundOptions
 from robustcmp.stats.sequential import MAX_ANALYSES
 from robustcmp.support.files import write_whole
 from robustcmp.support.formats import Format, convert
-from robustcmp.support.variables import respell
+from robustcmp.support.variables import mask_script, respell
 
 RUN_FOLDER = FolderLayout(
     "run", MANIFEST, ("noise-*.json", "round-*", "programs"), ("worktree-ref", "worktree-cmp")
@@ -265,6 +265,8 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     old = convert(document, _StoredManifest)
     recipe = old.recipe.with_digest().masked()
     programs = [program.respelled(old.recipe, recipe) for program in old.programs]
+    for run in (run for program in programs for run in program.runs):
+        run.failure = run.failure and replace(run.failure, fault=mask_script(run.failure.fault))
     return document | {"recipe": asdict(recipe), "programs": list(map(asdict, programs))}
 
 

@@ -148,7 +148,7 @@ def _limit(series: RoundSeries) -> float:
 _ALARMS = (Status.FAST, Status.SLOW)
 _NOISE_REASONS = (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN)
 _MOST_USELESS_ROUNDS = 2
-_CONTRADICTION = 2  # standard errors
+_CONTRADICTION = 1.5  # standard errors
 _FEWEST_DUETS = 2  # one duet cannot show whether sharing a core worked on this host
 
 

@@ -33,7 +33,6 @@ def run_experiment(
 ) -> tuple[Report, list[ProgramError]]:
     """The report, and the failures that it outlived. Any other is raised."""
     require_statistical(request.settings, "robustcmp run")
-
     with workspace:
         manifest = _earlier_run(workspace, experiment)
         if manifest:
@@ -42,9 +41,8 @@ def run_experiment(
             manifest = Manifest(workspace.folder, experiment, request)
             manifest.warnings += experiment.warnings()
         manifest.adopt(workspace.options)
-        runner = Runner(
-            workspace, manifest, partial(_build_sides, workspace, manifest), workspace.announce
-        )
+        build = partial(_build_sides, workspace, manifest)
+        runner = Runner(workspace, manifest, build, workspace.announce)
         runner.run()
         runner.trace()
         return runner.report(), runner.failures
@@ -155,9 +153,8 @@ class Runner:
         program, hang_after = self._program(pair, side), self._workspace.options.hang_after
         probe_library(program.command, program.folder)  # It raises before any work is announced.
         self._announce(pair.named(f"tracing {units.count(len(states), 'changed state')}, {side}"))
-        for warning in trace_result(
-            program, self._first_result(pair, side), states, hang_after
-        ).warnings:
+        traced = trace_result(program, self._first_result(pair, side), states, hang_after)
+        for warning in traced.warnings:
             self._manifest.warn(warning)
 
     def _program(self, pair: ProgramPair, side: str) -> Program:
@@ -174,11 +171,8 @@ class Runner:
                 manifest.programs = list(self._narrow_programs(*self._only))
         for pair in self._accumulator.chosen_programs():
             if not pair.runs:
-                pair.runs.append(
-                    PairedRun(
-                        1, {side: pair.commands[side] for side in SIDES if side in pair.commands}
-                    )
-                )
+                commands = {side: pair.commands[side] for side in SIDES if side in pair.commands}
+                pair.runs.append(PairedRun(1, commands))
             self._finish(pair, pair.runs[0])
         try:
             self._accumulator.report()

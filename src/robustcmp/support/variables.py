@@ -68,7 +68,7 @@ def secret_digest(words: Iterable[str], like: str | None = None) -> str:
     """A digest that notices a change of the words. It equals `like` if that was made from them.
 
     A plain hash would give a short value away to anyone who tries them all. This one is salted
-    against tables, slow to compute, and so short that it fits many values.
+    against tables, slow to compute, and only as long as noticing a change takes.
     """
     salt = like.partition(":")[0] if like else os.urandom(8).hex()
     content = b"\0".join(map(os.fsencode, words))
