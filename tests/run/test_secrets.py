@@ -65,10 +65,17 @@ def test_a_folder_of_version_2_shows_no_value_and_loses_it_on_resuming(command, 
     assert (statuses(), files_with(SECRET)) == ([("SAME", 1), ("SLOW", 2)], [])
 
 
-@pytest.mark.parametrize("typo", [f"API_KEY={SECRET} bench", f"env API_KEY={SECRET} 'bench"])
-def test_a_mistyped_command_does_not_show_its_value(command, typo):
-    status, _, err = command("run", "--command", typo, "--out", "out")
-    assert (status, SECRET in err, files_with(SECRET)) == (1, False, [])
+@pytest.mark.parametrize(
+    ("typo", "expected"),
+    [
+        ([f"API_KEY={SECRET} bench"], 1),
+        ([f"env API_KEY={SECRET} 'bench"], 1),
+        (["env", f"API_KEY={SECRET}", "bench"], 2),
+    ],
+)
+def test_a_mistyped_command_does_not_show_its_value(command, typo, expected):
+    status, _, err = command("run", "--command", *typo, "--out", "out")
+    assert (status, SECRET in err, files_with(SECRET)) == (expected, False, [])
 
 
 @pytest.mark.parametrize(
