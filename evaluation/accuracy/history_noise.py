@@ -1,13 +1,15 @@
-"""Score one-run verdicts whose noise is learnt from a store of other runs on the same host.
+"""Score verdicts on one run that are helped by a store of other runs on the same host.
 
-    python history_noise.py
+    python -m evaluation.accuracy.history_noise [noise] [reference]
 
-Each case gets a store of its host's unchanged runs, without the two that it compares. Prints one
-line per target and exits 1 if any is missed.
+Each case gets a store of its host's unchanged runs, without the two that it compares. With `noise`,
+the store tells of the noise between those two. With `reference`, it also takes the first one's
+place. Prints one line per target and exits 1 if any is missed.
 """
 
 import sys
 import tempfile
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from evaluation.common import unpacked, verdicts
 
 UNCHANGED = ("base", "rebuilt")
 CAUGHT_IN_OPERATIONS = 85
+USES = ("noise", "reference")
 
 
 def recorded_run(run: Path) -> Path:
@@ -26,10 +29,13 @@ def recorded_run(run: Path) -> Path:
     return run if "-" in run.parent.name else run.parent.parent / run.name
 
 
-def scored(root: Path, scratch: Path, targets: list[score.Target]) -> int:
+def scored(root: Path, scratch: Path, targets: list[score.Target], use: str) -> int:
     @cache
     def recording(run: Path) -> Path:
-        return Path(robustcmp.record(run.parent, scratch / "all", label=str(run)).location)
+        # Each run is a night, in the order of the runs' names.
+        night = date(2026, 1, 1) + timedelta(sorted(run.parents[1].iterdir()).index(run.parent))
+        done = robustcmp.record(run.parent, scratch / "all", label=str(run), date=night)
+        return Path(done.location)
 
     @cache
     def store_without(*compared: Path) -> str:
@@ -40,7 +46,8 @@ def scored(root: Path, scratch: Path, targets: list[score.Target]) -> int:
         return store
 
     def judge(ref: list[Path], cmp: list[Path]) -> dict[score.Key, score.Verdict]:
-        return verdicts(ref, cmp, noise=store_without(*map(recorded_run, ref + cmp)))
+        store = store_without(*map(recorded_run, ref + cmp))
+        return verdicts(ref, cmp, noise=store) if use == "noise" else verdicts([Path(store)], cmp)
 
     cases = [
         case
@@ -53,16 +60,17 @@ def scored(root: Path, scratch: Path, targets: list[score.Target]) -> int:
     return score.report(score.tally(cases, judge), kept)
 
 
-def main() -> int:
+def main(uses: list[str]) -> int:
     missed = 0
     for archive, targets in score.TARGETS.items():
-        print(archive)
         if targets is score.OPERATIONS:
             targets = [*targets, ("changed", "caught", ">=", CAUGHT_IN_OPERATIONS)]
         with unpacked(archive) as root, tempfile.TemporaryDirectory() as scratch:
-            missed += scored(root, Path(scratch), targets)
+            for use in uses:
+                print(f"{archive}, with the store as {use}")
+                missed += scored(root, Path(scratch), targets, use)
     return int(missed > 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:] or list(USES)))
