@@ -14,7 +14,15 @@ from robustcmp.compare.pairing.states import DeviceChoice
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
-from robustcmp.readers.inputs import Input, Inputs, as_inputs
+from robustcmp.history.location import (
+    Location,
+    PointChoice,
+    as_locations,
+    as_results,
+    is_store,
+    store_of,
+)
+from robustcmp.readers.inputs import Inputs
 from robustcmp.support.files import PathLike
 
 
@@ -23,6 +31,9 @@ def compare(
     cmp: "Inputs | None" = None,
     *,
     across: str | None = None,
+    ref_point: str | None = None,
+    cmp_point: str | None = None,
+    machine: str | None = None,
     benchmarks: Benchmarks = (),
     axes: str | Sequence[str] = (),
     files: str | Sequence[str] = (),
@@ -50,9 +61,13 @@ def compare(
     The environment is never read, so ROBUSTCMP_RULE has no effect here.
 
     Args:
-        ref: A result file, a folder of them or a DataFrame; a list means repeated runs.
+        ref: A result file, a folder of them, a DataFrame or a store; a list means repeated runs.
         cmp: The same for the other side. Left out with `across`, or if `ref` is a run folder.
         across: Two sides within `ref`, as "Impl=simple,cub" or "benchmark=copy,copy_v2".
+        ref_point, cmp_point: The label, commit or day of a store's point. By default, the nearest
+            recorded ancestor of the other side's commit, else the newest.
+        machine: The store's machine on which the other side ran. By default the host that the
+            results name, else any.
         benchmarks: Names or globs to keep; `(name, axis_filters)` narrows one benchmark.
         axes: Filters for every benchmark, as "N=2^20", "N=2^20..2^24" or "T=[I32,F64]".
         files: Names or globs of the files in a folder to keep.
@@ -76,19 +91,32 @@ def compare(
         RobustcmpError: On bad input or options, or if there is nothing to compare.
     """
     request = make_request(locals())
-    sides = as_inputs(ref, "the reference"), () if cmp is None else as_inputs(cmp, "the compare")
-    return compare_request(*sides, request)
+    sides = (
+        as_locations(ref, "the reference"),
+        () if cmp is None else as_locations(cmp, "the compare"),
+    )
+    return compare_request(*sides, request, PointChoice(ref_point, cmp_point, machine))
 
 
 def compare_request(
-    ref: Sequence[Input], cmp: Sequence[Input], request: Request, progress: Progress | None = None
+    ref: Sequence[Location],
+    cmp: Sequence[Location],
+    request: Request,
+    choice: PointChoice,
+    progress: Progress | None = None,
 ) -> Report:
     """Compare two sides, or judge again the folder of a `robustcmp run` that is given alone."""
+    if store_of(ref) or store_of(cmp):
+        from robustcmp.history.reference import compare_with_store
+
+        return compare_with_store(ref, cmp, request, choice, progress)
+    if choice != PointChoice():
+        raise RobustcmpError("--ref-point, --cmp-point and --machine need a store as a side")
     if len(ref) == 1 and isinstance(ref[0], Path) and not cmp and request.settings.across is None:
         from robustcmp.run.accumulator import judge_folder
 
         return judge_folder(ref[0], request)
-    return compare_inputs(ref, cmp, request, progress)
+    return compare_inputs(as_results(ref), as_results(cmp), request, progress)
 
 
 def make_request(options: Mapping[str, Any], *, reads_noise: bool = True) -> Request:
@@ -118,7 +146,6 @@ def make_request(options: Mapping[str, Any], *, reads_noise: bool = True) -> Req
 def _with_noise(request: Request, location: Path | str) -> Request:
     """`location` is a profile's file, or a store to learn one from. Both are slow to import."""
     from robustcmp.compare.calibration.profile_format import profile_digest, read_profile
-    from robustcmp.history.location import is_store
 
     if is_store(location):
         from robustcmp.history.levels import profile_from_stores

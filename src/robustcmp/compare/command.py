@@ -21,6 +21,7 @@ from robustcmp.compare.options import (
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
 from robustcmp.findings.rows import NEED_CONFIRMATION
+from robustcmp.history.location import Location, PointChoice, as_location
 from robustcmp.output.console import new_parser, progress_bar, write_out
 from robustcmp.readers.inputs import is_run_folder
 from robustcmp.support.files import write_whole
@@ -36,12 +37,17 @@ def build_parser(program: str) -> ArgumentParser:
         f"  {program} main/ pr/ --display explain -b reduce -a N=2^20\n"
         f"  {program} main/ pr/ --margin 5% --fail-on regression\n"
         f"  {program} --ref-runs a1.json a2.json --cmp-runs b1.json b2.json\n"
+        f"  {program} perf/ pr/ --machine gpu-7\n"
         f"  {program} run.json --across Impl=simple,cub\n",
     )
     parser.usage = f"{program} [options] REF CMP"
     group = parser.add_argument_group("inputs")
     group.add_argument(
-        "inputs", nargs="*", type=Path, metavar="REF CMP", help="two result files, or two folders"
+        "inputs",
+        nargs="*",
+        type=as_location,
+        metavar="REF CMP",
+        help="two result files or two folders; either side may be a store",
     )
     for side, name in ("ref", "reference"), ("cmp", "compare"):
         group.add_argument(
@@ -57,6 +63,18 @@ def build_parser(program: str) -> ArgumentParser:
         metavar="AXIS=A,B",
         help="compare two values of an axis, or benchmark=A,B, within one result; "
         "several inputs are repeated runs",
+    )
+    group = parser.add_argument_group("a store as a side")
+    for side in "ref", "cmp":
+        group.add_argument(
+            f"--{side}-point",
+            metavar="POINT",
+            help="a label, commit or day (default: the nearest recorded ancestor, else the newest)",
+        )
+    group.add_argument(
+        "--machine",
+        metavar="NAME",
+        help="where the other side ran (default: the host that it names, else any of the store's)",
     )
     add_judging_options(parser)
     add_jobs_option(parser)
@@ -87,7 +105,8 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     script_path = _script_path(parser, args)
     check_report_outputs(parser, args, {"--bulk-debug-python": script_path} if script_path else {})
     with progress_bar("Comparing") as progress:
-        report = compare_request(ref, cmp, request, progress)
+        choice = PointChoice(args.ref_point, args.cmp_point, args.machine)
+        report = compare_request(ref, cmp, request, choice, progress)
     if args.bulk_debug_python is None:
         return deliver_report(report, args)
     from robustcmp.compat.debug_script import bulk_script
@@ -121,13 +140,14 @@ def _script_path(parser: ArgumentParser, args: Namespace) -> Path | None:
     return path
 
 
-def _sides(parser: ArgumentParser, args: Namespace) -> tuple[list[Path], list[Path]]:
-    inputs: list[Path] = list(args.inputs)
+def _sides(parser: ArgumentParser, args: Namespace) -> tuple[list[Location], list[Location]]:
+    inputs: list[Location] = list(args.inputs)
     if args.across is not None:
         if args.cmp_runs or not (inputs or args.ref_runs):
             parser.error("--across takes the runs of one side")
         return inputs + (args.ref_runs or []), []
-    if len(inputs) == 1 and not args.ref_runs and not args.cmp_runs and is_run_folder(inputs[0]):
+    is_alone = len(inputs) == 1 and not args.ref_runs and not args.cmp_runs
+    if is_alone and (args.cmp_point or is_run_folder(Path(args.inputs[0]))):
         return inputs, []
     if len(inputs) != (not args.ref_runs) + (not args.cmp_runs):
         parser.error("give two sides: REF or --ref-runs, and CMP or --cmp-runs")

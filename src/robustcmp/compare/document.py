@@ -22,7 +22,8 @@ from robustcmp.support import units
 
 def document_of(report: Report, view: View) -> Document:
     def blocks(medium: Medium) -> Iterable[Block | str]:
-        return (github_blocks if medium.on_github else text_blocks)(report, view, medium)
+        yield from map(medium.paragraph, report.store_points)
+        yield from (github_blocks if medium.on_github else text_blocks)(report, view, medium)
 
     return Document(
         name="report",

@@ -48,6 +48,7 @@ def merge(reports: Mapping[Path, Report]) -> Report:
         label=label,
         ignored=sum(ignored.values()),
         applied=applied,
+        store_points=_union(part.store_points for part in parts),
         unused=FrozenDict(unused),
         ref_paths=_union(part.ref_paths for part in parts),
         cmp_paths=_union(part.cmp_paths for part in parts),

@@ -43,6 +43,8 @@ class Report:
     # The files or folders that were given. Equal results from other places give an equal report.
     ref_paths: tuple[str, ...] = field(default=(), compare=False)
     cmp_paths: tuple[str, ...] = field(default=(), compare=False)
+    # For each side that is a store, a sentence on which of its points was taken.
+    store_points: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         # Done here, so that merged, loaded and filtered reports all have the flags of their rows.

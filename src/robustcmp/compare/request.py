@@ -41,4 +41,11 @@ class Request:
         known = Spread()
         if self.profile:
             known = max(self.profile.spread(file, occurrence, side) for side in (ref, cmp))
-        return Prior(known, self.noise_model, self.settings.different_machines)
+        stored = [past for side in (ref, cmp) if (past := side.state.past_noise)]
+        spreads = known, *(Spread(past.squares, past.dof) for past in stored)
+        return Prior(
+            max(spreads, key=lambda spread: spread.dof),
+            self.noise_model,
+            self.settings.different_machines,
+            machine_range=sum(past.machine_range for past in stored),
+        )

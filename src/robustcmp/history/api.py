@@ -1,7 +1,7 @@
 """`robustcmp.history`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +15,14 @@ from robustcmp.history.analysis import analyse
 from robustcmp.history.document import brief, document_of
 from robustcmp.history.findings import headline
 from robustcmp.history.gathering import gather
-from robustcmp.history.location import is_store
+from robustcmp.history.location import as_locations, store_of
 from robustcmp.history.timeline import Timeline
 from robustcmp.model.options import one_of
 from robustcmp.output.document import Medium
+from robustcmp.readers.inputs import Inputs
 from robustcmp.redaction import redacted
 from robustcmp.support.execution import collector_paused
-from robustcmp.support.files import PathLike, Runs, as_paths
+from robustcmp.support.files import PathLike
 
 if TYPE_CHECKING:
     import pandas
@@ -60,7 +61,7 @@ class History(Timeline):
 
 
 def history(
-    results_or_store: Runs,
+    results_or_store: Inputs,
     *,
     machine: str | None = None,
     recent: int | None = None,
@@ -94,19 +95,13 @@ def history(
 
 
 @collector_paused()
-def history_of(sources: Runs, options: Mapping[str, Any]) -> History:
+def history_of(sources: Inputs, options: Mapping[str, Any]) -> History:
     recent = options.get("recent")
     if recent is not None and (type(recent) is not int or recent < 1):
         raise RobustcmpError(f"recent must be a whole number from 1 up, not {recent!r}")
-    # A URI must stay text, and an iterator can be read only once.
-    locations = (
-        list(sources)
-        if isinstance(sources, Iterable) and not isinstance(sources, str)
-        else [sources]
-    )
-    as_paths(locations)
+    locations = as_locations(sources)
     request, machine = make_request(options, reads_noise=False), options.get("machine")
-    stores = [redacted(os.fspath(location)) for location in locations if is_store(location)]
+    stores = [redacted(os.fspath(store)) for one in locations if (store := store_of([one]))]
     if machine is not None and len(stores) == len(locations):
         raise RobustcmpError("machine names where results ran, but only a store was given")
     found = gather(locations, request.settings.timing, machine=machine)

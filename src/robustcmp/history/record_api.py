@@ -12,7 +12,8 @@ from robustcmp.history.lookup import default_label, lasting_commit, required_tex
 from robustcmp.history.recording import Values
 from robustcmp.history.store import Store, StoredFile
 from robustcmp.model.points import Point
-from robustcmp.support.files import PathLike, Runs, as_paths
+from robustcmp.readers.inputs import Inputs, as_inputs
+from robustcmp.support.files import PathLike
 from robustcmp.support.git import commit_date, commit_of, has_uncommitted_changes
 
 _CLOCK_ERROR = dt.timedelta(hours=1)  # The clocks of two machines may differ by this much.
@@ -32,7 +33,7 @@ class Recording:
 
 
 def record(
-    results: Runs,
+    results: Inputs,
     store: PathLike,
     *,
     label: str | None = None,
@@ -45,7 +46,7 @@ def record(
     Results that name different commits or nights give a point each.
 
     Args:
-        results: A result file, a folder of them or a table; a list holds shards or repeated runs.
+        results: A file, a folder of them or a DataFrame; a list holds shards or repeated runs.
         store: A folder, which is made if need be, or a URI that pyarrow opens, such as s3://.
         label: With `machine`, it identifies the point. By default, the day and the commit.
         commit: By default the one that the results name, else that of the current checkout.
@@ -59,7 +60,7 @@ def record(
     label, machine = required_text("label", label), required_text("machine", machine)
     commit, moment = required_text("commit", commit), _moment(date)
     commit = commit and lasting_commit(commit)
-    target, loaded = Store(store), load_runs(as_paths(results))
+    target, loaded = Store(store), load_runs(as_inputs(results))
     if not loaded.runs:
         raise RobustcmpError((*loaded.errors, *loaded.warnings, "the results hold no states")[0])
     groups = _groups(loaded.runs, label, commit, moment)
@@ -182,7 +183,8 @@ def _apart_from_unknown_code(store: Store, point: Point, series: set[int]) -> Po
     ]
     if not earlier:
         return point
-    latest = next((one for one in earlier if one.point.date == point.date), earlier[0]).point
+    points = (values.point for values in earlier)
+    latest = max(points, key=lambda one: (one.date == point.date, one.date))
     recorded = (values.series_ids for values in earlier if values.point.label == latest.label)
     if latest.date == point.date or all(series.isdisjoint(ids.tolist()) for ids in recorded):
         return replace(point, label=latest.label)

@@ -104,6 +104,14 @@ class SampleStatistics(NamedTuple):
     ordered: Floats | None = None  # The sorted samples. Without them, tails show only in the mean.
 
 
+class PastNoise(NamedTuple):
+    """What a store knows of a state beyond the runs that it hands over, in log time."""
+
+    squares: float  # The sum of the squared deviations among further runs.
+    dof: int
+    machine_range: float  # On the other side's machine, the time may lie this far from the runs'.
+
+
 class Loaded(NamedTuple):
     """Samples that could be trusted, and the file that held them."""
 
@@ -162,6 +170,7 @@ class State:
     # `cpu` is the time that passed on the host. Some tools also give the time that the CPU worked.
     processor: Timed | None = None
     trace: StateTrace | None = None  # what it launched, in a run of its own
+    past_noise: PastNoise | None = None
     sampled: SampleStatistics | None = None  # Stands in for `times` where they were not kept.
 
     @property

@@ -2,20 +2,23 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 
 from robustcmp.compare.options import add_filter_options, filters_from
 from robustcmp.compare.pairing.filters import Selection
+from robustcmp.compare.show.api import inputs_to_show
 from robustcmp.compare.show.survey import Reading, survey
 from robustcmp.compare.show.table import to_csv, to_json, to_parquet
+from robustcmp.history.location import as_location
 from robustcmp.model.naming import device_title
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import Settings
 from robustcmp.output.console import new_parser
 from robustcmp.output.delivery import DATA_FORMATS, add_output_options, check_outputs, deliver
 from robustcmp.output.document import Block, Document, Medium
+from robustcmp.readers.inputs import ResultSet
 from robustcmp.support import units
 from robustcmp.support.units import amount
 
@@ -32,10 +35,13 @@ def build_parser(program: str) -> ArgumentParser:
     parser.add_argument(
         "runs",
         nargs="+",
-        type=Path,
+        type=as_location,
         metavar="RUN",
-        help="a result file or a folder; several are repeated runs",
+        help="a result file, a folder or a store; several are repeated runs",
     )
+    group = parser.add_argument_group("a store")
+    group.add_argument("--point", help="its level at this label, commit or day (default: newest)")
+    group.add_argument("--machine", metavar="NAME", help="take only this machine's points")
     add_filter_options(parser)
     add_output_options(parser, exports=DATA_FORMATS)
     return parser
@@ -45,8 +51,13 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
     check_outputs(parser, args)
     settings = Settings(timing=args.timing or "gpu")
-    found = survey(args.runs, Selection.parse(**filters_from(args)), settings)
-    return deliver(document_of(*found), args)
+    inputs, of_store = inputs_to_show(args.runs, args.point, args.machine, settings)
+    readings, warnings, errors = survey(inputs, Selection.parse(**filters_from(args)), settings)
+    document = document_of(readings, [*of_store, *warnings], errors)
+    if isinstance(inputs[0], ResultSet):
+        source, blocks = f"The level of {inputs[0].title}.", document.blocks
+        document = replace(document, blocks=lambda own: [own.paragraph(source), *blocks(own)])
+    return deliver(document, args)
 
 
 def _time(reading: Reading) -> str:

@@ -62,6 +62,7 @@ class _Document(Struct):
     unused: dict[str, str] = {}
     ref_paths: tuple[str, ...] = ()
     cmp_paths: tuple[str, ...] = ()
+    store_points: tuple[str, ...] = ()
 
 
 def _upgrading(
@@ -98,6 +99,7 @@ def to_document(report: Report) -> dict[str, Any]:
         "unused": report.unused,
         "ref_paths": report.ref_paths,
         "cmp_paths": report.cmp_paths,
+        "store_points": report.store_points,
         "answer": report.answer,
         "headline": report.headline,
         "findings": as_documents(report.findings, report.rows),
@@ -138,6 +140,7 @@ def _report(stored: _Document) -> Report:
         unused=to_model(stored.unused),
         ref_paths=stored.ref_paths,
         cmp_paths=stored.cmp_paths,
+        store_points=stored.store_points,
     )
 
 

@@ -1,0 +1,207 @@
+"""A store's level at a point, as the recorded runs behind it. The usual judge then reads those."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from robustcmp.compare.request import Request
+from robustcmp.history import recording
+from robustcmp.history.gathering import gather_store
+from robustcmp.history.levels import Level, levels_at
+from robustcmp.history.recording import Name
+from robustcmp.history.run_rows import STATE_COLUMNS, Row, state_from
+from robustcmp.history.store import Store
+from robustcmp.model.keys import StateKey
+from robustcmp.model.measurements import BYTES, Device, PastNoise, Result
+from robustcmp.support import units
+from robustcmp.support.files import PathLike
+
+# With this many points the level's own error widens an interval by 6%, so more are not worth
+# reading. The others still tell of the noise.
+_MOST_POINTS = 8
+
+
+class Target(NamedTuple):
+    """The machines on which the other side may have run. None at all stands for any."""
+
+    machines: tuple[str | None, ...] = ()
+
+
+class _Run(NamedTuple):
+    tool: str
+    tool_revision: str | None
+    states: dict[tuple[StateKey, int | None], tuple[Name, list[Row]]]  # By key and device id.
+
+
+class OpenStore:
+    def __init__(self, location: PathLike, request: Request) -> None:
+        store = Store(location)
+        self.title = store.title
+        self.found = gather_store(store)
+        self.points = [reading.point for reading in self.found.readings]
+        # Filters and renames are left to the comparison, which applies them as to any results.
+        self._request = Request(settings=request.settings, noise_model=request.noise_model)
+        self._levels: dict[int, dict[tuple[StateKey, str | None], Level]] = {}
+        self._runs: dict[int, dict[str, list[_Run]]] = {}
+        self._files_at: dict[int, dict[str, list[Device]]] = {}
+        self._machine_ranges: list[float] = []
+
+    @cached_property
+    def files(self) -> dict[str, list[Name]]:
+        files = defaultdict(list)
+        for name in self.found.names:
+            files[name.file].append(name)
+        return dict(files)
+
+    def files_at(self, index: int) -> dict[str, list[Device]]:
+        """The files of a point, each with the GPU models that it ran on."""
+        if index not in self._files_at:
+            files = self._files_at[index] = {}
+            for row in np.unique(self.found.readings[index].names).tolist():
+                name = self.found.names[row]
+                devices = files.setdefault(name.file, [])
+                if name.device and name.device not in devices:
+                    devices.append(name.device)
+        return self._files_at[index]
+
+    def target(self, machine: str | None, results: Sequence[Result]) -> Target:
+        """The machine that the user or the results name, else those with the results' CPU."""
+        if machine is not None:
+            self.found.on_machine(machine, self.title)
+            return Target((machine,))
+        hosts = [result.host for result in results if result.host]
+        names, cpus = {one.name for one in hosts}, {one.cpu for one in hosts}
+        named = [one.machine for one in self.points if one.machine and one.machine in names]
+        alike = [one.machine for one in self.points if one.cpu and one.cpu in cpus]
+        return Target(tuple(dict.fromkeys(named or alike)))
+
+    def level_runs(
+        self, index: int, file: str, target: Target, rival: int | None = None
+    ) -> list[Result]:
+        """The runs of one program that show each state's level at a point.
+
+        The states are those of that point. A `rival` is the other side's point in this store,
+        which keeps the runs that lie nearer to it, so that no run is on both sides.
+        """
+        levels = self._levels_at(index)
+        keys = {key for run in self._runs_at(index).get(file, ()) for key, _ in run.states}
+        wanted: dict[int, dict[StateKey, tuple[float, PastNoise | None]]] = defaultdict(dict)
+        for key in keys:
+            for column, factor, past in self._sources(
+                levels.get((key, None)), index, target, rival
+            ):
+                wanted[column][key] = factor, past
+        host_points = [i for i, one in enumerate(self.points) if one.machine in target.machines]
+        host = self.found.readings[max(host_points, default=index)].host
+        first = self._runs_at(index)[file][0]
+        results = []
+        for column in sorted(wanted, key=lambda column: abs(column - index)):
+            for run in self._runs_at(column).get(file, ()):
+                states, devices = [], {}
+                for (key, _), (name, rows) in run.states.items():
+                    if key in wanted[column]:
+                        factor, past = wanted[column][key]
+                        kept = [row for row in rows if _counts(row, key, column, index, levels)]
+                        state = state_from(
+                            name, kept or rows, self._request.settings.timing, factor
+                        )
+                        states.append(replace(state, past_noise=past))
+                        if name.device and state.device is not None:
+                            devices[state.device] = replace(name.device, id=state.device)
+                results.append(
+                    Result(
+                        path=Path(f"{self.title} at {self.points[column].label}", file),
+                        tool=first.tool,
+                        tool_revision=first.tool_revision,
+                        devices=devices,
+                        states=tuple(states),
+                        host=host and host._replace(name=None),
+                    )
+                )
+        return [result for result in results if result.states]
+
+    def warnings(self) -> list[str]:
+        found = [*self.found.warnings, *(f"{error}; left out" for error in self.found.errors)]
+        margin = math.log1p(self._request.settings.margin)
+        if wide := [size for size in self._machine_ranges if 2 * size > margin]:
+            found.append(
+                f"the result may be from any machine of {self.title}, and they differ by up to "
+                f"{units.percent(math.expm1(2 * max(wide)))} in {units.count(len(wide), 'state')}; "
+                "--machine gives sharper verdicts"
+            )
+        return found
+
+    def _sources(
+        self, level: Level | None, index: int, target: Target, rival: int | None
+    ) -> Iterator[tuple[int, float, PastNoise | None]]:
+        """The points whose runs stand for a level, each with the factor to the target machine."""
+        columns = [
+            column
+            for column in (level.columns if level else ())
+            if rival is None or abs(column - index) < abs(column - rival)
+        ]
+        if level is None or not columns:  # The point has no time of this state, or an outlier.
+            yield index, 1.0, None
+            return
+        columns = columns[:_MOST_POINTS]
+        on_targets = [level.by_machine[one] for one in target.machines if one in level.by_machine]
+        values = on_targets or list(level.by_machine.values()) or [level.value]
+        low, high = min(values), max(values)
+        self._machine_ranges.append(math.log(high / low) / 2)
+        # The judge measures the noise among the runs that it gets, so those do not count twice.
+        squares, dof = level.spread
+        further = max(dof - len(columns) + 1, 0)
+        past = PastNoise(further and squares * further / dof, further, self._machine_ranges[-1])
+        for column in columns:
+            own = level.by_machine.get(self.points[column].machine, level.value)
+            yield column, math.sqrt(low * high) / own, past
+
+    def _levels_at(self, index: int) -> dict[tuple[StateKey, str | None], Level]:
+        if index not in self._levels:
+            levels = levels_at(self.found, self._request, index)
+            self._levels[index] = {(one.name.key, one.metric): one for one in levels}
+        return self._levels[index]
+
+    def _runs_at(self, index: int) -> dict[str, list[_Run]]:
+        """The runs of a point by their files. Each counts once, however often it was recorded."""
+        if index not in self._runs:
+            runs: dict[tuple[str, int], _Run] = {}
+            for part in self.found.readings[index].recordings:
+                known = {run for _, run in runs}
+                with recording.opened(*part.file) as file:
+                    columns = [*STATE_COLUMNS, "run_id", "tool", "tool_revision"]
+                    rows = recording.read_columns(file, columns).to_pylist()
+                for row, number in zip(rows, part.names.tolist(), strict=True):
+                    if row["run_id"] not in known:
+                        name, key = self.found.names[number], self._keys[number]
+                        empty = _Run(row["tool"] or "", row["tool_revision"], {})
+                        states = runs.setdefault((name.file, row["run_id"]), empty).states
+                        states.setdefault((key, row["device_id"]), (name, []))[1].append(row)
+            self._runs[index] = {}
+            for (file_name, _), run in runs.items():
+                self._runs[index].setdefault(file_name, []).append(run)
+        return self._runs[index]
+
+    @cached_property
+    def _keys(self) -> list[StateKey]:
+        return [name.key for name in self.found.names]
+
+
+def _counts(
+    row: Row,
+    key: StateKey,
+    column: int,
+    index: int,
+    levels: dict[tuple[StateKey, str | None], Level],
+) -> bool:
+    """Memory has levels of its own, which need not start where those of the time do."""
+    if row["unit"] != BYTES or column == index:
+        return True
+    level = levels.get((key, row["quantity"]))
+    return level is not None and column in level.columns
