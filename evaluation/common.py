@@ -15,7 +15,7 @@ from robustcmp.compare.pairing.states import Recorded
 from robustcmp.compare.sampling import Sampler
 from robustcmp.judge.decide import decide
 from robustcmp.judge.evidence import Prior, Sides, estimate_changes
-from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run, summarize
+from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run, summarize_all
 from robustcmp.judge.verdict import Verdict
 from robustcmp.model.settings import Settings
 from robustcmp.readers.registry import read_result
@@ -51,8 +51,8 @@ def reduced(path: Path, basis: Basis = Basis.SAMPLES) -> dict[score.Key, Run]:
     measurements = Sampler("gpu").measure(Recorded(result, state) for state in result.states)
     return {
         score.state_key(one.state.benchmark, one.state.name): reduce_run(summary, basis)
-        for one in measurements
-        if basis_of(summary := summarize(one)) is Basis.SAMPLES
+        for one, summary in zip(measurements, summarize_all(measurements), strict=True)
+        if basis_of(summary) is Basis.SAMPLES
     }
 
 
@@ -72,7 +72,7 @@ def judge_row(
 def kind_of(key: score.Key, run: Run) -> str:
     if not run.summary.uses_gpu:
         return "CPU times"
-    if key[0] in _OPERATIONS:
+    if key[0] in _OPERATIONS or "thrust.bench" in run.summary.source:
         return "operations"
     return "transfers" if key[0] in _TRANSFERS else "kernels"
 

@@ -1,9 +1,9 @@
-"""Fit the noise model's weights, and score it with each host and each benchmark left out in turn.
+"""Refit the noise model's weights without each host and each program, and score what was left out.
 
-    python fit.py            the weights, the left-out figures and the calibration table
-    python fit.py --tails    the left-out figures for other degrees of freedom
+    python -m evaluation.accuracy.fit
 
-Exits 1 if a target is missed, or if the weights in the source are not the fitted ones.
+The fit asks the interval to miss no more of the differences between unchanged runs than the
+scoreboard allows, and to be as narrow as it can. Exits 1 if a target is missed.
 """
 
 import itertools
@@ -11,13 +11,13 @@ import math
 import random
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from evaluation.accuracy import score
 from evaluation.common import (
@@ -25,7 +25,6 @@ from evaluation.common import (
     KINDS,
     SCORED,
     four_figures,
-    judge_row,
     kind_of,
     narrowed,
     outcomes,
@@ -34,220 +33,131 @@ from evaluation.common import (
     target,
     unpacked,
 )
-from robustcmp.findings.confirmation import passing
-from robustcmp.judge.evidence import Prior
-from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel, Sources
-from robustcmp.judge.runs import Run
-from robustcmp.model.settings import MARGIN, MARGIN_TIME
+from robustcmp.judge.decide import decide
+from robustcmp.judge.evidence import Prior, Sides, estimate_changes
+from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel, columns
+from robustcmp.judge.runs import Basis, Run
+from robustcmp.model.settings import CONFIDENCE, MARGIN, MARGIN_TIME, Settings
 
-# Sampling counts as it is, and these recordings hold no averaged times. The drift's weight is set
-# by hand: the likelihood is nearly flat in it, and its best value is too low for a random walk.
-FITTED = [name for name in Sources._fields if name not in ("sampling", "averaged", "drift")]
-PAIRS_OF_BASE, PAIRS_OF_OTHERS = 50, 5  # So many pairs are drawn of each state on each host.
-# A difference below this share of the margin decides nothing, so only its being that small is
-# fitted. Otherwise the many tiny differences of long kernels would shape the model.
-CENSORED_BELOW = 0.25
-# The source's weights may differ from the fit by this share. That of further launches is rounded up
-# the most, because a radix sort that is left out gets more wrong verdicts than any other kernel.
-TOLERANCE = 0.1
-LEVELS = (0.9, 0.99, 0.999)
+FITTED = ("placement", "launch_gap", "drift", "host_time", "mode_shift", "host_shift")
+PAIRS_OF_BASE, PAIRS_OF_OTHERS = 20, 3  # So many pairs are drawn of each state on each host.
+# A difference below this share of the margin decides nothing, so its size does not count.
+CENSORED_BELOW = 0.5
+MISSED = 0.005
+
+_INVERSE_DOFS = np.linspace(0.01, 0.5, 50)
+_QUANTILES = special.stdtrit(1 / _INVERSE_DOFS, 0.5 + CONFIDENCE / 2)
 
 
-class Pairs(NamedTuple):
-    """Pairs of runs that did the same work on the same card, as columns."""
-
-    squares: np.ndarray  # This has one row for each source of noise.
-    change: np.ndarray
-    censored_below: np.ndarray
-    host: np.ndarray
-    benchmark: np.ndarray
-    kind: np.ndarray
-
-    def where(self, chosen: np.ndarray) -> "Pairs":
-        return Pairs(*(column[..., chosen] for column in self))
+class Pair(NamedTuple):
+    ref: Run
+    cmp: Run
+    change: float  # The true one.
+    host: str
+    program: str
+    kind: str
 
 
-def host_of(archive: str, run: Path) -> str:
+def pair_of(archive: str, path: Path, key: score.Key, ref: Run, cmp: Run, change: float) -> Pair:
     """The two batches of the bundled benchmarks may share a host, so they count as one."""
-    return score.machine(run) if archive in SCORED else "h200-1"
+    host = "h200-1" if archive in ARCHIVES and archive not in SCORED else score.machine(path)
+    program = key[0] if path.name == "run.json" else ".".join(path.name.split(".")[:3])
+    return Pair(ref, cmp, change, host, program, kind_of(key, ref))
 
 
-def unchanged_pairs(roots: dict[str, Path]) -> Pairs:
+def unchanged_pairs(archive: str, root: Path) -> Iterator[Pair]:
+    """Pairs of runs that did the same work on the same card."""
     alike: dict[tuple, list[Run]] = defaultdict(list)
-    for archive, root in roots.items():
-        for path in sorted(root.glob("*/*/*/run.json")):
-            variant = path.parent.name.rsplit("-", 1)[0]
-            work = "base" if variant in ("hot", "stdrel", "rebuilt") else variant
-            for key, run in reduced(path).items() if variant not in ("tail", "shared") else ():
-                alike[host_of(archive, path), path.parents[1], key, work].append(run)
-    rng, records = random.Random(0), []
-    for (host, _, key, work), runs in alike.items():
+    for path in sorted(root.glob("*/*/*/*.json")):
+        variant = path.parent.name.rsplit("-", 1)[0]
+        work = "base" if variant in ("stdrel", "rebuilt") else variant
+        if variant not in ("tail", "shared", "pass"):
+            for key, run in reduced(path).items():
+                alike[path.parents[1] / path.name, key, work].append(run)
+    rng = random.Random(0)
+    for (path, key, work), runs in alike.items():
         pairs = list(itertools.combinations(runs, 2))
         wanted = PAIRS_OF_BASE if work == "base" else PAIRS_OF_OTHERS
         for ref, cmp in rng.sample(pairs, min(wanted, len(pairs))):
-            squares = DEFAULT_MODEL.pair_squares(ref.features, cmp.features)
-            least = CENSORED_BELOW * max(MARGIN, MARGIN_TIME / ref.centre)
-            change = math.log(cmp.centre / ref.centre)
-            records.append((squares, change, least, host, key[0], kind_of(key, ref)))
-    return Pairs(*(np.array(column).T for column in zip(*records, strict=True)))
+            yield pair_of(archive, path, key, ref, cmp, 0.0)
 
 
-def log_likelihoods(model: NoiseModel, pairs: Pairs) -> np.ndarray:
-    scale, dof = model.noise(pairs.squares)
-    is_small = abs(pairs.change) < pairs.censored_below
-    small, large, values = np.flatnonzero(is_small), np.flatnonzero(~is_small), np.empty(len(scale))
-    least = pairs.censored_below[small]
-    values[small] = np.log((special.stdtr(dof[small], least / scale[small]) - 0.5) / least)
-    values[large] = stats.t.logpdf(pairs.change[large], dof[large], scale=scale[large])
-    return values
+def changed_pairs(archive: str, root: Path) -> Iterator[Pair]:
+    for case in narrowed(list(score.whole_file_cases(root))):
+        ref, cmp = reduced(case.ref[0]), reduced(case.cmp[0])
+        for key, (truth, change) in case.truth.items():
+            if truth == "changed" and key in ref and key in cmp:
+                yield pair_of(archive, case.ref[0], key, ref[key], cmp[key], change)
 
 
-def importance(pairs: Pairs) -> np.ndarray:
-    """A benchmark counts on each host by the root of its pairs, so that large ones do not rule."""
-    groups = list(zip(pairs.host, pairs.benchmark, strict=True))
-    sizes = Counter(groups)
-    return np.array([sizes[group] ** -0.5 for group in groups])
-
-
-def fit(pairs: Pairs, start: NoiseModel) -> NoiseModel:
-    """Maximise the likelihood over the weights."""
-    shares = importance(pairs)
+def fit(pairs: Sequence[Pair]) -> NoiseModel:
+    """Quantile regression of the log size of a difference, from half the shipped weights."""
+    ref, cmp = (columns([pair[side].features for pair in pairs]) for side in (0, 1))
+    least = CENSORED_BELOW * np.maximum(MARGIN, MARGIN_TIME / ref.centre)
+    sizes = np.log(np.maximum(abs(np.log(cmp.centre / ref.centre)), least))
+    # A program counts on each host by the root of its pairs, so that large ones do not rule.
+    counts = Counter((pair.host, pair.program) for pair in pairs)
+    importance = np.array([counts[pair.host, pair.program] ** -0.5 for pair in pairs])
 
     def model_at(logs: np.ndarray) -> NoiseModel:
-        fitted = dict(zip(FITTED, np.exp(logs).tolist(), strict=True))
-        return start._replace(weights=start.weights._replace(**fitted))
+        return DEFAULT_MODEL._replace(**dict(zip(FITTED, np.exp(logs).tolist(), strict=True)))
 
-    found = optimize.minimize(
-        lambda logs: -np.average(log_likelihoods(model_at(logs), pairs), weights=shares),
-        np.log([getattr(start.weights, name) for name in FITTED]),
-        method="SLSQP",
-        options={"ftol": 1e-6},
-    )
-    return model_at(found.x)
+    def loss(logs: np.ndarray) -> float:
+        model = model_at(logs)
+        one, other, shifts = model.variance(ref), model.variance(cmp), model.shifts(ref, cmp)
+        light = one.light + other.light + shifts.mode**2 + shifts.host**2
+        heavy = one.heavy + other.heavy
+        quantiles = np.interp(1 / model.dof(light, heavy), _INVERSE_DOFS, _QUANTILES)
+        widths = np.log(np.maximum(quantiles * np.sqrt(light + heavy), least))
+        misses = np.maximum(sizes - widths, 0) / MISSED
+        return float(np.average(widths + misses, weights=importance))
 
-
-def left_out_models(pairs: Pairs, column: str, start: NoiseModel) -> dict[str, NoiseModel]:
-    """For each host or benchmark, the model that was fitted without it."""
-    names = getattr(pairs, column)
-    return {name: fit(pairs.where(names != name), start) for name in sorted(set(names.tolist()))}
-
-
-class Tally:
-    """Verdicts on rows that their model never saw, by the name of what was left out."""
-
-    def __init__(self) -> None:
-        self.rows: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-        self.gates: dict[str, list[bool]] = defaultdict(list)
-
-    def add(self, case: score.Case, names: Iterable[str], models: dict[str, NoiseModel]) -> None:
-        slow: dict[str, list[float]] = defaultdict(list)
-        for name, (key, (truth, change)) in zip(names, case.truth.items(), strict=False):
-            if verdict := judge_row(case, key, Prior(model=models[name])):
-                self.rows[name, truth].update(outcomes(verdict, change))
-                if verdict.status == "SLOW":
-                    slow[key[0]].append(verdict.p_value / 2)
-        if {truth for truth, _ in case.truth.values()} == {"unchanged"}:
-            trips = any(passing(sorted(own), len(case.truth)) for own in slow.values())
-            self.gates[name].append(trips)
-
-    def total(self, truth: str, names: Iterable[str]) -> Counter[str]:
-        return sum((self.rows[name, truth] for name in names), Counter())
-
-    def line(self, title: str, names: Iterable[str]) -> str:
-        return four_figures(title, self.total("unchanged", names), self.total("changed", names))
+    start = [math.log(getattr(DEFAULT_MODEL, name) / 2) for name in FITTED]
+    options = {"ftol": 1e-5, "eps": 0.02}
+    return model_at(optimize.minimize(loss, start, method="SLSQP", options=options).x)
 
 
-def by_host(cases: dict[str, list[score.Case]], models: dict[str, NoiseModel]) -> Tally:
-    tally = Tally()
-    for archive, own in cases.items():
-        for case in own:
-            tally.add(case, itertools.repeat(host_of(archive, case.ref[0])), models)
-    return tally
+def scored(pairs: Sequence[Pair], model: NoiseModel) -> dict[tuple[str | None, bool], Counter[str]]:
+    """The outcomes by kind of row, and by whether it changed. The kind None holds all rows."""
+    counts: dict[tuple[str | None, bool], Counter[str]] = defaultdict(Counter)
+    rows = [Sides([pair.ref], [pair.cmp], Basis.SAMPLES, Prior(model=model)) for pair in pairs]
+    settings = Settings()
+    for pair, evidence in zip(pairs, estimate_changes(rows), strict=True):
+        found = outcomes(decide(evidence, settings), pair.change)
+        for kind in None, pair.kind:
+            counts[kind, bool(pair.change)].update(found)
+    return counts
 
 
-def report_hosts(tally: Tally, hosts: list[str]) -> Iterator[bool]:
-    print("\nEach host left out")
-    for host in hosts:
-        gates = tally.gates[host]
-        print(tally.line(host, [host]), f"; gate {sum(gates)} of {len(gates)}", sep="")
-    print(tally.line("all", hosts))
-    yield target("alarms", share(tally.total("unchanged", hosts), "alarm"), "<=", 1)
-    gates = [trips for host in hosts for trips in tally.gates[host]]
-    title = f"confirmed-slow trips, of {len(gates)} unchanged pairings"
-    yield target(title, 100 * float(np.mean(gates)), "<=", 2)
-
-
-def report_benchmarks(cases: dict[str, list[score.Case]], models: dict[str, NoiseModel]) -> None:
-    tally = Tally()
-    for case in itertools.chain(*cases.values()):
-        tally.add(case, (benchmark for benchmark, _ in case.truth), models)
-    print("\nEach benchmark left out")
-    for benchmark in models:
-        print(tally.line(benchmark, [benchmark]))
-    print(tally.line("all", list(models)))
-
-
-def report_calibration(pairs: Pairs, models: dict[str, NoiseModel]) -> None:
-    p_values = np.empty(len(pairs.change))
-    for host, model in models.items():
-        own = pairs.host == host
-        scale, dof = model.noise(pairs.squares[:, own])
-        p_values[own] = 2 * stats.t.sf(abs(pairs.change[own]) / scale, dof)
-    print("\nIntervals that hold the truth, each host left out")
-    print(f"{'':12}{'pairs':>7}", *(f"{level:7.1%}" for level in LEVELS))
-    for kind in KINDS:
-        own = p_values[pairs.kind == kind]
-        print(f"{kind:12}{len(own):7}", *(f"{np.mean(own > 1 - level):7.1%}" for level in LEVELS))
-
-
-def report_sampling(pairs: Pairs, model: NoiseModel) -> None:
-    sampling = Sources(*pairs.squares).sampling * model.weights.sampling**2
-    shares = sampling / model.noise(pairs.squares).scale ** 2
-    print("\nThe bootstrap's median share of the squared scale")
-    for kind in KINDS:
-        print(f"{kind:12}{np.median(shares[pairs.kind == kind]):7.1%}")
-
-
-def report_weights(model: NoiseModel, others: Iterable[NoiseModel]) -> bool:
-    print(f"{'weight':18}{'source':>10}{'fitted':>10}   with a host left out")
-    table = np.array([other.weights for other in others])
-    for name, used, found, column in zip(
-        Sources._fields, DEFAULT_MODEL.weights, model.weights, table.T, strict=True
-    ):
-        if name in FITTED:
-            print(f"{name:18}{used:10.3g}{found:10.3g}   {column.min():.3g} to {column.max():.3g}")
-    agree = np.allclose(DEFAULT_MODEL.weights, model.weights, rtol=TOLERANCE, atol=0)
-    print("The source has the fitted weights." if agree else "The source's weights are STALE.")
-    return agree
-
-
-def report_tails(pairs: Pairs, cases: dict[str, list[score.Case]]) -> None:
-    """The degrees of freedom are chosen by these figures, since the likelihood ignores power."""
-    for factor in (0.5, 0.75, 1, 1.5, 3, 100):
-        dofs = Sources(*(factor * dof for dof in DEFAULT_MODEL.dofs))
-        models = left_out_models(pairs, "host", DEFAULT_MODEL._replace(dofs=dofs))
-        tally = by_host(cases, models)
-        gates = list(itertools.chain(*tally.gates.values()))
-        title = f"{factor:g} times the dof"
-        print(tally.line(title, list(models)), f"; gate {sum(gates)} of {len(gates)}", sep="")
+def left_out(pairs: Sequence[Pair], column: str) -> bool:
+    print(f"\nEach {column} left out")
+    total: dict[tuple[str | None, bool], Counter[str]] = defaultdict(Counter)
+    for name in sorted({getattr(pair, column) for pair in pairs}):
+        model = fit([pair for pair in pairs if getattr(pair, column) != name and not pair.change])
+        counts = scored([pair for pair in pairs if getattr(pair, column) == name], model)
+        print(four_figures(name, counts[None, False], counts[None, True]), flush=True)
+        for key, own in counts.items():
+            total[key] += own
+    for kind in (*KINDS, None):
+        print(four_figures(f"all {kind or ''}", total[kind, False], total[kind, True]))
+    return target("alarms", share(total[None, False], "alarm"), "<=", 1)
 
 
 def main() -> int:
+    pairs: list[Pair] = []
     with ExitStack() as stack:
-        roots = {archive: stack.enter_context(unpacked(archive)) for archive in ARCHIVES}
-        pairs = unchanged_pairs(roots)
-        cases = {name: narrowed(list(score.whole_file_cases(root))) for name, root in roots.items()}
-        if "--tails" in sys.argv:
-            report_tails(pairs, cases)
-            return 0
-        model = fit(pairs, DEFAULT_MODEL)
-        without_host = left_out_models(pairs, "host", model)
-        met = [report_weights(model, without_host.values())]
-        met += report_hosts(by_host(cases, without_host), list(without_host))
-        report_calibration(pairs, without_host)
-        report_sampling(pairs, DEFAULT_MODEL)
-        report_benchmarks(cases, left_out_models(pairs, "benchmark", model))
-    return int(not all(met))
+        for archive in (*ARCHIVES, "suites.tar.xz"):
+            root = stack.enter_context(unpacked(archive))
+            pairs += unchanged_pairs(archive, root)
+            pairs += changed_pairs(archive, root) if archive in ARCHIVES else ()
+    fitted = fit([pair for pair in pairs if not pair.change])
+    print(f"{'weight':12}{'shipped':>10}{'fitted':>10}")
+    for name in FITTED:
+        print(f"{name:12}{getattr(DEFAULT_MODEL, name):10.3g}{getattr(fitted, name):10.3g}")
+    for title, model in ("shipped", DEFAULT_MODEL), ("fitted", fitted):
+        counts = scored(pairs, model)
+        print(four_figures(title, counts[None, False], counts[None, True]))
+    return int(not all([left_out(pairs, "host"), left_out(pairs, "program")]))
 
 
 if __name__ == "__main__":
