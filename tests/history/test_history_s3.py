@@ -83,6 +83,12 @@ def test_parallel_jobs_record_to_s3_and_every_command_reads_it(store, tmp_path, 
     assert command("compare", *nights[-2:], "--noise", store).status == 0
     assert command("calibrate", store, "--output", tmp_path / "noise.json").status == 0
 
+    assert command("note", store, "2026-01-02", "driver 580").status == 0
+    assert [note.text for note in robustcmp.history(store).notes] == ["driver 580"]
+    done = command("compare", store, nights[0], "--fail-on", "fast")
+    assert (done.status, SECRET in done.out + done.err) == (3, False)
+    assert command("show", store).status == 0
+
     with system.open_output_stream(f"{root}/damaged.parquet") as stream:
         stream.write(b"PAR1")
     done = command("history", store)
@@ -90,3 +96,4 @@ def test_parallel_jobs_record_to_s3_and_every_command_reads_it(store, tmp_path, 
     assert "s3://team/perf/damaged.parquet: is a damaged recording" in done.err
     refused = command("history", store.replace(SECRET, "wrong-secret"))
     assert (refused.status, "wrong-secret" in refused.err) == (1, False)
+    assert "s3://team/perf: cannot be listed: " in refused.err and "AWS Error" in refused.err

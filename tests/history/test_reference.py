@@ -194,6 +194,39 @@ def test_a_young_store_or_a_spike_hides_no_change(tmp_path, levels):
     assert report.rows[0].change == pytest.approx(0.25, abs=0.02)
 
 
+def test_a_rise_at_the_newest_point_alone_may_be_a_spike(tmp_path):
+    times = flat(nights=14)
+    times[0, -1] *= 1.5
+    store = make_store(tmp_path, times)
+    for factor, status in (1, "AMBG"), (1.25, "AMBG"), (1.5, "AMBG"), (2.5, "SLOW"):
+        report = compare(store, result(factor, 1, 1, 1))
+        assert statuses(report) == f"{status} SAME SAME SAME"
+        assert report.warnings[0].startswith("1 state rose at n13")
+    assert compare(store, result(1.5, 1, 1, 1), ref_point="n13").rows[0].status == "SAME"
+    assert compare(store, ref_point="n5", cmp_point="n13").rows[0].status == "SLOW"
+
+
+def test_a_disturbed_newest_point_is_no_level(tmp_path):
+    times = flat(nights=14)
+    times[:, -1] *= 1.5
+    report = compare(make_store(tmp_path, times), result(1.1, 1, 1, 1))
+    assert statuses(report) == "SLOW SAME SAME SAME"
+    assert report.warnings == (
+        "4 states jumped at n13, which may be disturbed, so the level before counts",
+    )
+
+
+def test_a_replaced_machine_is_named_where_its_level_counts(tmp_path):
+    times = flat(nights=16)
+    times[:, 8:] *= 1.2
+    store = make_store(tmp_path, times, machines=["old"] * 8 + ["new"] * 8)
+    report = compare(store, pr := result(1.2, 1.3, 1.2, 1.2))
+    assert (statuses(report), report.warnings) == ("SAME SLOW SAME SAME", ())
+    for other in {"cmp": pr}, {"cmp_point": "n14"}:
+        (warning,) = compare(store, ref_point="n3", **other).warnings
+        assert warning.startswith("4 states ran on another machine than new at n3")
+
+
 def test_noise_that_one_run_does_not_show_raises_no_alarm(tmp_path):
     store = make_store(tmp_path, flat(nights=20, noise=0.05))
     pr = result(1.06, 0.94, 1.06, 1.5)

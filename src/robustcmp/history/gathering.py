@@ -16,7 +16,7 @@ from robustcmp.history.location import is_store
 from robustcmp.history.lookup import default_label, short_commit
 from robustcmp.history.notes import StoredNote, read_note
 from robustcmp.history.recording import Name
-from robustcmp.history.run_rows import Row
+from robustcmp.history.run_rows import Cells
 from robustcmp.history.store import Store, StoredFile
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.model.measurements import Floats, Host
@@ -90,7 +90,7 @@ def gather(
 
 def _points_of(
     loaded: LoadedRuns, label: str, machine: str | None
-) -> Iterator[tuple[Point, list[Row]]]:
+) -> Iterator[tuple[Point, list[Cells]]]:
     """A result is one point, even if it is unreadable. A table with dates or commits is several."""
     is_dated = any(run.result.is_dated_point for run in loaded.runs)
     for runs in split_into_points(loaded.runs) if is_dated else [loaded.runs]:
@@ -114,7 +114,7 @@ class _Reader:
         self._indices: dict[int, int] = {}
         self._last = np.zeros(0, np.int64), np.zeros(0, np.intp)
 
-    def unstored(self, title: str, point: Point, rows: Sequence[Row]) -> list[ReadRecording]:
+    def unstored(self, title: str, point: Point, rows: Sequence[Cells]) -> list[ReadRecording]:
         """Plain results pass through a recording, so that they give exactly what a store would."""
         if not rows:
             return []

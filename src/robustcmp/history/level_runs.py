@@ -1,7 +1,7 @@
 """A store's level at a point, as the recorded runs behind it. The usual judge then reads those."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +15,7 @@ from robustcmp.history import recording
 from robustcmp.history.gathering import gather_store
 from robustcmp.history.levels import Level, levels_at
 from robustcmp.history.recording import Name
-from robustcmp.history.run_rows import STATE_COLUMNS, Row, state_from
+from robustcmp.history.run_rows import STATE_COLUMNS, Cells, state_from
 from robustcmp.history.store import Store
 from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import BYTES, Device, PastNoise, Result
@@ -28,15 +28,16 @@ _MOST_POINTS = 8
 
 
 class Target(NamedTuple):
-    """The machines on which the other side may have run. None at all stands for any."""
+    """What the other side is held against."""
 
-    machines: tuple[str | None, ...] = ()
+    machines: tuple[str | None, ...] = ()  # It ran on one of these. None at all stands for any.
+    trusts_point: bool = True  # If not, a rise that only the point itself shows may be a spike.
 
 
-class _Run(NamedTuple):
+class _StoredRun(NamedTuple):
     tool: str
     tool_revision: str | None
-    states: dict[tuple[StateKey, int | None], tuple[Name, list[Row]]]  # By key and device id.
+    states: dict[tuple[StateKey, int | None], tuple[Name, list[Cells]]]  # By key and device id.
 
 
 class OpenStore:
@@ -48,9 +49,10 @@ class OpenStore:
         # Filters and renames are left to the comparison, which applies them as to any results.
         self._request = Request(settings=request.settings, noise_model=request.noise_model)
         self._levels: dict[int, dict[tuple[StateKey, str | None], Level]] = {}
-        self._runs: dict[int, dict[str, list[_Run]]] = {}
+        self._runs: dict[int, dict[str, list[_StoredRun]]] = {}
         self._files_at: dict[int, dict[str, list[Device]]] = {}
-        self._machine_ranges: list[float] = []
+        self._points_of = Counter(point.machine for point in self.points)
+        self._doubts: Counter[str] = Counter()  # Each with the number of states that it concerns.
 
     @cached_property
     def files(self) -> dict[str, list[Name]]:
@@ -128,14 +130,8 @@ class OpenStore:
 
     def warnings(self) -> list[str]:
         found = [*self.found.warnings, *(f"{error}; left out" for error in self.found.errors)]
-        margin = math.log1p(self._request.settings.margin)
-        if wide := [size for size in self._machine_ranges if 2 * size > margin]:
-            found.append(
-                f"the result may be from any machine of {self.title}, and they differ by up to "
-                f"{units.percent(math.expm1(2 * max(wide)))} in {units.count(len(wide), 'state')}; "
-                "--machine gives sharper verdicts"
-            )
-        return found
+        counted = self._doubts.items()
+        return found + [text.replace("{}", units.count(size, "state"), 1) for text, size in counted]
 
     def _sources(
         self, level: Level | None, index: int, target: Target, rival: int | None
@@ -150,17 +146,43 @@ class OpenStore:
             yield index, 1.0, None
             return
         columns = columns[:_MOST_POINTS]
-        on_targets = [level.by_machine[one] for one in target.machines if one in level.by_machine]
-        values = on_targets or list(level.by_machine.values()) or [level.value]
+        values = self._on_machines(level, target, index)
         low, high = min(values), max(values)
-        self._machine_ranges.append(math.log(high / low) / 2)
+        label = self.points[index].label
+        if level.jump > 0 and not target.trusts_point:
+            low *= math.exp(-level.jump)
+            self._doubts[f"{{}} rose at {label}, the newest point; either level may be right"] += 1
+        elif index not in level.columns and index > max(level.columns):
+            self._doubts[
+                f"{{}} jumped at {label}, which may be disturbed, so the level before counts"
+            ] += 1
         # The judge measures the noise among the runs that it gets, so those do not count twice.
         squares, dof = level.spread
         further = max(dof - len(columns) + 1, 0)
-        past = PastNoise(further and squares * further / dof, further, self._machine_ranges[-1])
+        past = PastNoise(further and squares * further / dof, further, math.log(high / low) / 2)
         for column in columns:
             own = level.by_machine.get(self.points[column].machine, level.value)
             yield column, math.sqrt(low * high) / own, past
+
+    def _on_machines(self, level: Level, target: Target, index: int) -> list[float]:
+        """The level on each machine that the other side may have run on."""
+        known = level.by_machine
+        values = [known[one] for one in target.machines if one in known] or list(known.values())
+        # A host that recorded a single point is one of a pool, which its name says nothing about.
+        likely = [
+            one for one in target.machines or [self.points[-1].machine] if self._points_of[one] > 1
+        ]
+        if likely and known.keys().isdisjoint(likely):
+            self._doubts[
+                f"{{}} ran on another machine than {likely[0] or 'the newest'} at "
+                f"{self.points[index].label}; --different-machines allows for their difference"
+            ] += 1
+        if max(values) > min(values) * (1 + self._request.settings.margin):
+            self._doubts[
+                f"the machines differ in {{}}, and the result may be from any of {self.title}; "
+                "--machine gives sharper verdicts"
+            ] += 1
+        return values
 
     def _levels_at(self, index: int) -> dict[tuple[StateKey, str | None], Level]:
         if index not in self._levels:
@@ -168,10 +190,10 @@ class OpenStore:
             self._levels[index] = {(one.name.key, one.metric): one for one in levels}
         return self._levels[index]
 
-    def _runs_at(self, index: int) -> dict[str, list[_Run]]:
+    def _runs_at(self, index: int) -> dict[str, list[_StoredRun]]:
         """The runs of a point by their files. Each counts once, however often it was recorded."""
         if index not in self._runs:
-            runs: dict[tuple[str, int], _Run] = {}
+            runs: dict[tuple[str, int], _StoredRun] = {}
             for part in self.found.readings[index].recordings:
                 known = {run for _, run in runs}
                 with recording.opened(*part.file) as file:
@@ -180,7 +202,7 @@ class OpenStore:
                 for row, number in zip(rows, part.names.tolist(), strict=True):
                     if row["run_id"] not in known:
                         name, key = self.found.names[number], self._keys[number]
-                        empty = _Run(row["tool"] or "", row["tool_revision"], {})
+                        empty = _StoredRun(row["tool"] or "", row["tool_revision"], {})
                         states = runs.setdefault((name.file, row["run_id"]), empty).states
                         states.setdefault((key, row["device_id"]), (name, []))[1].append(row)
             self._runs[index] = {}
@@ -194,7 +216,7 @@ class OpenStore:
 
 
 def _counts(
-    row: Row,
+    row: Cells,
     key: StateKey,
     column: int,
     index: int,

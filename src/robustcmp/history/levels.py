@@ -39,6 +39,7 @@ class Level(NamedTuple):
     columns: tuple[int, ...]  # These points are at the same level, the nearest first.
     spread: Spread  # This is the noise of one run, in log time.
     by_machine: dict[str | None, float]  # This is the level on each machine that runs it.
+    jump: float = 0.0  # The log change with which the newest point alone began this level.
 
 
 def levels_at(found: Gathered, request: Request, point: int | None = None) -> list[Level]:
@@ -81,7 +82,9 @@ def _level(fitted: FittedSeries, row: int, column: int, inferred: float) -> Leve
     }
     points = fitted.points[columns[nearest[np.isin(nearest, alike)]]].tolist()
     value = math.exp(level + fitted.offsets[row, column])
-    return Level(series.name, series.subject.metric, value, tuple(points), spread, by_machine)
+    is_seen_once = len(alike) == 1 and 0 < own == len(columns) - 1
+    jump = level - float(np.median(logs[segments == segments[own - 1]])) if is_seen_once else 0.0
+    return Level(series.name, series.subject.metric, value, tuple(points), spread, by_machine, jump)
 
 
 def _spread(residuals: Floats, segments: Indices, machines: Indices, expected: float) -> Spread:

@@ -1,5 +1,6 @@
 """Reading results for a store or a history, and telling which points they belong to."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from robustcmp.compare.sampling import Sampler
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.history.recording import identifier
-from robustcmp.history.run_rows import Row, rows_of
+from robustcmp.history.run_rows import Cells, rows_of
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
 from robustcmp.model.measurements import Result
 from robustcmp.model.points import Point
@@ -28,7 +29,7 @@ class LoadedRun(NamedTuple):
     result: Result  # Without its states.
     states: int
     id: int  # A digest of its values.
-    rows: list[Row]
+    rows: list[Cells]
 
 
 @dataclass
@@ -76,7 +77,7 @@ def _results(inputs: Sequence[Input], found: LoadedRuns) -> Iterator[tuple[Resul
 
 
 def _require_results(path: Path) -> None:
-    if any(holds_rounds(one.parent) for one in path.rglob(MANIFEST)):
+    if any(MANIFEST in names and holds_rounds(Path(one)) for one, _, names in os.walk(path)):
         raise RobustcmpError(
             f"{path}: holds both sides of a `robustcmp run`, and a point is one version of the "
             "code; name the results of one side"

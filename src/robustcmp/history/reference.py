@@ -79,6 +79,7 @@ def against_results(
     groups = [(group, runs) for group in group_files(results, ()) if (runs := _runs_of(group))]
     every_run = [run for _, runs in groups for run in runs]
     target = store.target(required_text("machine", machine), every_run)
+    target = target._replace(trusts_point=point is not None)
     order, choice = _in_order(store, point, target, every_run)
     renamed = request.renames.between_files(store.files, [group.name for group, _ in groups]).files
     taken: dict[str, tuple[int, str]] = {}

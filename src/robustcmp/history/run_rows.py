@@ -26,7 +26,7 @@ from robustcmp.model.measurements import (
 )
 from robustcmp.model.summaries import RunSummary
 
-Row = dict[str, Any]
+Cells = dict[str, Any]  # One row, or a part of one, by the names of the columns.
 
 _DEVICE_ITEM = re.compile(r"^Device=\d+ ?")
 _IDENTITY = ("in_folder", "device", "device_properties", "benchmark", "axes", "occurrence")
@@ -41,7 +41,7 @@ STATE_COLUMNS = (
 
 def rows_of(
     result: Result, file: str, in_folder: bool, samplers: Mapping[str, Sampler], model: NoiseModel
-) -> list[Row]:
+) -> list[Cells]:
     """The rows of one run, with the timings that have a sampler. They still lack the `run_id`."""
     of_run = {
         "file": file,
@@ -83,7 +83,7 @@ def _json(items: Iterable[tuple[str, object]]) -> str | None:
     return json.dumps(found) if (found := dict(items)) else None
 
 
-def _state_cells(result: Result, state: State) -> Row:
+def _state_cells(result: Result, state: State) -> Cells:
     device = None if state.device is None else result.devices[state.device]
     known = device.properties if device else {}
     return {
@@ -116,7 +116,7 @@ def quantity_of(timing: str, uses_gpu: bool, has_processor_time: bool) -> str:
 
 def _quantities(
     result: Result, state: State, samplers: Mapping[str, Sampler]
-) -> Iterator[tuple[Row, RunSummary | None]]:
+) -> Iterator[tuple[Cells, RunSummary | None]]:
     if state.skip_reason is not None:
         return
     done = set()
@@ -133,10 +133,10 @@ def _quantities(
             yield {"quantity": metric.name, "unit": BYTES, "value": value, "mean": value}, None
 
 
-def _time_cells(summary: RunSummary, basis: Basis) -> Row:
+def _time_cells(summary: RunSummary, basis: Basis) -> Cells:
     stated, sampled = summary.stated, summary.sampled
     assert stated is not None and stated.mean is not None
-    cells: Row = {name: getattr(stated, name) for name in _STATED}
+    cells: Cells = {name: getattr(stated, name) for name in _STATED}
     if stated.stdev is None and stated.relative_stdev is not None:
         cells["stdev"] = stated.relative_stdev * stated.mean
     centre = reduce_run(summary, basis).centre
@@ -149,7 +149,7 @@ def _time_cells(summary: RunSummary, basis: Basis) -> Row:
     return cells
 
 
-def state_from(name: Name, rows: Sequence[Row], timing: str, factor: float = 1) -> State:
+def state_from(name: Name, rows: Sequence[Cells], timing: str, factor: float = 1) -> State:
     """The state that gave these rows, as far as `timing` needs it, with its times scaled."""
     first = rows[0]
     times = {row["quantity"]: row for row in rows if row["unit"] == SECONDS}
@@ -184,7 +184,7 @@ def state_from(name: Name, rows: Sequence[Row], timing: str, factor: float = 1) 
     )
 
 
-def _stated(row: Row, factor: float) -> Summary:
+def _stated(row: Cells, factor: float) -> Summary:
     stated = Summary(row["samples"], **{name: row[name] and row[name] * factor for name in _STATED})
     if stated.minimum is None and row["deciles"] and row["deciles"][0]:  # Version 1 has it there.
         stated = stated._replace(minimum=row["deciles"][0] * factor)
@@ -193,7 +193,7 @@ def _stated(row: Row, factor: float) -> Summary:
     return stated
 
 
-def _sampled(row: Row, factor: float) -> SampleStatistics | None:
+def _sampled(row: Cells, factor: float) -> SampleStatistics | None:
     values = [(row["hints"] or {}).get(name) for name in _SAMPLED]
     is_whole = all(value == 0 or is_time(value) for value in values)
     if row["basis"] != Basis.SAMPLES.name.lower() or not is_time(row["value"]) or not is_whole:
