@@ -106,6 +106,33 @@ def test_version_2_still_opens(name):
     assert (report.label, report.ignored, len(report.errors)) == ("2026-12-01", 1, 1)
 
 
+@pytest.mark.parametrize("name", ["report-v3.json", "report-v3.parquet"])
+def test_version_3_still_opens(name):
+    report = load_report(STORED / name)
+    rows = {row.benchmark: row for row in report.rows}
+    assert 0.02 < rows["steady"].detectable_change < 0.1
+    assert 0 < rows["steady"].shared_error <= rows["steady"].error
+    assert (rows["short"].confirmed, rows["short"].ref.time_bound) == (True, pytest.approx(5e-6))
+    assert (rows["skipped"].accepted, rows["skipped"].cmp.skip_reason) == (True, "out of memory")
+    assert "16 → 64 registers" in rows["gain"].explanation.text
+    assert [(entry.side, entry.axes) for entry in report.unmatched] == [
+        ("ref", {"N": 8}),
+        ("cmp", {"N": 8}),
+    ]
+    assert list(report.unused) == ["the policy for file 'absent'"]
+    assert report.tripped(["regression"]) == {"regression": 6}
+
+
+def test_an_older_warning_of_an_unused_policy_goes_where_another_shard_used_it(tmp_path, document):
+    caption = "the policy for file 'sort'"
+    older = document | {"warnings": [f"{caption} matches nothing"]}
+    (tmp_path / "older.json").write_text(json.dumps(older))
+    newer = replace(load_report(tmp_path / "older.json"), warnings=(), applied=(caption,))
+    assert (
+        load_report(tmp_path / "older.json", saved(newer, tmp_path / "newer.json")).warnings == ()
+    )
+
+
 def test_shards_merge_into_the_whole_and_count_once(command, examples, tmp_path):
     sides = examples / "ref", examples / "cmp"
     first, second, whole = (tmp_path / name for name in ("a.json", "b.parquet", "whole.json"))

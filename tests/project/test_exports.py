@@ -65,7 +65,7 @@ def test_the_table_of_results(command, tmp_path):
     assert set(stored) <= set(today)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_columns_of_a_report_in_csv_keep_their_places(command, version):
     columns = header((STORED / f"report-v{version}.csv").read_text())
     today = command("report", STORED / f"report-v{version}.json", "--format", "csv").out
