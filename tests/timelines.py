@@ -4,11 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from robustcmp.findings.finding import Kind
+from robustcmp.findings.finding import Finding, Kind, Tally
+from robustcmp.history.findings import Grouper
 from robustcmp.history.timeline import (
     Change,
     DisturbedPoint,
     Event,
+    Note,
     Regression,
     Series,
     SetupChange,
@@ -17,7 +19,7 @@ from robustcmp.history.timeline import (
 from robustcmp.model.points import Point
 from robustcmp.support.frozen import FrozenDict
 
-NIGHTS, STEP, DISTURBED, NEW_MACHINE = 40, 25, 10, 32
+NIGHTS, STEP, DISTURBED, NEW_MACHINE, NOTED = 40, 25, 10, 32, 2
 
 
 def commit(night):
@@ -58,7 +60,14 @@ def timeline(name="bench"):
         Event(changes=(place,), descriptions=(name,), undone=False, bisect=f"hunt {name}", **span)
         for place, (span, _) in enumerate(moves)
     )
-    thrown = {"series": 3, "point": 37, "from_commit": None, "to_commit": None, "message": name}
+    step = moves[1][1]
+    gap = {name: getattr(step, name) for name in ("before", "after", "change", "series", "point")}
+    regressions = (
+        Regression(**every[3].names(), series=3, kind=Kind.BROKEN, point=37, message=name),
+        Regression(**step.names(), **gap, kind=Kind.SLOWER, step=step, bisect=f"hunt {name}"),
+    )
+    others = {Kind.FASTER: every[2:3], Kind.UNDECIDED: every[5:], Kind.SAME: every[::4]}
+    findings = [Finding(kind=kind, members=members) for kind, members in others.items()]
     start = datetime(2026, 3, 1, tzinfo=UTC)
     return Timeline(
         points=tuple(
@@ -71,5 +80,7 @@ def timeline(name="bench"):
         unconfirmed=(_change(every, 5, NIGHTS - 2, NIGHTS - 1)[1],),
         disturbed=(DisturbedPoint(point=DISTURBED, share=1, change=2),),
         setup_changes=(SetupChange(point=NEW_MACHINE, kind="machine", before="old", after=name),),
-        regressions=(Regression(**every[3].names(), kind=Kind.BROKEN, **thrown),),
+        regressions=regressions,
+        notes=(Note(point=NOTED, text=name),),
+        tally=Tally([*Grouper(every).findings(regressions), *findings]),
     )

@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 
 from robustcmp.compare.displays.captions import margin_caption
-from robustcmp.findings.finding import Finding, Kind
+from robustcmp.findings.finding import Answer, Finding, Kind
 from robustcmp.history import wording
 from robustcmp.history.export import to_json
 from robustcmp.history.findings import Grouper, gate_counts, headline
@@ -46,6 +46,7 @@ def document_of(timeline: Timeline, page: Callable[[bool], str] | None = None) -
         warnings=timeline.warnings,
         errors=timeline.errors,
         facts=list(filter(None, facts)),
+        is_all_clear=timeline.tally.answer is Answer.NO_CHANGE,
         exports={"json": partial(to_json, timeline)},
         page=page,
         counts=gate_counts(timeline),
@@ -97,18 +98,12 @@ class _Blocks:
         worst = max(finding.members, key=wording.severity)
         age = "New" if finding.is_new else "Open"
         renames = " ".join(dict.fromkeys(one.rename for one in finding.members if one.rename))
-        sentences = (
-            worst.seen_once and "It was seen once. The next point will tell whether it stays.",
-            worst.step and wording.event_span(timeline, worst.step),
-            worst.coincidence and f"It came with {worst.coincidence}, which does not explain it.",
-            renames and "If it was only renamed, add this to the command:",
-        )
         commands = renames, worst.bisect, timeline.advice.accept_finding(finding)
         return self._block(
             f"{age}: {_OPEN[finding.kind]} {wording.since(timeline, worst)}",
             self._list([finding.text]),
             self._table(finding.members) if has_table and worst.step else None,
-            medium.paragraph(" ".join(sentence for sentence in sentences if sentence)),
+            medium.paragraph(" ".join(wording.remarks(timeline, worst, is_renamed=bool(renames)))),
             "\n".join(medium.command(command) for command in commands if command),
         )
 

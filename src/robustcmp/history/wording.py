@@ -121,3 +121,14 @@ def severity(one: Change | Regression) -> tuple[bool, float]:
     if one.before is None or one.after is None:
         return True, math.inf
     return one.after > one.before, abs(math.log(one.after / one.before))
+
+
+def remarks(timeline: Timeline, one: Regression, *, is_renamed: bool) -> list[str]:
+    """The sentences that stand between an open regression and its commands."""
+    sentences = (
+        one.seen_once and "It was seen once. The next point will tell whether it stays.",
+        one.step and event_span(timeline, one.step),
+        one.coincidence and f"It came with {one.coincidence}, which does not explain it.",
+        is_renamed and "If it was only renamed, add this to the command:",
+    )
+    return [sentence for sentence in sentences if sentence]

@@ -1,26 +1,17 @@
-"""The page of a history: the answer and the findings by night, then every series."""
+"""The page of a history: the answer and what is open, then what happened, and every series."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from robustcmp.compare.displays.captions import joined, margin_caption
-from robustcmp.findings.names import Names
 from robustcmp.history import wording
 from robustcmp.history.findings import headline
 from robustcmp.history.page import table
-from robustcmp.history.page.findings import (
-    finding_keys,
-    finding_record,
-    findings_of,
-)
-from robustcmp.history.page.table import packed_values
+from robustcmp.history.page.findings import log_entries, open_findings
 from robustcmp.history.timeline import Timeline
-from robustcmp.history.wording import series_name
 from robustcmp.model.points import Point
-from robustcmp.output.page import render_page
+from robustcmp.output.page import cards_of, render_page
 from robustcmp.output.page.data import columns, link_keys
-from robustcmp.support import units
 from robustcmp.support.escaping import plain, shorten
 
 _SCRIPTS = ("values.js", "frame.js", "charts.js", "overview.js", "main.js")
@@ -29,21 +20,25 @@ _LONGEST_LIST = 200
 
 
 def history_page(timeline: Timeline, *, dark: bool = False) -> str:
-    names = Names((one.file, one.benchmark) for one in timeline.series)
-    summaries = table.most_urgent_first(timeline)
-    places = {one.index: place for place, one in enumerate(summaries)}
-    found = findings_of(timeline, names)
-    findings = list(zip(found, finding_keys(timeline, found), strict=True))
-    counts = Counter(one.status for one in summaries)
-    kinds = table.kinds_for(timeline, counts)
+    rows = table.most_urgent_first(timeline)
+    row_of = {row.index: number for number, row in enumerate(rows)}
+    findings, log = open_findings(timeline), log_entries(timeline)
     data = {
-        "statuses": {key: kind.for_script() for key, kind in kinds.items()},
+        "statuses": {kind: badge.for_script() for kind, badge in table.BADGES.items()},
         "marks": {name: mark.for_script() for name, mark in table.MARKS.items()},
-        "findings": [finding_record(one, key, places) for one, key in findings],
+        "findings": [entry.for_script(row_of) for entry in (*findings, *log) if entry.members],
+        "notes": [
+            {
+                "point": note.point,
+                "text": plain(f"{'Accepted' if note.accepts else 'Note'}: {note.text}"),
+                "items": note.series and [row_of[index] for index in note.series],
+            }
+            for note in timeline.notes
+        ],
         "points": columns(list(_points(timeline))),
-        "series": columns(table.series_records(timeline, summaries, names)),
-        "values": packed_values([one.series.values for one in summaries]),
-        "levels": packed_values([one.series.levels for one in summaries]),
+        "series": columns(table.series_records(timeline, rows)),
+        "values": table.packed_values([row.series.values for row in rows]),
+        "levels": table.packed_values([row.series.levels for row in rows]),
     }
     return render_page(
         __name__,
@@ -54,11 +49,10 @@ def history_page(timeline: Timeline, *, dark: bool = False) -> str:
         data=data,
         dark=dark,
         timeline=timeline,
-        findings=[one._asdict() | {"badge": one.kind, "key": key} for one, key in findings],
+        findings=findings,
+        log=log,
         setting=_setting(timeline),
-        missing=[series_name(timeline.series[index], names) for index in timeline.missing],
-        not_the_code=_not_the_code(timeline),
-        cards=[(key, badge, counts[key]) for key, badge in kinds.items()],
+        cards=cards_of(table.BADGES, [row.kind for row in rows], table.USUAL_KINDS),
     )
 
 
@@ -100,12 +94,3 @@ def _setting(timeline: Timeline) -> dict[str, str]:
         "Ran on": joined(shorten(", ".join(one), _LONGEST_LIST) for one in (machines, devices)),
         "Judged by": joined([timing, margin_caption(settings)]),
     }
-
-
-def _not_the_code(timeline: Timeline) -> tuple[str, list[str]]:
-    """The title and the sentences of the notice on disturbed points and new set-ups."""
-    disturbed = [(one.point, wording.disturbance_text(timeline, one)) for one in timeline.disturbed]
-    setups = [(new.point, wording.setup_text(timeline, new)) for new in timeline.setup_changes]
-    sizes = (len(disturbed), "disturbed point"), (len(setups), "new set-up")
-    title = " and ".join(units.count(size, noun) for size, noun in sizes if size)
-    return title, [sentence for _, sentence in sorted(disturbed + setups, reverse=True)]

@@ -57,6 +57,7 @@ function sparkline(series) {
   const last = measured.at(-1);
   return picture(
     200, 32, "The series from its oldest point to its newest",
+    shown.map((index) => points[index].setup && line("setup", x(index - 0.5), 0, x(index - 0.5), 32)),
     path("values", measured.map((index) => [x(index), y(values[index])])),
     path("level", levelCorners(series, shown, levels).map(([index, level]) => [x(index), y(level)])),
     last !== undefined && svg("circle", { class: "newest", cx: x(last), cy: y(values[last]), r: 2 }),
@@ -78,7 +79,7 @@ function moveMarks(moves, { x }, { top, base, width }) {
   const wanted = moves
     .toReversed()
     .sort((a, b) => (a.tone === "AMBG") - (b.tone === "AMBG"))
-    .map((move) => ({ text: `${move.size}${move.group === "jump" ? "?" : ""}`, x: middle(move), kind: `size ${move.tone}` }));
+    .map((move) => ({ text: move.size, x: middle(move), kind: `size ${move.tone}` }));
   return [marks, spacedLabels(wanted, top - 8, width)];
 }
 
@@ -86,6 +87,7 @@ function seriesFigure(series) {
   const [measured, fitted] = [valuesOf(series), levelsOf(series)];
   const { size, format } = unitOf(series, measured.reduce((most, value) => (value > most ? value : most), 1));
   const [values, levels] = [measured, fitted].map((numbers) => numbers.map((number) => number / size));
+  const notes = notesOn(series);
   let y; // This is the scale of the chart as it was last drawn.
 
   function draw(shown, axis, frame) {
@@ -120,6 +122,7 @@ function seriesFigure(series) {
   const chart = pointChart({
     height: CHART_HEIGHT,
     description: "The series' values and levels",
+    notes,
     draw,
     tell,
     pick: (index) => choose({ at: index === pinnedPoint() ? "" : points[index].key }),
@@ -131,7 +134,7 @@ function seriesFigure(series) {
     ["", "measured", svg("circle", { class: "dot", cx: 19, cy: 5, r: 3 })],
     ["", "level", line("level", 4, 5, 24, 5)],
     ...(series.noise ? [["", noise, box("band", 4, 0, 20, 10)]] : []),
-    ...backdropKeys(shownPoints()),
+    ...backdropKeys(shownPoints(), notes),
   ];
   const band = series.noise ? `The band is ${BAND_DEVIATIONS} deviations on each side of the level. ` : "";
   return figure(series.isMemory ? "Memory" : "Time", keys, chart, `${band}Click a point to link to it.`);

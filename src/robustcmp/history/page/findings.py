@@ -1,107 +1,131 @@
-"""A history's findings, newest first, each with a link to its series."""
+"""The two lists above the table: what is open, and what happened. Entries link to their series."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from robustcmp.findings.names import Names
+from robustcmp.findings.finding import Finding
 from robustcmp.history import wording
-from robustcmp.history.timeline import Change, Event, Regression, Timeline
-from robustcmp.history.wording import change_in_words, series_name
+from robustcmp.history.findings import Grouper
+from robustcmp.history.page.table import numbers_of, tone_of
+from robustcmp.history.timeline import Change, Regression, Timeline
 from robustcmp.model.rows import Status
-from robustcmp.output.page import Badge
+from robustcmp.output.page import Badge, finding_badge
 from robustcmp.output.page.data import link_keys
-from robustcmp.support.escaping import plain, shorten
+from robustcmp.support.escaping import plain
 
-_LONGEST_CAUSE = 200
-_BROKEN = Badge("", Status.SLOW, "broken", "✕")
 _JUMPED = Badge("", Status.UNKNOWN, "unconfirmed", "◆")
 _WORSE = Badge("", Status.SLOW, "worse")
 _ACCEPTED = Badge("", Status.UNKNOWN, "accepted", "▲")
 _BETTER = Badge("", Status.FAST, "better")
 _UNDONE = Badge("", Status.AMBG, "undone", "↺")
+_NOT_THE_CODE = Badge("", Status.AMBG, "not the code", "○")
+_NOTE = Badge("", Status.SAME, "note", "⚑")
 
 
-class Finding(NamedTuple):
-    cause: str  # broken, jump, step or drift
-    kind: Badge
+class Entry(NamedTuple):
+    key: str
+    badge: Badge
     point: int
-    span: tuple[int, int]  # the points between which it happened
     heading: str
-    lines: Sequence[str]
-    members: Sequence[Change | Regression]
-    commits: str | None = None
-    bisect: str | None = None
+    lines: Sequence[str] = ()
+    members: Sequence[Change | Regression] = ()
+    commands: Sequence[str] = ()
+    is_new: bool = False
+    numbers: Sequence[Mapping[str, Any]] = ()  # In the log, each member's row shows these.
+
+    def for_script(self, row_of: Mapping[int, int]) -> dict[str, Any]:
+        """`row_of` gives each series' index in the table."""
+        record = {
+            "key": self.key,
+            "title": plain(self.heading),
+            "items": [row_of[one.series] for one in self.members],
+        }
+        if not (changes := [one for one in self.members if isinstance(one, Change)]):
+            return record
+        fallen = sum(one.change < 0 for one in changes)
+        others = f", and {len(self.lines) - 1:,} more" if len(self.lines) > 1 else ""
+        return record | {
+            "numbers": self.numbers,
+            "summary": plain(f"{self.badge.symbol} {''.join(self.lines[:1])}{others}"),
+            "tone": self.badge.tone.name,
+            "isDrift": changes[0].kind == "drift",
+            "point": self.point,
+            "from": min(one.from_point for one in changes),
+            "to": max(one.to_point for one in changes),
+            "up": len(changes) - fallen,
+            "down": fallen,
+        }
 
 
-def findings_of(timeline: Timeline, names: Names) -> list[Finding]:
-    events = (_event(timeline, event) for event in timeline.findings)
-    return [*_breakages(timeline, names), *_jumps(timeline, names), *events]
+def open_findings(timeline: Timeline) -> list[Entry]:
+    """The worst comes first."""
+
+    def entry(finding: Finding[Regression]) -> Entry:
+        worst = max(finding.members, key=wording.severity)
+        renames = " ".join(dict.fromkeys(one.rename for one in finding.members if one.rename))
+        commands = renames, worst.bisect, timeline.advice.accept_finding(finding)
+        # The key holds no number that would move as more points come.
+        where = sorted(map(str, finding.benchmarks)), finding.condition, worst.device, worst.machine
+        return Entry(
+            _key(timeline, worst.point, finding.kind.value, finding.metric, where),
+            finding_badge(finding.kind),
+            worst.point,
+            f"{finding.text}, {wording.since(timeline, worst)}",
+            wording.remarks(timeline, worst, is_renamed=bool(renames)),
+            finding.members,
+            list(filter(None, commands)),
+            finding.is_new,
+        )
+
+    return list(map(entry, timeline.tally.listed))
 
 
-def finding_keys(timeline: Timeline, findings: Sequence[Finding]) -> list[str]:
-    """A finding is known by its point's name, which stays as more points come and go."""
-    points = timeline.points
-    return link_keys(
-        (one.cause, points[one.point].label, points[one.point].machine) for one in findings
-    )
+def log_entries(timeline: Timeline) -> list[Entry]:
+    """The newest comes first."""
+    return sorted(_log(timeline), key=lambda entry: -entry.point)
 
 
-def finding_record(finding: Finding, key: str, places: Mapping[int, int]) -> dict[str, Any]:
-    """`places` gives each series' place in the table."""
-    fallen = sum(isinstance(one, Change) and one.change < 0 for one in finding.members)
-    others = f", and {len(finding.lines) - 1:,} more" if len(finding.lines) > 1 else ""
-    return {
-        "key": key,
-        "title": plain(finding.heading),
-        "summary": plain(f"{finding.kind.symbol} {''.join(finding.lines[:1])}{others}"),
-        "tone": finding.kind.tone.name,
-        "isDrift": finding.cause == "drift",
-        "point": finding.point,
-        "from": finding.span[0],
-        "to": finding.span[1],
-        "up": len(finding.members) - fallen,
-        "down": fallen,
-        "items": [places[one.series] for one in finding.members],
-    }
+def _log(timeline: Timeline) -> Iterator[Entry]:
+    describe = Grouper(timeline.series).lines
 
+    def entry(
+        cause: str,
+        badge: Badge,
+        point: int,
+        heading: str,
+        lines: Sequence[str] = (),
+        changes: Sequence[Change] = (),
+    ) -> Entry:
+        changes = sorted(changes, key=wording.severity, reverse=True)
+        numbers = [numbers_of(timeline, one, badge.tone) for one in changes]
+        key = _key(timeline, point, cause)
+        return Entry(key, badge, point, heading, lines, changes, numbers=numbers)
 
-def _breakages(timeline: Timeline, names: Names) -> Iterator[Finding]:
-    for point in sorted({one.point for one in timeline.broken}, reverse=True):
-        broken = [one for one in timeline.broken if one.point == point]
-        lines = [
-            f"{series_name(one, names)}: {shorten(one.message or '', _LONGEST_CAUSE)}"
-            for one in broken
-        ]
-        heading = f"{wording.point_name(timeline, point)}: broken"
-        yield Finding("broken", _BROKEN, point, (point, point), heading, lines, broken)
-
-
-def _jumps(timeline: Timeline, names: Names) -> Iterator[Finding]:
-    for point in sorted({one.point for one in timeline.unconfirmed}, reverse=True):
+    for note in timeline.notes:
+        yield entry("note", _NOTE, note.point, wording.note_text(timeline, note))
+    for point in {one.point for one in timeline.unconfirmed}:
         jumps = [one for one in timeline.unconfirmed if one.point == point]
-        jumps.sort(key=lambda one: one.change, reverse=True)
-        lines = [f"{series_name(one, names)}: {change_in_words(one)}" for one in jumps]
-        heading = f"{wording.point_name(timeline, point)}: unconfirmed"
-        yield Finding("jump", _JUMPED, point, (point, point), heading, lines, jumps)
+        heading = f"{wording.point_name(timeline, point)}: seen once"
+        yield entry("jump", _JUMPED, point, heading, describe(jumps), jumps)
+    for event in timeline.findings:
+        changes = [timeline.changes[index] for index in event.changes]
+        lines = [*event.descriptions, *filter(None, [wording.event_span(timeline, event)])]
+        heading = wording.event_heading(timeline, event)
+        own = entry(event.kind, _badge(changes), event.point, heading, lines, changes)
+        yield own._replace(commands=[event.bisect] if event.bisect else ())
+    for one in timeline.disturbed:
+        yield entry("disturbed", _NOT_THE_CODE, one.point, wording.disturbance_text(timeline, one))
+    for new in timeline.setup_changes:
+        heading = wording.setup_text(timeline, new)
+        yield entry(new.kind, _NOT_THE_CODE, new.point, heading, describe(new.changes), new.changes)
 
 
-def _event(timeline: Timeline, event: Event) -> Finding:
-    changes = [timeline.changes[place] for place in event.changes]
-    return Finding(
-        event.kind,
-        _kind(changes),
-        event.point,
-        (event.from_point, event.to_point),
-        wording.event_heading(timeline, event),
-        event.descriptions,
-        changes,
-        wording.event_span(timeline, event),
-        event.bisect,
-    )
+def _key(timeline: Timeline, index: int, *identity: object) -> str:
+    """An entry is known by its point's name, which stays as other points come and go."""
+    point = timeline.points[index]
+    return link_keys([(*identity, point.label, point.machine)])[0]
 
 
-def _kind(changes: Sequence[Change]) -> Badge:
-    standing = [change for change in changes if not change.undone]
-    if grown := [change for change in standing if change.change > 0]:
-        return _ACCEPTED if all(change.accepted for change in grown) else _WORSE
-    return _BETTER if any(not change.undoes for change in standing) else _UNDONE
+def _badge(changes: Sequence[Change]) -> Badge:
+    tones = set(map(tone_of, changes))
+    return next((one for one in (_WORSE, _ACCEPTED, _BETTER) if one.tone in tones), _UNDONE)

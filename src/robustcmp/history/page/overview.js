@@ -1,16 +1,19 @@
-// All findings on one axis: a bar up for the series that rose, and a bar down for those that fell.
+// All events on one axis: a bar up for the series that rose, and a bar down for those that fell.
 
 const SNAP_DISTANCE = 8; // A pointer this near to a bar is on it.
+
+// These are the findings of one point or stretch, and not the open ones.
+const events = data.findings.filter(({ numbers }) => numbers);
 
 const covers = (finding, index) =>
   finding.isDrift ? finding.from < index && index <= finding.to : finding.point === index;
 
 // A step comes before a drift that passes through its point.
 const findingsAt = (index) =>
-  data.findings.filter((finding) => covers(finding, index)).sort((a, b) => a.isDrift - b.isDrift);
+  events.filter((finding) => covers(finding, index)).sort((a, b) => a.isDrift - b.isDrift);
 
 function overviewMarks(shown, { x, slot }, { top, base, width }) {
-  const findings = data.findings.filter(({ to }) => to >= shown[0]);
+  const findings = events.filter(({ to }) => to >= shown[0]);
   const most = findings.reduce((most, { up, down }) => Math.max(most, up, down), 1);
   const middle = (top + base) / 2;
   const length = (count) => 3 + (middle - top - 3) * Math.sqrt(count / most);
@@ -43,7 +46,7 @@ function overviewMarks(shown, { x, slot }, { top, base, width }) {
 
 function nearestStep(index, { slot }) {
   const distance = ({ point }) => Math.abs(point - index);
-  const near = data.findings.filter((one) => !one.isDrift && distance(one) * slot <= SNAP_DISTANCE);
+  const near = events.filter((one) => !one.isDrift && distance(one) * slot <= SNAP_DISTANCE);
   return near.sort((a, b) => distance(a) - distance(b))[0]?.point ?? index;
 }
 
@@ -56,12 +59,13 @@ function overviewFigure() {
   const chart = pointChart({
     height: 104,
     description: "How many series changed at each point",
+    notes: notesOn(),
     draw: overviewMarks,
     tell: (index) => findingsAt(index).map(({ summary }) => summary),
     pick: chooseFindingAt,
     snap: nearestStep,
   });
-  const keys = backdropKeys(shownPoints());
-  if (data.findings.some(({ isDrift }) => isDrift)) keys.unshift(["AMBG", "drift", box("bar drift", 4, 0, 20, 10)]);
+  const keys = backdropKeys(shownPoints(), notesOn());
+  if (events.some(({ isDrift }) => isDrift)) keys.unshift(["AMBG", "drift", box("bar drift", 4, 0, 20, 10)]);
   return figure("Series that changed, by point", keys, chart);
 }

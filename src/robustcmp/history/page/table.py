@@ -1,17 +1,19 @@
-"""The series as the table shows them, each with what happened to it."""
+"""The series as the table shows them, each with what is open and what happened to it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from robustcmp.findings.finding import Kind
 from robustcmp.findings.names import Names
 from robustcmp.history import wording
+from robustcmp.history.advice import state_filters
+from robustcmp.history.changes import can_be_bisected
 from robustcmp.history.lookup import short_commit
-from robustcmp.history.timeline import Change, Regression, Series, Timeline
-from robustcmp.history.wording import change_in_words
+from robustcmp.history.timeline import Change, Regression, Series, Subject, Timeline
 from robustcmp.model.measurements import BYTES, Floats
 from robustcmp.model.rows import Status
 from robustcmp.output.page import Badge, Mark
@@ -25,222 +27,271 @@ from robustcmp.output.page.data import (
 )
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
-from robustcmp.support.units import amount
 
-_KINDS = {
-    "broken": Badge("BROKEN", Status.SLOW, "now throws", "✕"),
-    "up": Badge("SLOWER", Status.SLOW, "still stands"),
-    "down": Badge("FASTER", Status.FAST, "still stands"),
-    "jump": Badge("JUMP", Status.UNKNOWN, "unconfirmed", "◆"),
-    "undone": Badge("UNDONE", Status.AMBG, "came back", "↺"),
-    "new": Badge("NEW", Status.AMBG, "too few points", "○"),
-    "steady": Badge("STEADY", Status.SAME, "no change found"),
+# Each series is of one of these kinds, which are listed most urgent first. They have the words of
+# the headline, so that the two count alike.
+BADGES = {
+    kind: Badge(label, kind.tone, meaning, symbol)
+    for kind, label, meaning, symbol in (
+        (Kind.BROKEN, "BROKEN", "now throwing", "✕"),
+        (Kind.SLOWER, "SLOWER", "still open", None),
+        (Kind.MEMORY, "MORE", "more memory", None),
+        (Kind.MISSING, "MISSING", "still open", None),
+        (Kind.UNTIMED, "UNTIMED", "no longer timed", None),
+        (Kind.UNDECIDED, "JUMPED", "to be confirmed", None),
+        (Kind.ACCEPTED, "SLOWER", "but accepted", "▲"),
+        (Kind.ACCEPTED_MEMORY, "MORE", "but accepted", "▲"),
+        (Kind.FASTER, "FASTER", "than before", None),
+        (Kind.LESS_MEMORY, "LESS", "less memory", None),
+        (Kind.UNCONFIRMED_FASTER, "LOWER", "seen once", "▼"),
+        (Kind.BLIND, "YOUNG", "too few points", "○"),
+        (Kind.SAME, "STEADY", "no change found", None),
+        (Kind.NEVER_TIMED, "ENDED", "no longer run", None),
+    )
 }
-_RANKS = {status: rank for rank, status in enumerate(_KINDS)}
-_RARE = ("broken", "undone", "new")  # These get a card only where some series has them.
-_MEMORY_LABELS = {"up": "MORE", "down": "LESS"}
-_LEAST_RATIO = 1e-15  # Memory can fall to nothing.
+USUAL_KINDS = Kind.SLOWER, Kind.FASTER, Kind.SAME  # These always have a card.
 MARKS = {
+    "new": Mark(Status.SLOW, "It arose or grew with the newest point."),
+    "seen once": Mark(Status.UNKNOWN, "Only the newest point shows a jump."),
     "drift": Mark(Status.AMBG, "It moved gradually."),
-    "accepted": Mark(Status.SAME, "A policy accepts this growth, so it trips no gate."),
-    "unconfirmed": Mark(Status.UNKNOWN, "The newest point alone shows a jump."),
-    "missing": Mark(Status.UNKNOWN, "The newest point lacks it."),
+    "came back": Mark(Status.AMBG, "A change was later undone."),
+    "accepted": Mark(Status.SAME, "A note or a policy accepts a growth, so it trips no gate."),
+    "other machine": Mark(Status.UNKNOWN, "It moved when the machine changed."),
+    "other version": Mark(Status.UNKNOWN, "It moved when the benchmark tool changed."),
 }
+_LEAST_RATIO = 1e-15  # Memory can fall to nothing.
+# Of a float's 23 bits of fraction this many are dropped. The rest give a value to within 0.004%.
+_DROPPED_BITS = 9
 
 
 @dataclass
-class Summary:
+class SeriesRow:
     """All that the timeline says of one series."""
 
     index: int
     series: Series
+    kind: Kind = Kind.SAME
+    regression: Regression | None = None
     changes: list[Change] = field(default_factory=list)
-    explained: list[Change] = field(default_factory=list)  # by a new set-up
-    jumps: list[Change] = field(default_factory=list)
-    breakage: Regression | None = None
-    is_missing: bool = False
+    jumps: list[Change] = field(default_factory=list)  # Only the newest point shows these.
+    excused: list[Change] = field(default_factory=list)  # A new set-up explains these.
+    setups: set[str] = field(default_factory=set)  # It moved with set-ups of these kinds.
 
     @property
-    def standing(self) -> list[Change]:
-        return [change for change in self.changes if not (change.undone or change.undoes)]
-
-    @property
-    def leading(self) -> list[Change]:
-        """The changes that give the series its status."""
-        return self.standing or self.jumps or [one for one in self.changes if one.undone][-1:]
-
-    @property
-    def log_ratio(self) -> float:
-        return math.fsum(_log_ratio(change) for change in self.leading)
-
-    @property
-    def status(self) -> str:
-        if self.breakage:
-            return "broken"
-        if self.standing:
-            return "up" if self.log_ratio > 0 else "down"
-        if self.jumps or self.changes:
-            return "jump" if self.jumps else "undone"
-        return "new" if self.series.noise is None else "steady"
+    def leading(self) -> Sequence[Change | Regression]:
+        """What gives the series its kind."""
+        if self.regression:
+            return [self.regression]
+        if self.kind in (Kind.UNDECIDED, Kind.UNCONFIRMED_FASTER):
+            return self.jumps[-1:]
+        if self.kind in (Kind.ACCEPTED, Kind.ACCEPTED_MEMORY, Kind.FASTER, Kind.LESS_MEMORY):
+            return [change for change in self.changes if not (change.undone or change.undoes)]
+        return []
 
 
-def most_urgent_first(timeline: Timeline) -> list[Summary]:
-    summaries = [Summary(index, series) for index, series in enumerate(timeline.series)]
+def most_urgent_first(timeline: Timeline) -> list[SeriesRow]:
+    rows = [SeriesRow(index, series) for index, series in enumerate(timeline.series)]
+    by_series = {id(row.series): row for row in rows}
+    for finding in timeline.tally.findings:
+        for one in finding.members:
+            if isinstance(one, Regression):
+                rows[one.series].kind, rows[one.series].regression = finding.kind, one
+            elif isinstance(one, Series):
+                is_young = finding.kind is Kind.AMBIGUOUS
+                by_series[id(one)].kind = Kind.BLIND if is_young else finding.kind
     for change in timeline.changes:
-        summaries[change.series].changes.append(change)
-    for change in (change for new in timeline.setup_changes for change in new.changes):
-        summaries[change.series].explained.append(change)
+        rows[change.series].changes.append(change)
     for change in timeline.unconfirmed:
-        summaries[change.series].jumps.append(change)
-    for breakage in timeline.broken:
-        summaries[breakage.series].breakage = breakage
-    for index in timeline.missing:
-        summaries[index].is_missing = True
-    return sorted(summaries, key=lambda one: (_RANKS[one.status], -abs(one.log_ratio)))
+        rows[change.series].jumps.append(change)
+    levels = np.array([series.levels for series in timeline.series])
+    margins = np.array([series.margin for series in timeline.series])
+    for new in timeline.setup_changes:
+        for change in new.changes:
+            rows[change.series].excused.append(change)
+        for index in _moved_at(new.point, levels, margins):
+            rows[index].setups.add(new.kind)
+    ranks = {kind: rank for rank, kind in enumerate(BADGES)}
+    return sorted(rows, key=lambda row: (ranks[row.kind], -abs(_log_ratio(row.leading))))
 
 
-def kinds_for(timeline: Timeline, counts: Mapping[str, int]) -> dict[str, Badge]:
-    kinds = {key: kind for key, kind in _KINDS.items() if key not in _RARE or counts.get(key)}
-    if any(change.metric for change in timeline.changes):
-        kinds["up"] = kinds["up"]._replace(meaning="or more memory")
-        kinds["down"] = kinds["down"]._replace(meaning="or less memory")
-    return kinds
+def _moved_at(point: int, levels: Floats, margins: Floats) -> list[int]:
+    """The series whose level differs from their previous one, if only by a machine's offset."""
+    if not point:
+        return []
+    previous = point - 1 - np.isnan(levels[:, point - 1 :: -1]).argmin(axis=1)
+    before = levels[np.arange(len(levels)), previous]
+    return np.flatnonzero(np.abs(levels[:, point] - before) > margins * before).tolist()
 
 
-def series_records(
-    timeline: Timeline, summaries: Sequence[Summary], names: Names
-) -> list[dict[str, Any]]:
-    every = [one.series for one in summaries]
+def series_records(timeline: Timeline, rows: Sequence[SeriesRow]) -> list[dict[str, Any]]:
+    every = [row.series for row in rows]
+    names = Names((one.file, one.benchmark) for one in every)
     has_devices = len({series.device for series in every} - {None}) > 1
     keys = link_keys(
         (one.file, one.benchmark, one.state, one.occurrence, one.device, one.metric)
         for one in every
     )
-    ranks = ranks_of([_name_order(series) for series in every])
 
-    def record(summary: Summary, key: str, rank: int) -> dict[str, Any]:
-        series, newest = summary.series, _newest(summary.series)
-        since = _since(summary)
+    def record(row: SeriesRow, key: str, rank: int) -> dict[str, Any]:
+        series, regression = row.series, row.regression
+        place = has_devices and (series.device or "CPU"), regression and regression.machine
+        source = series.file, series.benchmark, series.device
         return {
             "key": key,
-            "status": summary.status,
-            "label": _MEMORY_LABELS.get(summary.status) if series.metric else None,
+            "status": row.kind,
             "name": rank,
             "benchmark": plain(names.whole((series.file, series.benchmark))),
             "axes": plain(series.title.removeprefix(series.benchmark).strip()),
-            "place": plain(series.device or "CPU") if has_devices else "",
-            "source": tuple(
-                plain(one) for one in (series.file, series.benchmark, series.device) if one
-            ),
-            "marks": _marks(summary),
+            "place": plain(" on ".join(part for part in place if part)),
+            "source": tuple(map(plain, filter(None, source))),
+            "marks": _marks(row),
             "isMemory": series.metric is not None,
             "noise": short(series.noise),
             "margin": short(series.margin),
-            "newest": short(newest),
-            "newestText": _amount(series, newest),
-            "change": short(summary.log_ratio) if summary.leading else None,
-            "changeText": _change_text(summary),
-            "since": since,
-            "sinceText": "" if since is None else plain(wording.point_name(timeline, since)),
-            "brokenFrom": summary.breakage.point if summary.breakage else None,
-            "moves": tuple(sorted(_moves(timeline, summary))),
-            "fault": plain(summary.breakage.message or "") if summary.breakage else "",
+            "brokenFrom": regression.point if regression and row.kind is Kind.BROKEN else None,
+            "verdict": tuple(map(plain, _verdict(timeline, regression) if regression else ())),
+            "commands": tuple(map(plain, _commands(regression))),
+            "moves": tuple(sorted(_moves(timeline, row))),
+            **_numbers(timeline, row),
         }
 
-    return list(map(record, summaries, keys, ranks))
+    return list(map(record, rows, keys, ranks_of(list(map(_name_order, every)))))
 
 
-def _log_ratio(change: Change) -> float:
-    return math.log(max(1 + change.change, _LEAST_RATIO))
+def numbers_of(timeline: Timeline, one: Change | Regression, tone: Status) -> dict[str, Any]:
+    """The cells of a row that shows this change."""
+    step = one if isinstance(one, Change) else one.step or one
+    if tone in (Status.SLOW, Status.FAST) and one.change is not None:
+        tone = Status.SLOW if one.change > 0 else Status.FAST
+    return {
+        "before": short(one.before),
+        "beforeText": "" if one.before is None else _amount(one, one.before),
+        "after": short(one.after),
+        "afterText": "" if one.after is None else _amount(one, one.after),
+        "change": None if one.change is None else short(_log_ratio([one])),
+        "changeText": wording.change_text(one),
+        "changeTone": tone.name,
+        "fault": plain(one.message or "") if isinstance(one, Regression) else "",
+        "since": step.point,
+        "sinceText": plain(wording.point_name(timeline, step.point)),
+    }
+
+
+def _numbers(timeline: Timeline, row: SeriesRow) -> dict[str, Any]:
+    """Several changes show as their sum, at the point of the largest. Without any, the level."""
+    series, leading = row.series, row.leading
+    if not leading:
+        levels = series.levels[~np.isnan(series.levels)]
+        level = float(levels[-1]) if levels.size else None
+        empty = dict.fromkeys(("beforeText", "changeText", "changeTone", "fault", "sinceText"), "")
+        unknown = dict.fromkeys(("before", "change", "since"))
+        return {**empty, **unknown, "after": short(level), "afterText": _amount(series, level)}
+    largest = max(leading, key=lambda one: abs(_log_ratio([one])))
+    numbers = numbers_of(timeline, largest, row.kind.tone)
+    if len(leading) > 1:
+        net, after = _log_ratio(leading), leading[-1].after or 0
+        before, change = after * math.exp(-net), math.expm1(net)
+        size = units.percent(change, "+z.1f") if series.metric else units.change_in_words(change)
+        numbers |= {
+            "before": short(before),
+            "beforeText": _amount(series, before),
+            "after": short(after),
+            "afterText": _amount(series, after),
+            "change": short(net),
+            "changeText": f"{size} [in {len(leading):,} changes]",
+            "changeTone": row.kind.tone.name,
+        }
+    return numbers
+
+
+def _log_ratio(changes: Sequence[Change | Regression]) -> float:
+    return math.fsum(math.log(max(1 + (one.change or 0), _LEAST_RATIO)) for one in changes)
 
 
 def _name_order(series: Series) -> tuple[Any, ...]:
-    place = series.file, series.benchmark, series.device or "", series.metric or ""
-    return *map(natural_order, place), [value_order(value) for value in series.axes.values()]
+    names = series.file, series.benchmark, series.device or "", series.metric or ""
+    return *map(natural_order, names), [value_order(value) for value in series.axes.values()]
 
 
-def _newest(series: Series) -> float | None:
-    measured = series.values[~np.isnan(series.values)]
-    return float(measured[-1]) if measured.size else None
+def _amount(subject: Subject, value: float | None) -> str:
+    return units.amount(value, BYTES) if subject.metric else units.duration(value)
 
 
-def _amount(series: Series, value: float | None) -> str:
-    return amount(value, BYTES) if series.metric else units.duration(value)
-
-
-def _since(summary: Summary) -> int | None:
-    """The point of the breakage, or of the largest change."""
-    if summary.breakage:
-        return summary.breakage.point
-    if not summary.leading:
-        return None
-    return max(summary.leading, key=lambda change: abs(_log_ratio(change))).point
-
-
-def _marks(summary: Summary) -> tuple[str, ...]:
+def _marks(row: SeriesRow) -> tuple[str, ...]:
     applies = {
-        "drift": any(change.kind == "drift" for change in summary.changes),
-        "accepted": any(change.accepted for change in summary.leading),
-        "unconfirmed": summary.jumps and summary.status != "jump",
-        "missing": summary.is_missing,
+        "new": row.regression and row.regression.is_new,
+        "seen once": row.jumps and row.kind is not Kind.UNCONFIRMED_FASTER,
+        "drift": any(change.kind == "drift" for change in row.changes),
+        "came back": any(change.undone for change in row.changes),
+        "accepted": any(change.accepted and not change.undone for change in row.changes),
+        "other machine": "machine" in row.setups,
+        "other version": "version" in row.setups,
     }
     return tuple(mark for mark in MARKS if applies[mark])
 
 
-def _change_text(summary: Summary) -> str:
-    leading = summary.leading
-    if len(leading) <= 1:
-        return wording.change_text(leading[0]) if leading else ""
-    net = math.expm1(summary.log_ratio)
-    size = units.percent(net, "+z.1f") if summary.series.metric else units.change_in_words(net)
-    return f"{size} [in {len(leading):,} changes]"
+def _verdict(timeline: Timeline, one: Regression) -> list[str]:
+    """The sentences that an open series starts with."""
+    since = wording.since(timeline, one) + (f" on {one.machine}" if one.machine else "")
+    if one.change is None:
+        what = {Kind.BROKEN: "Throws", Kind.MISSING: "Missing"}.get(one.kind, "Not timed")
+        first = f"{what} {since}: {one.message}" if one.message else f"{what} {since}."
+    else:
+        gap = f"{wording.change_text(one)} against its best level, {_amount(one, one.before)}"
+        first = f"Open {since}: {gap}."
+    return [first, *wording.remarks(timeline, one, is_renamed=bool(one.rename))]
 
 
-def _moves(timeline: Timeline, summary: Summary) -> Iterator[tuple[Any, ...]]:
+def _commands(one: Regression | None) -> list[str]:
+    return list(filter(None, (one.rename, one.bisect, one.accept))) if one else []
+
+
+def tone_of(change: Change) -> Status:
+    if change.undone or change.undoes:
+        return Status.AMBG
+    if change.change < 0:
+        return Status.FAST
+    return Status.UNKNOWN if change.accepted else Status.SLOW
+
+
+def _moves(timeline: Timeline, row: SeriesRow) -> Iterator[tuple[Any, ...]]:
     """Each change as the fields that `moveOf` in main.js names."""
-    groups = {"confirmed": summary.changes, "setup": summary.explained, "jump": summary.jumps}
-    for group, changes in groups.items():
+    for changes, tone, suffix, remark in (
+        (row.changes, None, "", None),
+        (row.excused, Status.AMBG, "", "A new set-up explains it, so it is no regression"),
+        (row.jumps, Status.UNKNOWN, "?", "Only the newest point shows it"),
+    ):
         for change in changes:
-            is_standing = group == "confirmed" and not (change.undone or change.undoes)
-            tone = Status.UNKNOWN if group == "jump" else Status.AMBG
-            if is_standing:
-                tone = Status.SLOW if change.change > 0 else Status.FAST
-            places = change.point, change.from_point, change.to_point
-            sentence = plain(_sentence(timeline, summary.series, change, group))
+            commits, filters = (change.from_commit, change.to_commit), state_filters(change)
+            can_bisect = can_be_bisected(change) and changes is not row.excused
             yield (
-                *places,
-                change.kind,
-                group,
-                tone.name,
-                change_in_words(change),
-                sentence,
+                *(change.point, change.from_point, change.to_point, change.kind),
+                (tone or tone_of(change)).name,
+                wording.change_in_words(change) + suffix,
+                plain(_sentence(timeline, change, remark)),
+                plain((can_bisect and timeline.advice.bisect(*commits, filters)) or ""),
             )
 
 
-def _sentence(timeline: Timeline, series: Series, change: Change, group: str) -> str:
+def _sentence(timeline: Timeline, change: Change, remark: str | None) -> str:
     first, at, last = (
         wording.point_name(timeline, index)
         for index in (change.from_point, change.point, change.to_point)
     )
     when = f"at {at}" if change.kind == "step" else f"as a drift from {first} to {last}"
-    levels = f"{_amount(series, change.before)} → {_amount(series, change.after)}"
-    sentences = [f"{wording.change_text(change)} {when}: {levels}"]
-    if change.from_commit and change.to_commit and change.from_commit != change.to_commit:
-        sentences.append(
-            f"Commits {short_commit(change.from_commit)}..{short_commit(change.to_commit)}"
-        )
-    notes = {
-        "Since undone": change.undone,
-        "Back to the earlier level": change.undoes,
-        "It came with a new set-up, so it is no regression": group == "setup",
-        "Unconfirmed: only the newest point shows it": group == "jump",
-        f"Accepted: {change.policy_reason or 'a policy allows it'}": change.accepted,
-    }
-    return ". ".join([*sentences, *(note for note, applies in notes.items() if applies)]) + "."
-
-
-# Of a float's 23 bits of fraction this many are dropped. The rest give a value to within 0.004%.
-_DROPPED_BITS = 9
+    where = f", only on {change.machine}" if change.machine else ""
+    levels = f"{_amount(change, change.before)} → {_amount(change, change.after)}"
+    commits = change.from_commit, change.to_commit
+    is_range = all(commits) and change.from_commit != change.to_commit
+    sentences = (
+        f"{wording.change_text(change)} {when}{where}: {levels}",
+        is_range and f"Commits {'..'.join(short_commit(one or '') for one in commits)}",
+        change.undone and "Since undone",
+        change.undoes and "Back to the earlier level",
+        remark,
+        change.accepted and ": ".join(filter(None, ("Accepted", change.policy_reason))),
+    )
+    return ". ".join(sentence for sentence in sentences if sentence) + "."
 
 
 def packed_values(series: Sequence[Floats]) -> str:

@@ -40,9 +40,9 @@ function rowElement(item, cells, href) {
 }
 
 // The text is an estimate, followed by its interval in brackets if it has one.
-function changeCell(text) {
+function changeCell(text, tone = "") {
   const [, estimate, interval] = text.match(/^([^[]*)(.*)$/);
-  return html("td", { class: "change" }, html("b", {}, estimate), html("span", {}, interval));
+  return html("td", { class: "change" }, html("b", { class: tone }, estimate), html("span", {}, interval));
 }
 
 // The items in the order that the address asks for. Those without a value come last either way.
