@@ -7,7 +7,7 @@ import numpy as np
 import pandas
 import pytest
 from nights import A100, flat, make_store, write_night
-from other_formats import google_benchmark, repetition, write
+from other_formats import google_benchmark, pytest_benchmark, pytest_case, repetition, write
 from repositories import commit, git
 
 from robustcmp import RobustcmpError, compare, history, load_report, load_results, record
@@ -175,6 +175,25 @@ def test_a_result_that_names_no_machine_may_be_from_any(tmp_path):
     assert (statuses(report), report.warnings) == ("SAME SAME SAME SAME", ())
 
 
+def test_a_result_from_a_pool_of_hosts_meets_the_level_of_its_cpu():
+    rng = np.random.default_rng(0)
+
+    def run(host, cpu, factor=1):
+        level = factor * (1.3 if cpu == "EPYC" else 1)
+        times = (level * rng.normal(1, 0.002) * rng.normal(1, 0.001, 20) for _ in range(3))
+        cases = (pytest_case(f"test_{n}", own.tolist()) for n, own in enumerate(times))
+        document = pytest_benchmark(*cases, cpu=cpu)
+        document["machine_info"]["node"] = host
+        return write(Path("a.json"), document)
+
+    for night in range(24):
+        record(run(f"host-{night}", "EPYC" if night % 3 else "Xeon"), "store", label=f"n{night}")
+    for cpu in "EPYC", "Xeon":
+        report = compare("store", run("new-host", cpu, 1.1))
+        assert (statuses(report), report.warnings) == ("SLOW SLOW SLOW", ())
+        assert report.rows[0].change == pytest.approx(0.1, abs=0.01)
+
+
 def test_each_gpu_model_meets_its_own_points():
     for night, times in enumerate(flat(2, 6).T * 1e3):
         record(result(*2 * times, devices=[A100]), "store", label=f"n{night}", machine="old")
@@ -202,6 +221,7 @@ def test_a_rise_at_the_newest_point_alone_may_be_a_spike(tmp_path):
         report = compare(store, result(factor, 1, 1, 1))
         assert statuses(report) == f"{status} SAME SAME SAME"
         assert report.warnings[0].startswith("1 state rose at n13")
+        assert ("the store allows several levels" in report.rows[0].message) == (status == "AMBG")
     assert compare(store, result(1.5, 1, 1, 1), ref_point="n13").rows[0].status == "SAME"
     assert compare(store, ref_point="n5", cmp_point="n13").rows[0].status == "SLOW"
 

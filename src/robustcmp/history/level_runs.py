@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from robustcmp.history.recording import Name
 from robustcmp.history.run_rows import STATE_COLUMNS, Cells, state_from
 from robustcmp.history.store import Store
 from robustcmp.model.keys import StateKey
-from robustcmp.model.measurements import BYTES, Device, PastNoise, Result
+from robustcmp.model.measurements import BYTES, Device, PastNoise, Result, State
 from robustcmp.support import units
 from robustcmp.support.files import PathLike
 
@@ -32,6 +32,13 @@ class Target(NamedTuple):
 
     machines: tuple[str | None, ...] = ()  # It ran on one of these. None at all stands for any.
     trusts_point: bool = True  # If not, a rise that only the point itself shows may be a spike.
+
+
+class _Scaling(NamedTuple):
+    """How one point's run of a state enters the comparison."""
+
+    factor: float = 1.0  # It takes the times from that point's machine to the target.
+    past: PastNoise | None = None
 
 
 class _StoredRun(NamedTuple):
@@ -91,42 +98,48 @@ class OpenStore:
         The states are those of that point. A `rival` is the other side's point in this store,
         which keeps the runs that lie nearer to it, so that no run is on both sides.
         """
-        levels = self._levels_at(index)
-        keys = {key for run in self._runs_at(index).get(file, ()) for key, _ in run.states}
-        wanted: dict[int, dict[StateKey, tuple[float, PastNoise | None]]] = defaultdict(dict)
-        for key in keys:
-            for column, factor, past in self._sources(
-                levels.get((key, None)), index, target, rival
-            ):
-                wanted[column][key] = factor, past
-        host_points = [i for i, one in enumerate(self.points) if one.machine in target.machines]
-        host = self.found.readings[max(host_points, default=index)].host
-        first = self._runs_at(index)[file][0]
+        levels, own_runs = self._levels_at(index), self._runs_at(index)[file]
+        wanted: dict[int, dict[StateKey, _Scaling]] = defaultdict(dict)
+        for key in {key for run in own_runs for key, _ in run.states}:
+            for column, scaling in self._sources(levels.get((key, None)), index, target, rival):
+                wanted[column][key] = scaling
+        on_target = [i for i, one in enumerate(self.points) if one.machine in target.machines]
+        host = self.found.readings[max(on_target, default=index)].host
         results = []
         for column in sorted(wanted, key=lambda column: abs(column - index)):
             for run in self._runs_at(column).get(file, ()):
-                states, devices = [], {}
-                for (key, _), (name, rows) in run.states.items():
-                    if key in wanted[column]:
-                        factor, past = wanted[column][key]
-                        kept = [row for row in rows if _counts(row, key, column, index, levels)]
-                        state = state_from(
-                            name, kept or rows, self._request.settings.timing, factor
-                        )
-                        states.append(replace(state, past_noise=past))
-                        if name.device and state.device is not None:
-                            devices[state.device] = replace(name.device, id=state.device)
-                results.append(
-                    Result(
-                        path=Path(f"{self.title} at {self.points[column].label}", file),
-                        tool=first.tool,
-                        tool_revision=first.tool_revision,
-                        devices=devices,
-                        states=tuple(states),
-                        host=host and host._replace(name=None),
-                    )
+                found = list(self._states(run, wanted[column], column, index))
+                # The runs stand for one point, so they all bear its tool and its host.
+                result = Result(
+                    path=Path(f"{self.title} at {self.points[column].label}", file),
+                    tool=own_runs[0].tool,
+                    tool_revision=own_runs[0].tool_revision,
+                    devices={device.id: device for _, device in found if device},
+                    states=tuple(state for state, _ in found),
+                    host=host and host._replace(name=None),
                 )
-        return [result for result in results if result.states]
+                results += [result] if found else []
+        return results
+
+    def _states(
+        self, run: _StoredRun, wanted: Mapping[StateKey, _Scaling], column: int, index: int
+    ) -> Iterator[tuple[State, Device | None]]:
+        """The wanted states of a run of the point `column`, for the level at the point `index`."""
+        levels = self._levels_at(index)
+        for (key, _), (name, rows) in run.states.items():
+            if key in wanted:
+                # Memory has levels of its own, which need not start where those of the time do.
+                kept = [
+                    row
+                    for row in rows
+                    if row["unit"] != BYTES
+                    or column == index
+                    or column in getattr(levels.get((key, row["quantity"])), "columns", ())
+                ]
+                factor, past = wanted[key]
+                state = state_from(name, kept or rows, self._request.settings.timing, factor)
+                device = name.device and replace(name.device, id=state.device or 0)
+                yield replace(state, past_noise=past), device
 
     def warnings(self) -> list[str]:
         found = [*self.found.warnings, *(f"{error}; left out" for error in self.found.errors)]
@@ -135,17 +148,17 @@ class OpenStore:
 
     def _sources(
         self, level: Level | None, index: int, target: Target, rival: int | None
-    ) -> Iterator[tuple[int, float, PastNoise | None]]:
+    ) -> Iterator[tuple[int, _Scaling]]:
         """The points whose runs stand for a level, each with the factor to the target machine."""
-        columns = [
-            column
-            for column in (level.columns if level else ())
+        on_own = {
+            column: value
+            for column, value in (zip(level.columns, level.expected, strict=True) if level else ())
             if rival is None or abs(column - index) < abs(column - rival)
-        ]
-        if level is None or not columns:  # The point has no time of this state, or an outlier.
-            yield index, 1.0, None
+        }
+        if level is None or not on_own:  # The point has no time of this state, or an outlier.
+            yield index, _Scaling()
             return
-        columns = columns[:_MOST_POINTS]
+        columns = list(on_own)[:_MOST_POINTS]
         values = self._on_machines(level, target, index)
         low, high = min(values), max(values)
         label = self.points[index].label
@@ -161,8 +174,7 @@ class OpenStore:
         further = max(dof - len(columns) + 1, 0)
         past = PastNoise(further and squares * further / dof, further, math.log(high / low) / 2)
         for column in columns:
-            own = level.by_machine.get(self.points[column].machine, level.value)
-            yield column, math.sqrt(low * high) / own, past
+            yield column, _Scaling(math.sqrt(low * high) / on_own[column], past)
 
     def _on_machines(self, level: Level, target: Target, index: int) -> list[float]:
         """The level on each machine that the other side may have run on."""
@@ -213,17 +225,3 @@ class OpenStore:
     @cached_property
     def _keys(self) -> list[StateKey]:
         return [name.key for name in self.found.names]
-
-
-def _counts(
-    row: Cells,
-    key: StateKey,
-    column: int,
-    index: int,
-    levels: dict[tuple[StateKey, str | None], Level],
-) -> bool:
-    """Memory has levels of its own, which need not start where those of the time do."""
-    if row["unit"] != BYTES or column == index:
-        return True
-    level = levels.get((key, row["quantity"]))
-    return level is not None and column in level.columns

@@ -37,6 +37,7 @@ class Level(NamedTuple):
     metric: str | None
     value: float  # It is in seconds or bytes, on that point's machine.
     columns: tuple[int, ...]  # These points are at the same level, the nearest first.
+    expected: tuple[float, ...]  # This is the level on the machine of each of those points.
     spread: Spread  # This is the noise of one run, in log time.
     by_machine: dict[str | None, float]  # This is the level on each machine that runs it.
     jump: float = 0.0  # The log change with which the newest point alone began this level.
@@ -80,11 +81,24 @@ def _level(fitted: FittedSeries, row: int, column: int, inferred: float) -> Leve
         machines.points[fitted.points[one]].machine: math.exp(level + fitted.offsets[row, one])
         for one in _nearest_of_each(fitted, columns[recent])
     }
-    points = fitted.points[columns[nearest[np.isin(nearest, alike)]]].tolist()
+    same = columns[nearest[np.isin(nearest, alike)]]
+    points, on_own = (
+        fitted.points[same].tolist(),
+        np.exp(level + fitted.offsets[row, same]).tolist(),
+    )
     value = math.exp(level + fitted.offsets[row, column])
     is_seen_once = len(alike) == 1 and 0 < own == len(columns) - 1
     jump = level - float(np.median(logs[segments == segments[own - 1]])) if is_seen_once else 0.0
-    return Level(series.name, series.subject.metric, value, tuple(points), spread, by_machine, jump)
+    return Level(
+        series.name,
+        series.subject.metric,
+        value,
+        tuple(points),
+        tuple(on_own),
+        spread,
+        by_machine,
+        jump,
+    )
 
 
 def _spread(residuals: Floats, segments: Indices, machines: Indices, expected: float) -> Spread:

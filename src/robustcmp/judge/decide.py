@@ -271,7 +271,9 @@ def _too_noisy(
     if evidence.shifts.host > notable:
         causes.append("the host's speed may differ between the sides")
     if evidence.between_machines > notable:
-        causes.append("two machines differ")
+        causes.append(
+            "the store allows several levels" if evidence.has_open_level else "two machines differ"
+        )
     noise = ", and ".join(causes)
     if exceeds_margin:
         doubt = "lie within" if is_real else "be noise"
@@ -297,7 +299,11 @@ def _remedy_for_noise(evidence: Evidence, ratio: Estimate, limit: float, levels:
         if error < limit and Estimate(0, error, dof).half_width(levels.confidence) <= limit:
             return f"about {units.count(more, 'more run')}"
     if lasting > ratio.error / 2:
-        return "both sides on one machine"
+        return (
+            "--machine, or a further point"
+            if evidence.has_open_level
+            else "both sides on one machine"
+        )
     return "a wider margin, or many more runs"
 
 

@@ -95,6 +95,7 @@ class Evidence(NamedTuple):
     shifts: Shifts[float] = _NO_SHIFTS
     shared_error: float = 0.0  # All the states of the same processes share this part of the error.
     between_machines: float = 0.0  # No number of runs lessens this part of the error.
+    has_open_level: bool = False  # That part comes from a store that allows several levels.
 
 
 def estimate_changes(rows: Sequence[Sides]) -> list[Evidence]:
@@ -279,7 +280,8 @@ def _with_ratio(evidence: Evidence, ratio: Estimate, one_run: float, prior: Prio
         machine_dof = model.dof(1.0, 1.0)  # Both the card and the host differ.
         error, dof = math.sqrt(total), total / (error**2 / dof + machines**2 / machine_dof)
     ratio = Estimate(value, min(error, WIDEST_NOISE), dof)
-    return Evidence(ref, cmp, basis, ratio, source, shifts, min(shared, ratio.error), machines)
+    shared, is_open = min(shared, ratio.error), prior.machine_range > 0
+    return Evidence(ref, cmp, basis, ratio, source, shifts, shared, machines, is_open)
 
 
 def _source(measured_dof: int, known: Spread) -> NoiseSource:

@@ -9,7 +9,7 @@ from itertools import groupby
 from robustcmp.compare.options import add_filter_options, filters_from
 from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.show.api import inputs_to_show
-from robustcmp.compare.show.survey import Reading, survey
+from robustcmp.compare.show.survey import ShownState, survey
 from robustcmp.compare.show.table import to_csv, to_json, to_parquet
 from robustcmp.history.location import as_location
 from robustcmp.model.naming import device_title
@@ -52,76 +52,76 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     check_outputs(parser, args)
     settings = Settings(timing=args.timing or "gpu")
     inputs, of_store = inputs_to_show(args.runs, args.point, args.machine, settings)
-    readings, warnings, errors = survey(inputs, Selection.parse(**filters_from(args)), settings)
-    document = document_of(readings, [*of_store, *warnings], errors)
+    shown_states, warnings, errors = survey(inputs, Selection.parse(**filters_from(args)), settings)
+    document = document_of(shown_states, [*of_store, *warnings], errors)
     if isinstance(inputs[0], ResultSet):
         source, blocks = f"The level of {inputs[0].title}.", document.blocks
         document = replace(document, blocks=lambda own: [own.paragraph(source), *blocks(own)])
     return deliver(document, args)
 
 
-def _time(reading: Reading) -> str:
-    time, high = reading.time, reading.side.high
+def _time(shown: ShownState) -> str:
+    time, high = shown.time, shown.side.high
     if time is None or high is None:
         return units.duration(time)
     return f"{units.duration(time)} ± {units.percent(high / time - 1)}"
 
 
-def _per_element(reading: Reading) -> str:
-    elements, time = reading.state.elements, reading.time
+def _per_element(shown: ShownState) -> str:
+    elements, time = shown.state.elements, shown.time
     return units.prefixed(time / elements, "s") if time and elements else ""
 
 
-def _throughput(reading: Reading) -> str:
-    elements, time = reading.state.elements, reading.time
+def _throughput(shown: ShownState) -> str:
+    elements, time = shown.state.elements, shown.time
     return units.prefixed(elements / time, "/s") if time and elements else ""
 
 
-def _bandwidth(reading: Reading) -> str:
-    rate = reading.side.bytes_per_second
+def _bandwidth(shown: ShownState) -> str:
+    rate = shown.side.bytes_per_second
     return units.prefixed(rate, "B/s") if rate else ""
 
 
-def _share_of_peak(reading: Reading) -> str:
-    peak = reading.device and reading.device.number("global_memory_bus_bandwidth")
-    rate = reading.side.bytes_per_second
+def _share_of_peak(shown: ShownState) -> str:
+    peak = shown.device and shown.device.number("global_memory_bus_bandwidth")
+    rate = shown.side.bytes_per_second
     return units.percent(rate / peak) if rate and peak else ""
 
 
-_COLUMNS: dict[str, Callable[[Reading], str]] = {
+_COLUMNS: dict[str, Callable[[ShownState], str]] = {
     "Time": _time,
     "Per Element": _per_element,
     "Throughput": _throughput,
     "Bandwidth": _bandwidth,
     "Of Peak": _share_of_peak,
-    "Clock": lambda reading: units.megahertz(reading.side.clock) if reading.side.clock else "",
-    "Samples": lambda reading: str(reading.side.samples or ""),
+    "Clock": lambda shown: units.megahertz(shown.side.clock) if shown.side.clock else "",
+    "Samples": lambda shown: str(shown.side.samples or ""),
 }
 
 
 def document_of(
-    readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]
+    shown_states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
 ) -> Document:
-    benchmarks = len({(reading.file, reading.state.benchmark) for reading in readings})
+    benchmarks = len({(shown.file, shown.state.benchmark) for shown in shown_states})
     return Document(
         name="results",
-        headline=f"{units.count(len(readings), 'state')} in {units.count(benchmarks, 'benchmark')}",
+        headline=f"{units.count(len(shown_states), 'state')} in {units.count(benchmarks, 'benchmark')}",
         tone=Status.SAME,
-        blocks=partial(_blocks, readings),
+        blocks=partial(_blocks, shown_states),
         warnings=warnings,
         errors=errors,
         has_fixed_layout=True,
         exports={
-            "json": partial(to_json, readings, warnings, errors),
-            "csv": partial(to_csv, readings),
-            "parquet": partial(to_parquet, readings, warnings, errors),
+            "json": partial(to_json, shown_states, warnings, errors),
+            "csv": partial(to_csv, shown_states),
+            "parquet": partial(to_parquet, shown_states, warnings, errors),
         },
     )
 
 
-def _blocks(readings: Sequence[Reading], medium: Medium) -> Iterator[Block | str]:
-    name_files = len({reading.file for reading in readings}) > 1
-    for (file, benchmark), members in groupby(readings, lambda r: (r.file, r.state.benchmark)):
+def _blocks(shown_states: Sequence[ShownState], medium: Medium) -> Iterator[Block | str]:
+    name_files = len({shown.file for shown in shown_states}) > 1
+    for (file, benchmark), members in groupby(shown_states, lambda r: (r.file, r.state.benchmark)):
         yield medium.heading(benchmark)
         if name_files:
             yield medium.paragraph(f"File: {file}")
@@ -130,24 +130,26 @@ def _blocks(readings: Sequence[Reading], medium: Medium) -> Iterator[Block | str
             yield Block.of_table(_table(axes, list(group), medium), "state")
 
 
-def _table_key(reading: Reading) -> tuple[str, list[str]]:
-    device = device_title(reading.state.device, reading.side)
-    return device, [axis.name for axis in reading.state.axes]
+def _table_key(shown: ShownState) -> tuple[str, list[str]]:
+    device = device_title(shown.state.device, shown.side)
+    return device, [axis.name for axis in shown.state.axes]
 
 
-def _table(axes: Sequence[str], readings: Sequence[Reading], medium: Medium) -> str:
+def _table(axes: Sequence[str], shown_states: Sequence[ShownState], medium: Medium) -> str:
     escape = medium.escape
-    metrics = [{one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in readings]
+    metrics = [
+        {one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in shown_states
+    ]
     columns = [
-        *((header, "right", list(map(cell, readings))) for header, cell in _COLUMNS.items()),
+        *((header, "right", list(map(cell, shown_states))) for header, cell in _COLUMNS.items()),
         *(
             (escape(name), "right", [own.get(name, "") for own in metrics])
             for name in dict.fromkeys(name for own in metrics for name in own)
         ),
-        ("Notes", "left", [escape("; ".join(reading.notes)) for reading in readings]),
+        ("Notes", "left", [escape("; ".join(shown.notes)) for shown in shown_states]),
     ]
     headers, aligns, filled = zip(*(column for column in columns if any(column[2])), strict=True)
-    labels = [[escape(axis.label) for axis in reading.state.axes] for reading in readings]
+    labels = [[escape(axis.label) for axis in shown.state.axes] for shown in shown_states]
     return medium.table(
         [*map(escape, axes), *headers],
         [*["center"] * len(axes), *aligns],

@@ -1,4 +1,4 @@
-"""From the runs of one side to a reading of each state."""
+"""From the runs of one side to a description of each state."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ _THROTTLED_BELOW = 0.95  # A clock below this share of the default is worth a no
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ShownState:
     file: str
     state: State
     device: Device | None
@@ -39,9 +39,9 @@ class Reading:
 
 def survey(
     paths: Sequence[Input], selection: Selection, settings: Settings
-) -> tuple[list[Reading], list[str], list[str]]:
-    """The readings, the warnings, and the errors of any files in a folder."""
-    readings: list[Reading] = []
+) -> tuple[list[ShownState], list[str], list[str]]:
+    """The states, the warnings, and the errors of any files in a folder."""
+    shown_states: list[ShownState] = []
     warnings: list[str] = []
     errors: list[str] = []
     catalogue: Catalogue = set()
@@ -63,7 +63,7 @@ def survey(
         catalogue |= own
         accepts = selection.among(own).accepts
         sampler = Sampler(settings.timing)
-        readings += [
+        shown_states += [
             _read_state(group.name, sampler.measure(recordings), settings)
             for key, recordings in index.items()
             if accepts(key.benchmark, recordings[0].state.axes)
@@ -71,12 +71,12 @@ def survey(
         warnings += sampler.warnings()
     if not errors:
         selection.require_matches(catalogue)
-    if not readings:
+    if not shown_states:
         raise RobustcmpError("; ".join(errors) or "there is no such state to show")
-    return readings, list(dict.fromkeys(warnings)), errors
+    return shown_states, list(dict.fromkeys(warnings)), errors
 
 
-def _read_state(file: str, measurements: Sequence[Measurement], settings: Settings) -> Reading:
+def _read_state(file: str, measurements: Sequence[Measurement], settings: Settings) -> ShownState:
     summaries = summarize_all(measurements, settings.seed)
     usable = timed_runs(summaries)
     kept = set(map(id, usable))
@@ -90,7 +90,7 @@ def _read_state(file: str, measurements: Sequence[Measurement], settings: Settin
     side = make_side(timed or measurements, timing, mean_of(timed), sketches=False)
     notes = tuple(_cautions(first.device, side)) if timed else (why_untimed(summaries[0]),)
     state = replace(first.state, metrics=(*pool_metrics(measurements).values(),))
-    return Reading(file, state, first.device, timing.time, side, notes)
+    return ShownState(file, state, first.device, timing.time, side, notes)
 
 
 def _cautions(device: Device | None, side: Side) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from robustcmp._version import __version__
-from robustcmp.compare.show.survey import Reading
+from robustcmp.compare.show.survey import ShownState
 from robustcmp.compare.stored.table import axis_column
 from robustcmp.support.escaping import spreadsheet
 from robustcmp.support.formats import Format
@@ -22,34 +22,34 @@ class Column(NamedTuple):
     values: list[Any]
 
 
-_Fields = dict[str, tuple[str, Callable[[Reading], Any]]]
+_Fields = dict[str, tuple[str, Callable[[ShownState], Any]]]
 _IDENTITY: _Fields = {
-    "file": ("string", lambda reading: reading.file),
-    "benchmark": ("string", lambda reading: reading.state.benchmark),
-    "state": ("string", lambda reading: reading.state.name),
-    "device": ("int64", lambda reading: reading.state.device),
-    "device_name": ("string", lambda reading: reading.side.device_name),
+    "file": ("string", lambda shown: shown.file),
+    "benchmark": ("string", lambda shown: shown.state.benchmark),
+    "state": ("string", lambda shown: shown.state.name),
+    "device": ("int64", lambda shown: shown.state.device),
+    "device_name": ("string", lambda shown: shown.side.device_name),
 }
 _MEASURED: _Fields = {
-    "time": ("float64", lambda reading: reading.time),
-    "low": ("float64", lambda reading: reading.side.low),
-    "high": ("float64", lambda reading: reading.side.high),
-    "mean": ("float64", lambda reading: reading.side.mean),
-    "runs": ("int64", lambda reading: reading.side.runs),
-    "samples": ("int64", lambda reading: reading.side.samples),
-    "clock": ("float64", lambda reading: reading.side.clock),
-    "declared_elements": ("float64", lambda reading: reading.state.elements),
-    "declared_bytes": ("float64", lambda reading: reading.state.bytes),
-    "notes": ("string", lambda reading: "; ".join(reading.notes) or None),
+    "time": ("float64", lambda shown: shown.time),
+    "low": ("float64", lambda shown: shown.side.low),
+    "high": ("float64", lambda shown: shown.side.high),
+    "mean": ("float64", lambda shown: shown.side.mean),
+    "runs": ("int64", lambda shown: shown.side.runs),
+    "samples": ("int64", lambda shown: shown.side.samples),
+    "clock": ("float64", lambda shown: shown.side.clock),
+    "declared_elements": ("float64", lambda shown: shown.state.elements),
+    "declared_bytes": ("float64", lambda shown: shown.state.bytes),
+    "notes": ("string", lambda shown: "; ".join(shown.notes) or None),
 }
 
 
-def columns_of(readings: Sequence[Reading]) -> dict[str, Column]:
+def columns_of(shown_states: Sequence[ShownState]) -> dict[str, Column]:
     """An axis or a metric whose name is taken gains the prefix `axis_` or `metric_`."""
 
     def fill(fields: _Fields) -> dict[str, Column]:
         return {
-            name: Column(kind, list(map(get, readings))) for name, (kind, get) in fields.items()
+            name: Column(kind, list(map(get, shown_states))) for name, (kind, get) in fields.items()
         }
 
     def add(prefix: str, name: str, column: Column) -> None:
@@ -58,11 +58,11 @@ def columns_of(readings: Sequence[Reading]) -> dict[str, Column]:
         columns[name] = column
 
     columns = fill(_IDENTITY)
-    axes = [{axis.name: axis.value for axis in reading.state.axes} for reading in readings]
+    axes = [{axis.name: axis.value for axis in shown.state.axes} for shown in shown_states]
     for name in _names(axes):
         add("axis_", name, Column(*axis_column([own.get(name) for own in axes])))
     columns |= fill(_MEASURED)
-    metrics = [{one.name: one.value for one in reading.state.metrics} for reading in readings]
+    metrics = [{one.name: one.value for one in shown.state.metrics} for shown in shown_states]
     for name in _names(metrics):
         add("metric_", name, Column("float64", [values.get(name) for values in metrics]))
     return columns
@@ -76,8 +76,8 @@ def _rows(columns: dict[str, Column]) -> Iterable[tuple[Any, ...]]:
     return zip(*(column.values for column in columns.values()), strict=True)
 
 
-def to_csv(readings: Sequence[Reading]) -> str:
-    columns, text = columns_of(readings), io.StringIO()
+def to_csv(shown_states: Sequence[ShownState]) -> str:
+    columns, text = columns_of(shown_states), io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
         for row in (columns, *_rows(columns))
@@ -85,26 +85,33 @@ def to_csv(readings: Sequence[Reading]) -> str:
     return text.getvalue()
 
 
-def to_json(readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]) -> str:
-    columns = columns_of(readings)
+def to_json(
+    shown_states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
+) -> str:
+    columns = columns_of(shown_states)
     rows = [dict(zip(columns, row, strict=True)) for row in _rows(columns)]
     return RESULTS.to_json(_header(warnings, errors) | {"rows": rows})
 
 
-def to_arrow(readings: Sequence[Reading]) -> "pyarrow.Table":
+def to_arrow(shown_states: Sequence[ShownState]) -> "pyarrow.Table":
     import pyarrow
 
     return pyarrow.table(
-        {name: pyarrow.array(values, kind) for name, (kind, values) in columns_of(readings).items()}
+        {
+            name: pyarrow.array(values, kind)
+            for name, (kind, values) in columns_of(shown_states).items()
+        }
     )
 
 
 def to_parquet(
-    readings: Sequence[Reading], warnings: Sequence[str], errors: Sequence[str]
+    shown_states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
 ) -> bytes:
     from robustcmp.support.parquet import parquet_bytes, with_header
 
-    return parquet_bytes(with_header(to_arrow(readings), RESULTS.stamp(_header(warnings, errors))))
+    return parquet_bytes(
+        with_header(to_arrow(shown_states), RESULTS.stamp(_header(warnings, errors)))
+    )
 
 
 def _header(warnings: Sequence[str], errors: Sequence[str]) -> dict[str, Any]:
