@@ -48,6 +48,23 @@ def test_the_sample_of_version_1_opens_whole():
     assert [broken.message for broken in found.broken] == ["out of memory"]
 
 
+def test_the_samples_of_version_2_and_of_a_note_open_whole():
+    found = history(SAMPLE.with_name("history-v2"))
+    assert (found.errors, found.warnings) == ((), ())
+    assert [(point.label, point.edited) for point in found.points] == [
+        ("2026-03-14 c0ffee01", False),
+        ("2026-03-15 c0ffee02 edited", True),
+    ]
+    values = {series.file: series.values.tolist() for series in found.series}
+    assert values == {
+        "sort.json": pytest.approx([1e-3, 1.5e-3], rel=0.01),
+        "scan.json": pytest.approx([2e-3, 2e-3], rel=0.01),
+    }
+    (note,) = found.notes
+    assert (note.point, note.text, note.accepts) == (1, "bounds checks", True)
+    assert [found.series[index].file for index in note.series] == ["sort.json"]
+
+
 def test_defaults_come_from_the_checkout_and_the_clock(tmp_path, result, monkeypatch):
     head = commit(tmp_path / "repository", "one")
     monkeypatch.chdir(tmp_path / "repository")

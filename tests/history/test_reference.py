@@ -286,6 +286,13 @@ def test_a_store_of_version_1_is_a_reference(examples):
     assert "without samples" not in row.message
 
 
+def test_a_test_that_was_recorded_by_its_short_name_meets_its_full_name():
+    record(write(Path("a.json"), google_benchmark(repetition("test_x", 1e6))), "store")
+    pr = write(Path("pr.json"), google_benchmark(repetition("a.py::test_x", 2e6)))
+    (row,) = compare("store", pr).rows
+    assert (row.benchmark, row.change) == ("a.py::test_x", pytest.approx(1))
+
+
 def test_show_and_load_results_give_the_level(stepped, command):
     assert load_results(stepped)["time"].tolist() == pytest.approx([1e-3] * 4, rel=0.005)
     assert load_results(stepped, point="n2")["time"][0] == pytest.approx(1.5e-3, rel=0.005)

@@ -1,5 +1,6 @@
 """A store as one side of a comparison: which of its points stands for each program."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,8 +19,8 @@ from robustcmp.history.location import Location, PointChoice, as_results, store_
 from robustcmp.history.lookup import named_points, nearest_ancestors, required_text, short_commit
 from robustcmp.history.recording import Name
 from robustcmp.history.run_rows import program_path
-from robustcmp.model.keys import StateKey
-from robustcmp.model.measurements import Result, same_model
+from robustcmp.model.keys import StateKey, short_name
+from robustcmp.model.measurements import Result, State, same_model
 from robustcmp.readers.inputs import FileGroup, Input, ResultSet, group_files
 from robustcmp.readers.registry import read_runs
 from robustcmp.support.files import PathLike
@@ -82,23 +83,36 @@ def against_results(
     target = target._replace(trusts_point=point is not None)
     order, choice = _in_order(store, point, target, every_run)
     renamed = request.renames.between_files(store.files, [group.name for group, _ in groups]).files
-    taken: dict[str, tuple[int, str]] = {}
+    runs_by_name, taken = {}, set()
     for group, runs in groups:
         former = [old for old, new in renamed.items() if new == group.name]
         files = former or _files_of_program(store, group, runs)
         if found := _first_point_with(store, order, files, runs):
-            taken[found[1] if former else group.name] = found
+            index, file = found
+            stored = store.level_runs(index, file, target)
+            runs_by_name[file if former else group.name] = _with_test_names(stored, runs[0])
+            taken.add(index)
     if groups and not taken:
         raise RobustcmpError(
             f"nothing to compare: {store.title} has no program like {groups[0][0].name}"
             + (f" at {point!r}" if point else "")
         )
-    runs_by_name = {
-        name: store.level_runs(index, file, target) for name, (index, file) in taken.items()
-    }
-    indices = sorted({index for index, _ in taken.values()}, key=order.index) or order[:1]
+    indices = sorted(taken, key=order.index) or order[:1]
     is_folder = not groups or groups[0][0].in_folder
     return _side(store, runs_by_name, indices, choice(indices[0]), target, is_folder)
+
+
+def _with_test_names(stored: Sequence[Result], result: Result) -> list[Result]:
+    """Version 1 recorded a pytest test by its short name, which one of the result's may have."""
+    full_names = {state.benchmark for state in result.states}
+    sharers = Counter(map(short_name, full_names))
+    full = {short_name(name): name for name in full_names if sharers[short_name(name)] == 1}
+
+    def renamed(state: State) -> State:
+        name = full.get(state.benchmark, state.benchmark)
+        return state if name == state.benchmark else replace(state, benchmark=name)
+
+    return [replace(run, states=tuple(map(renamed, run.states))) for run in stored]
 
 
 def at_points(
@@ -189,7 +203,7 @@ def _in_order(
 def _files_of_program(store: OpenStore, group: FileGroup, runs: Sequence[Result]) -> list[str]:
     """The store's files that are most likely to hold the program of these runs."""
     path = PurePosixPath(program_path(runs[0]) or runs[0].program or "")
-    keys = {StateKey.of_state(state) for state in runs[0].states}
+    keys = {StateKey(short_name(state.benchmark), state.axes) for state in runs[0].states}
 
     def likeness(names: Sequence[Name]) -> tuple[bool, bool, int]:
         first = names[0]
@@ -199,7 +213,8 @@ def _files_of_program(store: OpenStore, group: FileGroup, runs: Sequence[Result]
         own = PurePosixPath(first.program or "").parts
         is_program = bool(own) and path.parts[-len(own) :] == own
         may_be = is_program or not own or not path.parts or len(store.files) == 1
-        return is_program, has_name, may_be and len(keys & {name.key.bare() for name in names})
+        stored = {StateKey(short_name(name.benchmark), name.axes) for name in names if may_be}
+        return is_program, has_name, len(keys & stored)
 
     scores = {file: likeness(names) for file, names in store.files.items()}
     best = max(scores.values())

@@ -32,6 +32,7 @@ _DEVICE_ITEM = re.compile(r"^Device=\d+ ?")
 _IDENTITY = ("in_folder", "device", "device_properties", "benchmark", "axes", "occurrence")
 _STATED = ("mean", "stdev", "minimum", "q1", "median", "q3")
 _SAMPLED = ("error", "fastest", "slowest", "interquartile_range", "drift")
+_IQR_PER_DEVIATION_IN_VERSION_1 = 1.35
 # With these columns, `state_from` gives a state back.
 STATE_COLUMNS = (
     *("quantity", "unit", "skip_reason", "value", "basis", "samples", *_STATED, "hints", "deciles"),
@@ -186,8 +187,12 @@ def state_from(name: Name, rows: Sequence[Cells], timing: str, factor: float = 1
 
 def _stated(row: Cells, factor: float) -> Summary:
     stated = Summary(row["samples"], **{name: row[name] and row[name] * factor for name in _STATED})
-    if stated.minimum is None and row["deciles"] and row["deciles"][0]:  # Version 1 has it there.
+    # Version 1 has no minimum, and no deviation where the tool gave only a relative one.
+    if stated.minimum is None and row["deciles"] and row["deciles"][0]:
         stated = stated._replace(minimum=row["deciles"][0] * factor)
+    spread = (row["hints"] or {}).get("interquartile_range")
+    if stated.stdev is None and row["basis"] == "mean" and spread is not None:
+        stated = stated._replace(stdev=spread * factor / _IQR_PER_DEVIATION_IN_VERSION_1)
     if stated.mean and stated.stdev is not None:
         stated = stated._replace(relative_stdev=stated.stdev / stated.mean)
     return stated

@@ -103,9 +103,10 @@ def document_of(
     shown_states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
 ) -> Document:
     benchmarks = len({(shown.file, shown.state.benchmark) for shown in shown_states})
+    size = units.count(len(shown_states), "state")
     return Document(
         name="results",
-        headline=f"{units.count(len(shown_states), 'state')} in {units.count(benchmarks, 'benchmark')}",
+        headline=f"{size} in {units.count(benchmarks, 'benchmark')}",
         tone=Status.SAME,
         blocks=partial(_blocks, shown_states),
         warnings=warnings,
