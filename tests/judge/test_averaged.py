@@ -76,3 +76,25 @@ def test_one_run_a_side_decides_only_what_it_can_show(tmp_path, build, factor, e
 @pytest.mark.parametrize(("factor", "expected"), [(1, "SAME"), (1.1, "SLOW")])
 def test_five_runs_that_agree_settle_it(tmp_path, build, factor, expected):
     assert status(tmp_path, build, factor, runs=5) == expected
+
+
+def test_the_tails_end(tmp_path):
+    """One value a side hints at wide noise, but not at noise of ten times the time."""
+
+    def result(name, factor):
+        runs = (repetition(f"b{n}", 100 * (factor if n == 7 else 1)) for n in range(200))
+        return write(tmp_path / name, google_benchmark(*runs))
+
+    report = compare(result("ref.json", 1), result("cmp.json", 10))
+    assert [row.benchmark for row in report.confirmed_slow] == ["b7"]
+
+
+def test_a_suite_of_many_processes_a_row_can_say_no_change(tmp_path):
+    def result(name, seed):
+        each = (workers(1e-3, seed + 50 * n)["benchmarks"][0] for n in range(90))
+        named = [one | {"metadata": {"name": f"b{n}"}} for n, one in enumerate(each)]
+        return write(tmp_path / name, workers(1e-3, 0) | {"benchmarks": named})
+
+    report = compare(result("ref.json", 0), result("cmp.json", 25))
+    assert (len(report.rows), report.answer) == (90, "No change found")
+    assert -0.012 < report.typical_change.low < 0 < report.typical_change.high < 0.012

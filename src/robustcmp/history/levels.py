@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -128,13 +129,9 @@ def profile_from_stores(
             name = level.name
             if level.metric is not None or not level.spread.dof:
                 continue
-            key = ProfileKey(
-                name.file if name.in_folder or name.program else None,
-                name.benchmark,
-                name.key.values,
-                name.occurrence,
-                "cpu" if name.quantity == PROCESSOR else name.quantity or timing,
-            )
+            file = name.file if name.in_folder or name.program else None
+            quantity = "cpu" if name.quantity == PROCESSOR else name.quantity or timing
+            key = replace(name.key, file=file, device=None), quantity
             # Several GPU models share an entry: the noisiest.
             entry = StateNoise.of(level.value, level.spread)
             learnt[key] = max(entry, learnt.get(key, entry), key=lambda one: one.noise)

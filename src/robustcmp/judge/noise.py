@@ -106,17 +106,20 @@ class NoiseModel(NamedTuple):
         time, is_blind = runs.centre, runs.overhead < self.least_true_overhead
         unseen = self._synchronises(runs.overhead, runs.jitter_share) if is_alone else 0.0
         host_shift = self.usual_host_shift * np.where(is_blind, 1.0, unseen)
+        # What processes do not share has light tails in the mean of many of them.
+        averaging = self._averaging(runs)
+        evened_out = averaging * (1 - self.shared_share) * (1 - runs.per_process)
         heavy = (
             (self.drift * runs.drift / time) ** 2
             + (self.host_time * runs.host_share) ** 2
             + (host_shift * self._follows_host(runs)) ** 2
-            + self._averaging(runs)
+            + (averaging - evened_out)
         )
         # Placement leaves no trace in a run, so it is the least noise to expect of any.
         least = runs.gpu * self.placement / time + LEAST_NOISE**2
         sampling = (runs.error / time) ** 2
-        light = sampling + (runs.gpu * self._launches(runs)) ** 2 + np.maximum(least - heavy, 0)
-        return Variance(light, heavy, sampling)
+        light = sampling + evened_out + (runs.gpu * self._launches(runs)) ** 2
+        return Variance(light + np.maximum(least - heavy, 0), heavy, sampling)
 
     def shifts(self, ref: Features[Floats], cmp: Features[Floats]) -> Shifts[Floats]:
         return Shifts(self._mode_shift(ref, cmp), self._host_shift(ref, cmp))

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.measurements import Device, Measurement, Scalar, is_time, same_model
+from robustcmp.model.keys import StateKey
+from robustcmp.model.measurements import Device, Measurement, is_time, same_model
 from robustcmp.model.rows import Row
 from robustcmp.stats.estimate import NO_SPREAD, Spread
 from robustcmp.support import units
@@ -15,12 +16,8 @@ from robustcmp.support import units
 STALE_FACTOR = 2.0
 
 
-class ProfileKey(NamedTuple):
-    file: str | None  # This is None where the profile was learnt from single files.
-    benchmark: str
-    axes: frozenset[tuple[str, Scalar]]
-    occurrence: int
-    timing: str
+# A state and a timing. The state has no device, and no file if it was learnt from single files.
+ProfileKey: TypeAlias = tuple[StateKey, str]
 
 
 class StateNoise(NamedTuple):
@@ -40,15 +37,15 @@ class StateNoise(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Profile:
     devices: tuple[Device, ...]
-    # The outer key is a ProfileKey without its file, and the inner key is the file.
-    states: Mapping[tuple[Any, ...], Mapping[str | None, StateNoise]]
+    # The outer key is without its file, and the inner key is the file.
+    states: Mapping[ProfileKey, Mapping[str | None, StateNoise]]
     names_count: bool = False  # This is set where the files that are compared come from folders.
 
     @classmethod
     def of(cls, devices: tuple[Device, ...], learnt: Mapping[ProfileKey, StateNoise]) -> Self:
-        states: dict[tuple[Any, ...], dict[str | None, StateNoise]] = {}
-        for key, entry in learnt.items():
-            states.setdefault(_spelled_one_way(key), {})[key.file] = entry
+        states: dict[ProfileKey, dict[str | None, StateNoise]] = {}
+        for (key, timing), entry in learnt.items():
+            states.setdefault((replace(key, file=None), timing), {})[key.file] = entry
         return cls(devices, states)
 
     def spread(self, file: str, occurrence: int, run: Measurement) -> Spread:
@@ -59,8 +56,8 @@ class Profile:
                 f"{run.path}: ran on {run.device.name}, but the noise profile is of another "
                 f"GPU model ({names}); calibrate again on this one"
             )
-        axes = frozenset(axis[:2] for axis in run.state.axes)
-        learnt = self._find(ProfileKey(file, run.state.benchmark, axes, occurrence, run.timing))
+        key = StateKey(run.state.benchmark, run.state.axes, occurrence=occurrence)
+        learnt = self._find(file, key, run.timing)
         time = run.summary and (run.summary.median or run.summary.mean)
         if learnt and is_time(time) and 1 / STALE_FACTOR < time / learnt.time < STALE_FACTOR:
             return learnt.spread
@@ -71,12 +68,7 @@ class Profile:
         lacking = [
             row
             for row in rows
-            if row.change is not None
-            and not self._find(
-                ProfileKey(
-                    file, row.benchmark, frozenset(row.axes.items()), row.occurrence, row.timing
-                )
-            )
+            if row.change is not None and not self._find(file, StateKey.of(row), row.timing)
         ]
         if lacking:
             yield (
@@ -84,25 +76,9 @@ class Profile:
                 f"{lacking[0].benchmark} {lacking[0].state}; their noise is inferred"
             )
 
-    def _find(self, key: ProfileKey) -> StateNoise | None:
-        files = self.states.get(_spelled_one_way(key), {})
+    def _find(self, file: str, key: StateKey, timing: str) -> StateNoise | None:
+        files = self.states.get((replace(key, file=None), timing), {})
         # Programs often share benchmark names, so a file's name tells them apart where it must.
         if len(files) == 1 and (None in files or not self.names_count):
             return next(iter(files.values()))
-        return files.get(key.file)
-
-
-def _spelled_one_way(key: ProfileKey) -> tuple[Any, ...]:
-    """The key without its file. A tool that saves JSON again may turn 8 into 8.0 or "8"."""
-    axes = frozenset((name, number_or_text(value)) for name, value in key.axes)
-    return key.benchmark, axes, key.occurrence, key.timing
-
-
-def number_or_text(value: Scalar) -> Scalar:
-    try:
-        number = float(value)
-    except (OverflowError, ValueError):
-        return value
-    if not abs(number) < 2**53:  # Beyond this, a float would merge different values.
-        return str(value)
-    return int(number) if number.is_integer() else number
+        return files.get(file)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from robustcmp.compare.pairing.checks import device_warnings, like_warnings
@@ -70,7 +71,7 @@ def _learn_states(
             if len(timed := timed_runs(summarize_all(measured))) > 1:
                 fit = _fit(timed, prior)
                 fits.setdefault(key, fit)  # The warnings speak of each state's first timing.
-                name = ProfileKey(file, key.benchmark, key.values, key.occurrence, timed[0].timing)
+                name = replace(key, file=file, device=None), timed[0].timing
                 yield name, fit.noise, measured[0].device
         warnings += sampler.warnings()
     steps = Counter(fit.step for fit in fits.values() if fit.step)

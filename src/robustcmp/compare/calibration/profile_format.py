@@ -6,8 +6,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from robustcmp.judge.profile import Profile, ProfileKey, StateNoise, number_or_text
-from robustcmp.model.measurements import Device, Scalar
+from robustcmp.judge.profile import Profile, ProfileKey, StateNoise
+from robustcmp.model.keys import StateKey
+from robustcmp.model.measurements import AxisValue, Device, Scalar
 from robustcmp.support.formats import Format
 
 
@@ -38,23 +39,37 @@ PROFILE = Format("robustcmp-noise-profile", 1, "noise profile", _Document)
 def read_profile(path: Path) -> Profile:
     stored = PROFILE.read(path, strict=False)
     devices = (
-        Device(0, one.name.strip(), {k: number_or_text(v) for k, v in one.properties.items()})
+        Device(0, one.name.strip(), {k: _number_or_text(v) for k, v in one.properties.items()})
         for one in stored.devices
     )
     return Profile.of(tuple(devices), dict(map(_entry, stored.states)))
 
 
 def _entry(state: _State) -> tuple[ProfileKey, StateNoise]:
-    axes = frozenset(state.axes.items())
-    key = ProfileKey(state.file, state.benchmark, axes, state.occurrence, state.timing)
-    return key, StateNoise(state.time, state.noise, state.runs)
+    axes = tuple(AxisValue(name, value, str(value)) for name, value in state.axes.items())
+    key = StateKey(state.benchmark, axes, state.file, occurrence=state.occurrence)
+    return (key, state.timing), StateNoise(state.time, state.noise, state.runs)
+
+
+def _number_or_text(value: Scalar) -> Scalar:
+    """One spelling for the digest, as a tool that saves JSON again may turn 8 into 8.0 or "8"."""
+    try:
+        number = float(value)
+    except (OverflowError, ValueError):
+        return value
+    is_exact = number.is_integer() and abs(number) < 2**53
+    return int(number) if is_exact and value in (number, str(int(number))) else value
 
 
 def profile_json(profile: Profile) -> str:
     states = [
-        {"file": file, "benchmark": benchmark, "axes": dict(sorted(axes))}
-        | {"occurrence": occurrence, "timing": timing, **learnt._asdict()}
-        for (benchmark, axes, occurrence, timing), files in profile.states.items()
+        {
+            "file": file,
+            "benchmark": key.benchmark,
+            "axes": {name: _number_or_text(v) for name, v in sorted(key.values)},
+        }
+        | {"occurrence": key.occurrence, "timing": timing, **learnt._asdict()}
+        for (key, timing), files in profile.states.items()
         for file, learnt in files.items()
     ]
     devices = [{"name": one.name, "properties": dict(one.properties)} for one in profile.devices]
