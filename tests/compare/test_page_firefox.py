@@ -75,7 +75,7 @@ def test_the_comparison(firefox, command, five_rows, tmp_path):
 def test_the_history(firefox, tmp_path):
     (tmp_path / "page.html").write_text(history_page(timeline()), encoding="utf-8")
     firefox.open(tmp_path / "page.html")
-    firefox.find("[value=up]").click()
+    firefox.find("[value=slower]").click()
     firefox.find(".opener").click()
     dot = firefox.find(f".details .chart .dot:nth-of-type({STEP})")  # One before it is no circle.
     firefox.session.execute_script("arguments[0].scrollIntoView()", [dot])

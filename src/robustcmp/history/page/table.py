@@ -222,7 +222,7 @@ def _marks(row: SeriesRow) -> tuple[str, ...]:
         "new": row.regression and row.regression.is_new,
         "seen once": row.jumps and row.kind is not Kind.UNCONFIRMED_FASTER,
         "drift": any(change.kind == "drift" for change in row.changes),
-        "came back": any(change.undone for change in row.changes),
+        "came back": not row.leading and any(change.undone for change in row.changes),
         "accepted": any(change.accepted and not change.undone for change in row.changes),
         "other machine": "machine" in row.setups,
         "other version": "version" in row.setups,
@@ -286,7 +286,7 @@ def _sentence(timeline: Timeline, change: Change, remark: str | None) -> str:
     sentences = (
         f"{wording.change_text(change)} {when}{where}: {levels}",
         is_range and f"Commits {'..'.join(short_commit(one or '') for one in commits)}",
-        change.undone and "Since undone",
+        change.undone and not change.undoes and "Since undone",
         change.undoes and "Back to the earlier level",
         remark,
         change.accepted and ": ".join(filter(None, ("Accepted", change.policy_reason))),
