@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -79,3 +80,17 @@ def test_a_slowdown_that_only_interleaved_rounds_show_trips_the_gate(
     assert command(*unchanged, "--fail-on", "regression", "--", *CALL).status == 3
     assert (2, "duet") in schedules()
     assert robustcmp.compare("out").rows[0].schedule == "in_turn"
+
+
+@pytest.mark.parametrize("threaded_side", ["ref", "cmp"])
+def test_a_state_that_uses_threads_is_never_confined_to_one_core(threaded_side):
+    program = [sys.executable, Path(__file__).with_name("threaded.py")]
+    launcher = ["sh", "-c", '"$@"; true', "sh"]
+    sides = ([*launcher, *program, "0.1" if s == threaded_side else "0"] for s in ("ref", "cmp"))
+
+    _, row, _ = robustcmp.run(*sides, out="out", max_rounds=2).rows
+
+    first, *later = paired_runs()
+    assert first["threaded"] == ["hash"]
+    assert [run["schedule"] for run in later if "hash" in run["states"]] == ["in_turn"]
+    assert "as it uses several threads" in row.message

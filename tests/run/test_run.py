@@ -238,7 +238,9 @@ def hurry_after(monkeypatch):
             now += 100 * (Path(log).exists() and text in Path(log).read_text())
             return now
 
-        monkeypatch.setattr("robustcmp.support.process.time", SimpleNamespace(monotonic=monotonic))
+        monkeypatch.setattr(
+            "robustcmp.support.process.time", SimpleNamespace(sleep=time.sleep, monotonic=monotonic)
+        )
 
     return install
 

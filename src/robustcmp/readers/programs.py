@@ -5,7 +5,7 @@ import hashlib
 import os
 import shlex
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -34,6 +34,7 @@ class Program:
     folder: Path | None  # in which it starts; None is the current one
     environment: Mapping[str, str] | None
     side: str | None
+    observer: Callable[[int], None] | None = None  # that of its jobs
 
     @classmethod
     def of(
@@ -57,7 +58,9 @@ class Program:
         """The job that writes `result`, with its log beside it."""
         command = self.driver.with_result(self.command, result.absolute())
         log = result.with_suffix(".log")
-        return Job(self.title, command, log, self.folder, self.environment, self.side)
+        return Job(
+            self.title, command, log, self.folder, self.environment, self.side, self.observer
+        )
 
     def read(self, result: Path) -> Result:
         """What that job wrote. A missing or damaged result is the program's failure."""

@@ -51,6 +51,7 @@ class PairedRun:
     states: list[str] = field(default_factory=list)  # the titles of the rows that it was run for
     seconds: dict[SideName, float] = field(default_factory=dict)  # of the sides that finished
     failure: Failure | None = None
+    threaded: list[str] = field(default_factory=list)  # the states that used several threads
 
     @property
     def is_finished(self) -> bool:

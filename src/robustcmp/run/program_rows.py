@@ -168,6 +168,9 @@ class ProgramRows:
             one, other = sampler.measure(recordings)
             prior = request.prior(self.program.file, pair.occurrence, one, other)
             progress = RowProgress(request.under(pair.overrides).settings, prior, self._max_rounds)
+            progress.is_threaded = (
+                one.state.title in run.threaded or other.state.title in run.threaded
+            )
             progress.add(run.round, one, other)
             own = [addresses[id(recorded.state)] for recorded in recordings]
             row = self._row(pair, progress)

@@ -157,6 +157,7 @@ class RowProgress:
 
     def __init__(self, settings: Settings, prior: Prior, max_rounds: int) -> None:
         self.is_settled = False  # from then on, nothing changes the row
+        self.is_threaded = False  # on either side
         self._max_rounds = max_rounds
         self._interleaved = RoundSeries(settings, prior, Schedule.INTERLEAVED)
         self._duets = RoundSeries(settings, prior._replace(known=Spread()), Schedule.DUET)
@@ -183,14 +184,15 @@ class RowProgress:
 
     @property
     def suits_duet(self) -> bool:
-        if self._distorted_duets >= max(_MOST_USELESS_ROUNDS, len(self._duets.numbers)):
+        is_distorted = self._distorted_duets >= max(_MOST_USELESS_ROUNDS, len(self._duets.numbers))
+        if self.is_threaded or is_distorted:
             return False
         last = self._interleaved.ref[-1], self._interleaved.cmp[-1]
         return not self._duets_contradict and duet.suits_duet(*last)
 
     @property
     def _duets_contradict(self) -> bool:
-        """One core hides a change in how a benchmark uses threads, which interleaved rounds show.
+        """One core hides a change in threads that were not seen, such as those of a server.
 
         The test is a loose one, since a false alarm costs little: the next rounds are interleaved,
         and the duets count again once those agree with them.
@@ -270,6 +272,8 @@ class RowProgress:
         if series.schedule is Schedule.DUET:
             rounds = units.count(len(series.numbers), "round")
             notes.append(f"Measured with both sides at once on one core, in {rounds}.")
+        elif self.is_threaded:
+            notes.append("Measured in interleaved rounds, as it uses several threads.")
         elif self._duets_contradict:
             notes.append("Measured in interleaved rounds, as sharing one core gave another change.")
         elif self._distorted_duets >= _MOST_USELESS_ROUNDS:

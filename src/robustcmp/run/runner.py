@@ -22,6 +22,7 @@ from robustcmp.run.duet import SECONDS_A_STATE, Schedule
 from robustcmp.run.experiment import SIDES, Experiment
 from robustcmp.run.manifest import Failure, Manifest, PairedRun, ProgramPair
 from robustcmp.run.program_rows import OpenRow, change_of_gpu
+from robustcmp.run.threads import ThreadWatch
 from robustcmp.run.workspace import Workspace
 from robustcmp.support import units
 from robustcmp.support.git import git_environment, short_hash
@@ -307,9 +308,11 @@ class Runner:
             self.failures.append(error)
 
     def _measure(self, pair: ProgramPair, run: PairedRun, sides: Sequence[str]) -> None:
+        threads = ThreadWatch()
+        observer = threads.observe if run.round == 1 else None
         programs = {
             pair.result_path(self._manifest.folder, run, side): replace(
-                self._program(pair, side), command=run.commands[side]
+                self._program(pair, side), command=run.commands[side], observer=observer
             )
             for side in sides
         }
@@ -330,7 +333,9 @@ class Runner:
             if run.round > 1:
                 if change := change_of_gpu(read_result(self._first_result(pair, side)), result):
                     raise RobustcmpError(f"{change}; resume on that model, or choose a new folder")
-            elif side == "cmp" and not pair.name:
+                continue
+            run.threaded += threads.threaded_states(result)
+            if side == "cmp" and not pair.name:
                 pair.file = f"{program.driver.first_run(path).program or 'cmp'}.json"
         run.seconds |= dict.fromkeys(sides, round(seconds, 3))
 

@@ -7,7 +7,7 @@ import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,7 @@ STALL_FACTOR = 5
 
 _CHECKS_PER_LIMIT = 10  # each check lists a folder, and a build's folder is large
 _GRACE = 2  # seconds between asking a program to end and killing it
-_POLL = 0.2
+_POLL = 0.01  # seconds; an observer has to tell apart states that take little longer
 _TAIL_LINES = 20
 _TAIL_BYTES = 8192
 # This shell leads the group, and ends it when its own input closes. That happens however this
@@ -37,6 +37,7 @@ class Job:
     folder: Path | None = None
     environment: Mapping[str, str] | None = None
     side: str | None = None  # tells the caller which of several jobs failed
+    observer: Callable[[int], None] | None = None  # is given the process's id while that runs
 
 
 class ProgramError(RobustcmpError):
@@ -184,13 +185,13 @@ def _started(job: Job, group: int) -> Iterator[subprocess.Popen[bytes]]:
 
 def _wait(child: subprocess.Popen[bytes], job: Job, watchdog: Watchdog, deadline: float) -> None:
     while child.poll() is None:
-        try:
-            child.wait(_POLL)
-        except subprocess.TimeoutExpired:
-            if time.monotonic() > deadline:
-                raise OutOfTimeError from None
-            if symptom := watchdog.symptom():
-                raise ProgramError(job, f"hangs: {symptom}") from None
+        if time.monotonic() > deadline:
+            raise OutOfTimeError
+        if symptom := watchdog.symptom():
+            raise ProgramError(job, f"hangs: {symptom}")
+        if job.observer:
+            job.observer(child.pid)
+        time.sleep(_POLL)
     status = child.returncode
     if status < 0:
         name = signal.strsignal(-status) or "unknown"
