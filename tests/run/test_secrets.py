@@ -2,9 +2,11 @@
 
 import json
 import shlex
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from repositories import commit
 from run_folders import COPIES, statuses
 
 from robustcmp.support.variables import mask_command, respell, secret_digest
@@ -101,3 +103,25 @@ def test_equal_values_have_different_digests():
     one, other = secret_digest(["A=1"]), secret_digest(["A=1"])
     assert secret_digest(["A=1"], like=one) == one != other
     assert secret_digest(["A=2"], like=one) != one
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "bisect HEAD --command env {} --out out",
+        "bisect HEAD 'env {} bench' --command bench --out out",
+        "rank --command env {} bench --across N --out out",
+        "rank '--comand=env {} bench' other",
+        "rank env {} bench",
+        "trace result.json --command env {} bench",
+        "trace --command env {}",
+        "run --command bench --out out --budget {}",
+        "run --git a b --build make {} --command bench --out out",
+    ],
+)
+@pytest.mark.parametrize("value", ["hunter", "x//hunter/", r"x\\hunter"])
+def test_no_error_quotes_a_value_from_a_misplaced_argument(command, arguments, value):
+    commit(Path.cwd() / "repository", "first")
+    with chdir("repository"):
+        status, out, err = command(*shlex.split(arguments.format(f"KEY={value}")))
+    assert status in (1, 2) and "hunter" not in out + err

@@ -13,9 +13,9 @@ from robustcmp.output.delivery import add_output_options, check_outputs, deliver
 from robustcmp.run.command import (
     add_program_options,
     add_round_options,
-    parse_arguments,
     round_options,
     show_failure,
+    split_passed_on,
 )
 from robustcmp.run.experiment import Experiment
 from robustcmp.run.workspace import Workspace
@@ -49,7 +49,8 @@ def build_parser(program: str) -> ArgumentParser:
 
 
 def run(parser: ArgumentParser, arguments: list[str]) -> int:
-    args, passed_on = parse_arguments(parser, arguments)
+    own, passed_on = split_passed_on(arguments)
+    args = parser.parse_args(own)
     if args.command is None and not args.programs:
         parser.error("give --command or --programs")
     workspace = Workspace(BISECT_FOLDER, round_options(args), lambda line: notice("bisect", line))

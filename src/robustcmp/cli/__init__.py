@@ -20,6 +20,7 @@ from robustcmp.output.console import (
     notice,
 )
 from robustcmp.support.execution import collector_paused
+from robustcmp.support.variables import mask_message
 
 
 class _Command(NamedTuple):
@@ -47,7 +48,9 @@ COMMANDS = {
     "calibrate": _Command(
         "compare.calibration.command", "learn each state's noise from runs of unchanged code"
     ),
-}
+}  # Their arguments hold commands, which may give a variable a secret value.
+_STARTING_PROGRAMS = {COMMANDS[name].module for name in ("run", "bisect", "rank", "trace")}
+
 _EXAMPLES = """\
   robustcmp compare main.json pr.json
   robustcmp compare results/main results/pr --fail-on slow
@@ -88,7 +91,13 @@ def _run(module_name: str, program: str, arguments: list[str]) -> int:
     with collector_paused(), _one_blas_thread():
         module = importlib.import_module(f"robustcmp.{module_name}")
         gc.freeze()  # modules stay for good, so no collection need search them, even at exit
-    status: int = module.run(module.build_parser(program), arguments)
+    parser = module.build_parser(program)
+    if module_name in _STARTING_PROGRAMS:
+        parser.masked_arguments = arguments
+    try:
+        status: int = module.run(parser, arguments)
+    except RobustcmpError as error:
+        raise RobustcmpError(mask_message(str(error), parser.masked_arguments)) from None
     return status
 
 

@@ -4,13 +4,14 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
 from robustcmp._version import __version__
 from robustcmp.errors import RobustcmpError
 from robustcmp.support.escaping import plain
+from robustcmp.support.variables import mask_message
 
 BAD_INPUT = 1
 GATE_TRIPPED = 3
@@ -43,8 +44,10 @@ class _StoreLast(argparse.Action):
 
 
 class _Parser(argparse.ArgumentParser):
+    masked_arguments: Sequence[str] = ()  # The values of their variables are kept out of errors.
+
     def error(self, message: str) -> NoReturn:
-        super().error(plain(message))  # It quotes the arguments.
+        super().error(plain(mask_message(message, self.masked_arguments)))
 
 
 def new_parser(program: str, description: str, examples: str) -> argparse.ArgumentParser:

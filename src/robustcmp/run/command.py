@@ -23,7 +23,6 @@ from robustcmp.run.workspace import MAX_ROUNDS, RoundOptions, Workspace
 from robustcmp.support import quantities
 from robustcmp.support.escaping import plain
 from robustcmp.support.process import HANG_AFTER, STALL_FACTOR, ProgramError
-from robustcmp.support.variables import mask_command
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -122,15 +121,6 @@ def split_passed_on(arguments: list[str]) -> tuple[list[str], list[str]]:
     return arguments[:own], arguments[own + 1 :]
 
 
-def parse_arguments(parser: ArgumentParser, arguments: list[str]) -> tuple[Namespace, list[str]]:
-    """A command that lacks its quotes leaves words over, and one of them may hold a secret."""
-    own, passed_on = split_passed_on(arguments)
-    args, left_over = parser.parse_known_args(own)
-    if left_over:
-        parser.error(f"unrecognized arguments: {' '.join(mask_command(left_over))}")
-    return args, passed_on
-
-
 def show_failure(error: ProgramError) -> None:
     notice("error", error.cause)
     for line in error.tail:
@@ -138,7 +128,8 @@ def show_failure(error: ProgramError) -> None:
 
 
 def run(parser: ArgumentParser, arguments: list[str]) -> int:
-    args, passed_on = parse_arguments(parser, arguments)
+    own, passed_on = split_passed_on(arguments)
+    args = parser.parse_args(own)
     ref, cmp = _side_commands(parser, args)
     for path in filter(None, (args.output, args.html, args.plot_output)):
         if RUN_FOLDER.reserves(args.out, path):

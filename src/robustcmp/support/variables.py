@@ -64,6 +64,16 @@ def mask_output(output: bytes, command: Sequence[str]) -> bytes:
     return output
 
 
+def mask_message(message: str, arguments: Sequence[str]) -> str:
+    """An error that may quote any of these arguments, as one does if a command lacks its quotes."""
+    own = [word for previous, word in pairwise(["", *arguments]) if previous != "--rename"]
+    masks = dict(zip(own, mask_command(own), strict=True))
+    for word in sorted(masks, key=len, reverse=True):
+        for spell in str, repr, os.path.normpath:
+            message = message.replace(spell(word), spell(masks[word]))
+    return message
+
+
 def secret_digest(words: Iterable[str], like: str | None = None) -> str:
     """A digest that notices a change of the words. It equals `like` if that was made from them.
 
