@@ -90,7 +90,7 @@ def _dispatch(arguments: list[str]) -> int:
 def _run(module_name: str, program: str, arguments: list[str]) -> int:
     with collector_paused(), _one_blas_thread():
         module = importlib.import_module(f"robustcmp.{module_name}")
-        gc.freeze()  # modules stay for good, so no collection need search them, even at exit
+        gc.freeze()  # Modules stay for good, so no collection need search them, even at exit.
     parser = module.build_parser(program)
     if module_name in _STARTING_PROGRAMS:
         parser.masked_arguments = arguments
@@ -110,7 +110,7 @@ def _one_blas_thread() -> Iterator[None]:
     try:
         yield
     finally:
-        if is_ours:  # benchmark programs must not inherit it
+        if is_ours:  # Benchmark programs must not inherit it.
             del os.environ[name]
 
 
@@ -119,7 +119,7 @@ def _guarded(command: Callable[[list[str]], int], argv: Sequence[str] | None) ->
     try:
         try:
             return command(list(sys.argv[1:] if argv is None else argv))
-        except SystemExit as stop:  # how argparse ends, with its help still to be flushed
+        except SystemExit as stop:  # argparse ends like this, with its help still unflushed.
             if sys.stdout:
                 sys.stdout.flush()
             return int(stop.code or 0)

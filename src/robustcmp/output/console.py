@@ -56,7 +56,7 @@ def new_parser(program: str, description: str, examples: str) -> argparse.Argume
         description=description,
         epilog=f"examples:\n{examples}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,  # or each new option could break a script
+        allow_abbrev=False,  # Otherwise each new option could break a script.
     )
     parser.register("action", None, _StoreLast)
     parser.add_argument("--version", action="version", version=f"robustcmp {__version__}")

@@ -125,7 +125,7 @@ class Annotation(NamedTuple):
     only_as_error: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Document:
     """The answer, the findings and the blocks of one command, with its data and its gates."""
 
@@ -143,9 +143,11 @@ class Document:
     has_fixed_layout: bool = False
     # Where nothing changed, the comment is short, however many warnings there are.
     is_all_clear: bool = False
-    exports: Mapping[str, Callable[[], str | bytes]] = field(default_factory=dict)  # by format
+    exports: Mapping[str, Callable[[], str | bytes]] = field(
+        default_factory=dict
+    )  # They go by format.
     page: Callable[[bool], str] | None = None  # It is told whether to start dark.
-    counts: Mapping[str, int] = field(default_factory=dict)  # for each gate and step output
+    counts: Mapping[str, int] = field(default_factory=dict)  # Gates and step outputs read these.
     count_in_words: Callable[[int], str] = lambda count: units.count(count, "row")
     annotations: Callable[[], Iterable[Annotation]] = tuple
 

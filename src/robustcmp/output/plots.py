@@ -34,9 +34,9 @@ MARKERS = {
     Status.UNKNOWN: "x",
     Status.SAME: "o",
 }
-_LINEAR_WIDTH = 0.1  # of a log ratio; beyond it the axis shrinks, so that 100x leaves room for 2%
+_LINEAR_WIDTH = 0.1  # Beyond this log ratio an axis shrinks, so that 100x leaves room for 2%.
 _LEAST_RATIO = 1e-6
-# In the order in which they claim room on an axis.
+# The ticks claim room on an axis in this order.
 _TICK_SHARES = (0.1, 0.02, 0.05, 0.2, 0.01, 0.3, 0.15, 0.005, 0.002, 0.001)
 _TICK_FACTORS = (2, 10, 100, 1000, 5)
 
@@ -51,7 +51,7 @@ class Theme(NamedTuple):
 
     def parameters(self) -> dict[str, Any]:
         return {
-            "text.parse_math": False,  # a name may hold dollar signs
+            "text.parse_math": False,  # A name may hold dollar signs.
             "svg.fonttype": "none",
             "font.size": 9,
             "figure.constrained_layout.use": True,

@@ -32,7 +32,7 @@ def plain(text: str) -> str:
     return visible.replace("##[", "## [")
 
 
-@lru_cache(maxsize=4096)  # names and messages repeat from row to row
+@lru_cache(maxsize=4096)  # Names and messages repeat from row to row.
 def markdown(text: str) -> str:
     """`plain`, and escaped for a table cell, a heading or the rest of a line."""
     return _MARKUP.sub(r"\\\g<0>", plain(text))

@@ -19,7 +19,7 @@ _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/(/?)")
 _ONE_SLASH_SCHEMES = ("s3", "gs", "gcs", "hdfs", "viewfs", "abfs", "abfss")
 
 MAX_JSON_BYTES = 2 << 30
-MAX_UNPACKED_BYTES = 256 << 20  # gzip can unpack to a thousand times its size
+MAX_UNPACKED_BYTES = 256 << 20  # A gzip file can unpack to a thousand times its size.
 _GZIP = b"\x1f\x8b"
 _CHUNK = 1 << 20
 
@@ -74,7 +74,7 @@ def _read(path: Path) -> bytes:
         raise RobustcmpError(f"{path}: is not a regular file")
     elif status.st_size <= MAX_JSON_BYTES:
         with path.open("rb") as file:
-            return file.read(status.st_size)  # some files of /proc never end
+            return file.read(status.st_size)  # Some files of /proc never end.
     raise RobustcmpError(f"{path}: is over the limit of {MAX_JSON_BYTES >> 30} GiB")
 
 
@@ -134,7 +134,7 @@ def _describe(error: json.JSONDecodeError) -> str:
             "write for a counter; JSON has no such number, so replace it with null"
         )
     at_end = error.msg.startswith("Unterminated") or len(error.doc[error.pos :].strip()) < 6
-    if text.startswith("{") and at_end:  # the parser stops at the start of a cut word or escape
+    if text.startswith("{") and at_end:  # The parser stops at the start of a cut word.
         return f"is cut short or damaged at its end (line {error.lineno})"
     fault = error.msg.removesuffix(" at")
     return f"is not valid JSON: {fault} at line {error.lineno}, column {error.colno}"
@@ -164,7 +164,7 @@ def write_whole(path: Path, content: str | bytes) -> None:
     require_writable(path)
     data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
-        if _is_stream(path) or (path.exists() and not path.is_file()):  # these cannot be replaced
+        if _is_stream(path) or (path.exists() and not path.is_file()):  # Neither can be replaced.
             with path.open("ab") as stream:
                 stream.write(data)
             return

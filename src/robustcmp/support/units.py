@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 MISSING = "n/a"
-_FACTOR_FROM = 2  # from a doubling or halving on, a factor reads better than a percentage
-_DECIMAL_BELOW = 0.0995  # a smaller change needs a decimal to have two digits
+_FACTOR_FROM = 2  # From a doubling or halving on, a factor reads better than a percentage.
+_DECIMAL_BELOW = 0.0995  # A smaller change needs a decimal to have two digits.
 _SYMBOLS = {"seconds": "s", "bytes/s": "B/s", "items/s": "/s", "Hz": "Hz"}
 _BINARY_PREFIXES = ("", "Ki", "Mi", "Gi", "Ti", "Pi")
 
-TimeUnit = Callable[[float], tuple[str, float]]  # a time's unit, and how many of it make a second
+TimeUnit = Callable[[float], tuple[str, float]]  # It gives a unit, and how many make a second.
 
 
 def nvbench_time_unit(seconds: float) -> tuple[str, float]:
@@ -47,7 +47,7 @@ def factor(ratio: float) -> str:
     """A ratio of times as `140x faster` or `2.5x slower`."""
     if ratio >= 1:
         return f"{rounded(ratio)}x slower"
-    return f"{rounded(1 / max(ratio, 1e-16))}x faster"  # a change cannot hold a smaller ratio
+    return f"{rounded(1 / max(ratio, 1e-16))}x faster"  # A change cannot hold a smaller ratio.
 
 
 def change_in_words(change: float) -> str:

@@ -19,18 +19,18 @@ class Detail(IntEnum):
 
     NOTHING = auto()
     BANDWIDTH = auto()
-    SPREAD = auto()  # each side's own interval and noise
-    FIXED_AXES = auto()  # those with one value move above the table
-    SENTENCES = auto()  # reasons move under their row, and advice goes
-    INTERVAL = auto()  # that of the change
+    SPREAD = auto()  # This is each side's own interval and noise.
+    FIXED_AXES = auto()  # Axes with one value move above the table.
+    SENTENCES = auto()  # Reasons move under their row, and advice goes.
+    INTERVAL = auto()  # This is the interval of the change.
     TIMES = auto()
 
 
 class Column(NamedTuple):
     header: str
-    cells: Callable[[Sequence[Row]], list[str]]  # all at once, as their padding is shared
+    cells: Callable[[Sequence[Row]], list[str]]  # They are made at once, to share their padding.
     align: str = "right"
-    holds: Detail | None = None  # without which it gives way to `briefer`, or goes
+    holds: Detail | None = None  # Once this detail is given up, `briefer` takes the column's place.
     briefer: "Column | None" = None
 
     def without(self, dropped: Detail) -> "Column | None":

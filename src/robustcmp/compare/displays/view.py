@@ -69,11 +69,11 @@ class Display(NamedTuple):
 
     name: str
     times: Callable[[TimeUnit], Sequence[Column]]
-    estimate: Sequence[Column] = ()  # what follows the times under a statistical rule
-    gap: Sequence[Column] = ()  # and what follows them under any other
+    estimate: Sequence[Column] = ()  # These follow the times under a statistical rule.
+    gap: Sequence[Column] = ()  # These follow the times under any other rule.
     summarise: Callable[[Report], str] = summary
-    has_legacy_verdicts: bool = False  # in place of those of the report's own rule
-    note: Callable[[Row], str] = cells.short_note  # goes under a row that has no room for it
+    has_legacy_verdicts: bool = False  # They replace the verdicts of the report's own rule.
+    note: Callable[[Row], str] = cells.short_note  # It goes under a row that has no room for it.
     shows_kernels: bool = False
 
     def columns(self, rule: Rule) -> Sequence[Column]:
@@ -138,9 +138,9 @@ class View(NamedTuple):
     """The rows and columns that are shown. It changes no count and no gate."""
 
     display: Display = DEFAULT_DISPLAY
-    threshold: float = 0.0  # rows that changed by less are hidden
-    statuses: tuple[Status, ...] = ()  # if there are any, rows with another status are hidden
-    metrics: tuple[str, ...] = ()  # shown beside the time
+    threshold: float = 0.0  # Rows that changed by less are hidden.
+    statuses: tuple[Status, ...] = ()  # If there are any, rows with another status are hidden.
+    metrics: tuple[str, ...] = ()  # These are shown beside the time.
 
     def shows(self, row: Row) -> bool:
         if self.statuses and self.display.status(row) not in self.statuses:

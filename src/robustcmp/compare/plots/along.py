@@ -21,18 +21,18 @@ from robustcmp.output.plots import MARKERS, Changes, Theme, scale_changes, set_h
 from robustcmp.support import units
 from robustcmp.support.escaping import plain, shorten
 
-Listed = tuple[Sequence[int], Sequence[int]]  # the device ids given for each side, if any
+Listed = tuple[Sequence[int], Sequence[int]]  # These are the device ids given for each side.
 
 _MOST_TICKS = 10
 _LONGEST_LABEL = 60
-_SIDESTEP = 0.007  # the share of the axis between two series' whiskers at one value
+_SIDESTEP = 0.007  # This share of the axis lies between two series' whiskers at one value.
 
 
 class Sweep(NamedTuple):
     """The rows of one benchmark on one pair of devices."""
 
     axis: str
-    pair: int  # counts the benchmark's pairs of devices
+    pair: int  # It counts the benchmark's pairs of devices from 0.
     rows: Sequence[Row]
 
 
@@ -133,7 +133,7 @@ def _draw_times(axes: Axes, rows: Sequence[Row], axis: str, color: str, theme: T
     axes.plot(positions, ref[0], "--o", color=color, linewidth=1, mfc=theme.paper)
     axes.plot(positions, cmp[0], ".-", color=color, linewidth=1.4)
     for time, low, high in ref, cmp:
-        floor = np.maximum(low, time / 10)  # a deviation can reach below zero
+        floor = np.maximum(low, time / 10)  # A deviation can reach below zero.
         axes.fill_between(positions, floor, high, color=color, alpha=0.14, linewidth=0)
 
 

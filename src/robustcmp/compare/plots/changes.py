@@ -80,7 +80,7 @@ def _draw_overview(axes: Axes, rows: Sequence[Row], theme: Theme) -> None:
     rows = sorted(rows, key=lambda row: row.change or 0)
     changes, ranks = Changes.of(rows), np.arange(len(rows))
     axes.vlines(ranks, changes.low, changes.high, theme.rule, linewidth=0.6, rasterized=True)
-    for status, marker in reversed(MARKERS.items()):  # the most urgent on top
+    for status, marker in reversed(MARKERS.items()):  # The most urgent are drawn on top.
         if (chosen := np.array([row.status is status for row in rows])).any():
             axes.plot(
                 ranks[chosen],

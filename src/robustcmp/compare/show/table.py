@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 RESULTS: Format[None] = Format("robustcmp-results", 1, "table of results")
 
 
-class Column(NamedTuple):
-    kind: str  # Arrow's name of the type
+class TypedValues(NamedTuple):
+    kind: str  # This is the name of the type in Arrow.
     values: list[Any]
 
 
@@ -44,15 +44,16 @@ _MEASURED: _Fields = {
 }
 
 
-def columns_of(shown_states: Sequence[ShownState]) -> dict[str, Column]:
+def columns_of(shown_states: Sequence[ShownState]) -> dict[str, TypedValues]:
     """An axis or a metric whose name is taken gains the prefix `axis_` or `metric_`."""
 
-    def fill(fields: _Fields) -> dict[str, Column]:
+    def fill(fields: _Fields) -> dict[str, TypedValues]:
         return {
-            name: Column(kind, list(map(get, shown_states))) for name, (kind, get) in fields.items()
+            name: TypedValues(kind, list(map(get, shown_states)))
+            for name, (kind, get) in fields.items()
         }
 
-    def add(prefix: str, name: str, column: Column) -> None:
+    def add(prefix: str, name: str, column: TypedValues) -> None:
         while name in columns or name in _MEASURED:
             name = prefix + name
         columns[name] = column
@@ -60,11 +61,11 @@ def columns_of(shown_states: Sequence[ShownState]) -> dict[str, Column]:
     columns = fill(_IDENTITY)
     axes = [{axis.name: axis.value for axis in shown.state.axes} for shown in shown_states]
     for name in _names(axes):
-        add("axis_", name, Column(*axis_column([own.get(name) for own in axes])))
+        add("axis_", name, TypedValues(*axis_column([own.get(name) for own in axes])))
     columns |= fill(_MEASURED)
     metrics = [{one.name: one.value for one in shown.state.metrics} for shown in shown_states]
     for name in _names(metrics):
-        add("metric_", name, Column("float64", [values.get(name) for values in metrics]))
+        add("metric_", name, TypedValues("float64", [values.get(name) for values in metrics]))
     return columns
 
 
@@ -72,7 +73,7 @@ def _names(records: Iterable[Iterable[str]]) -> Iterable[str]:
     return dict.fromkeys(name for record in records for name in record)
 
 
-def _rows(columns: dict[str, Column]) -> Iterable[tuple[Any, ...]]:
+def _rows(columns: dict[str, TypedValues]) -> Iterable[tuple[Any, ...]]:
     return zip(*(column.values for column in columns.values()), strict=True)
 
 
