@@ -12,7 +12,7 @@ from repositories import commit, git
 
 import robustcmp
 from robustcmp import RobustcmpError
-from robustcmp.bisect.commits import checkpoints, first_parents
+from robustcmp.bisect.commits import first_parents, likely_reverts
 from robustcmp.bisect.document import document_of
 from robustcmp.output.document import Medium
 
@@ -263,8 +263,8 @@ def test_only_commits_that_take_a_change_back_are_checked(history):
     edit("6", table="\0one")
     edit("7", notes="Done.")
     commits, _ = first_parents(start, "HEAD")
-    found = [checkpoints(commits, after - 1, after)[:2] for after in (2, 3, 4)]
-    assert found == [[5, 4], [], [6, 5]]
+    found = [likely_reverts(commits, after - 1, after) for after in (2, 3, 4)]
+    assert found == [[5], [], [6]]
 
 
 def test_a_commit_that_made_things_faster_is_listed_but_not_blamed(history):
@@ -295,3 +295,14 @@ def test_resume_tries_a_skipped_commit_again(history, tmp_path, where):
     found = bisect(commits[0], "HEAD", build=build, resume=True)
 
     assert ([one.commit for one in found.culprits], found.skipped) == ([commits[1]], ())
+
+
+def test_a_commit_whose_loss_other_code_mended_is_not_named(history):
+    (start,) = history("fast")
+    for number in range(1, 10):
+        name = f"c{number}"
+        edit(name, **{name: {2: "slow", 5: "fast", 8: "slow"}.get(number, "")})
+
+    found = bisect(start, "HEAD", build="grep -h . file c? | tail -1 > built")
+
+    assert ([one.subject for one in found.culprits], found.ranges) == (["c8"], ())

@@ -24,9 +24,9 @@ class History:
         self.changes, self.broken, self.width, self.budget = changes, broken, width, budget
         self.lies = dict(lies)  # the change that the Nth step reports, whatever the truth
         self.steps = []
-        self.trace = search(last, self.measure, self.checkpoints)
+        self.trace = search(last, self.measure, self.reverts)
 
-    def checkpoints(self, before, after):
+    def reverts(self, before, after):
         return []
 
     def measure(self, step):
@@ -35,7 +35,7 @@ class History:
         self.steps.append(step)
         assert step.ref < step.cmp and step.ref not in self.broken
         if step.cmp in self.broken:
-            assert step.purpose is Purpose.PROBE
+            assert step.purpose in (Purpose.PROBE, Purpose.REVERT)
             raise UnusableCommitError
         return [self.judge(name, step) for name in self.changes]
 
@@ -69,8 +69,8 @@ def test_one_change_takes_six_probes_and_a_confirmation(commit, factor):
     history = History(a={commit: factor}, b={})
     assert (history.culprits, history.ranges) == ({commit: "a"}, [])
     purposes = [step.purpose for step in history.steps]
-    assert purposes == ["ends", "repeat", *["probe"] * 6, "confirm"]
-    assert history.steps[-1][1:3] == (commit - 1, commit)
+    assert purposes == ["ends", "repeat", *["probe"] * 6, "confirm", *["revert"] * (commit <= 32)]
+    assert history.steps[8][1:3] == (commit - 1, commit)
 
 
 def test_without_a_change_only_the_ends_are_measured():
@@ -194,7 +194,7 @@ def test_a_probe_is_repeated_only_while_it_could_be_either_end():
     ids=["again", "smaller", "meanwhile", "beside another", "in part", "never"],
 )
 def test_a_reverted_change_is_not_named(monkeypatch, changes, named):
-    monkeypatch.setattr(History, "checkpoints", lambda _, __, after: [5, 4] * (after < 5))
+    monkeypatch.setattr(History, "reverts", lambda _, __, after: [5] * (after < 5))
     history = History(9, a=changes)
     assert (list(history.culprits), history.ranges) == (named, [])
 
@@ -206,14 +206,29 @@ def test_wherever_a_revert_lies_only_the_lasting_change_is_named(commits, factor
     first, revert = sorted(commits[:2])
 
     class Reverted(History):
-        def checkpoints(self, before, after):
-            return [revert, revert - 1] if after == first else []
+        def reverts(self, before, after):
+            return [revert] if after == first else []
 
     history = Reverted(20, a={first: factor, revert: 1 / factor, commits[2]: 1.25})
     assert (list(history.culprits), history.ranges) == ([commits[2]], [])
 
 
 def test_a_commit_is_named_for_the_rows_whose_change_lasts(monkeypatch):
-    monkeypatch.setattr(History, "checkpoints", lambda _, __, after: [5] * (after < 5))
+    monkeypatch.setattr(History, "reverts", lambda _, __, after: [5] * (after < 5))
     history = History(9, a={2: 1.1, 5: 1 / 1.1, 8: 1.1}, b={2: 1.1})
     assert history.culprits == {2: "b", 8: "a"}
+
+
+@given(st.integers(4, 100), st.data())
+def test_a_loss_that_was_mended_for_a_quarter_of_the_commits_is_blamed_on_its_return(last, data):
+    quarter = math.ceil(last / 4)
+    mended = data.draw(st.integers(2, last - quarter))
+    first = data.draw(st.integers(1, mended - 1))
+    back = data.draw(st.integers(mended + quarter, last))
+    history = History(last, a={first: 1.1, mended: 1 / 1.1, back: 1.1})
+    assert (list(history.culprits), history.ranges) == ([back], [])
+
+
+def test_reverting_a_mend_is_blamed_and_not_the_loss_that_it_had_mended(monkeypatch):
+    monkeypatch.setattr(History, "reverts", lambda _, __, after: [8] * (after == 5))
+    assert list(History(9, a={2: 1.1, 5: 1 / 1.1, 8: 1.1}).culprits) == [8]

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from robustcmp.bisect.commits import checkpoints, first_parents
+from robustcmp.bisect.commits import first_parents, likely_reverts
 from robustcmp.bisect.document import document_of
 from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord
 from robustcmp.bisect.outcome import (
@@ -115,7 +115,7 @@ def find_culprits(
         record = BisectRecord.open(workspace, experiment)
         steps = StepRunner(workspace, record, commits, experiment, request)
         while True:
-            found = search(len(commits) - 1, steps.measure, partial(checkpoints, commits))
+            found = search(len(commits) - 1, steps.measure, partial(likely_reverts, commits))
             if not (found.is_finished and steps.retry_skipped(span for span, _ in found.ranges)):
                 break
     return Bisection(

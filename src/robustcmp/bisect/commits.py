@@ -44,13 +44,8 @@ def _log(*selection: str) -> list[Commit]:
     ]
 
 
-def checkpoints(commits: Sequence[Commit], before: int, after: int) -> list[int]:
-    """The later commits at which to check that the change between these two is still there.
-
-    Only measuring every commit could prove that, so the diffs choose a few: each likely revert
-    and its parent. If the change was overwritten, or has no diff, they cannot say more, and the
-    middle of the remaining commits is checked too.
-    """
+def likely_reverts(commits: Sequence[Commit], before: int, after: int) -> list[int]:
+    """The later commits whose diffs take back most of the change between these two."""
     start, end, last = (commits[index].commit for index in (before, after, -1))
     names = git("diff", *_DIFF, "--ignore-submodules=none", "--name-only", "-z", start, end)
     paths = [f":(top,literal){path}" for path in names.split("\0")[:-1][:_MOST_PATHS]]
@@ -63,8 +58,7 @@ def checkpoints(commits: Sequence[Commit], before: int, after: int) -> list[int]
         for commit, patch in re.findall(r"(?ms)^\0(\w+)$(.*?)(?=^\0|\Z)", log)
     }
     likely = sorted((at for at in shares if shares[at] >= 0.5), key=lambda at: (-shares[at], at))
-    points = [point for revert in likely[:_MOST_REVERTS] for point in (revert, revert - 1)]
-    return [*points, (after + len(commits)) // 2] if likely or not paths else []
+    return likely[:_MOST_REVERTS]
 
 
 def _net_words(patch: str) -> Counter[tuple[str, str]]:

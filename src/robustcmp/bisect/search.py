@@ -3,11 +3,12 @@
 Commits are numbered from 0, the good end. The search follows one row at a time to the pair of
 neighbours between which it moves most, and measures that pair afresh. Whatever the pair does not
 explain is looked for on either side of it, so a second culprit and a wrong turn are found alike.
-A culprit may have been reverted and the loss brought back by another commit, so a few later
-commits are checked too. Two changes that cancel are not named.
+A culprit's loss may have been mended, and brought back by another commit, so a few later commits
+are checked too. Two changes that cancel are not named.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -24,6 +25,9 @@ from robustcmp.support.process import OutOfTimeError
 _LEAST_ROUNDS = 2
 # A part of a span that may hold this share of a change is given as its range.
 _NEARLY_ALL = 0.8
+# After a culprit, fewer than this share of all commits go unmeasured in a row. Halving leaves at
+# most one longer stretch, so this costs half a build on average.
+_LONGEST_UNMEASURED = 0.25
 
 Rows: TypeAlias = Mapping[RowKey, Row]
 
@@ -73,13 +77,13 @@ class SearchResult:
 
 
 Measure: TypeAlias = Callable[[Step], Iterable[Row]]
-# Given the two ends of a change, the later commits at which to check that it is still there.
-Checkpoints: TypeAlias = Callable[[int, int], Collection[int]]
+# Given the two ends of a change, the later commits whose diffs take it back.
+Reverts: TypeAlias = Callable[[int, int], Collection[int]]
 
 
-def search(last: int, measure: Measure, checkpoints: Checkpoints = lambda *_: ()) -> SearchResult:
+def search(last: int, measure: Measure, reverts: Reverts = lambda *_: ()) -> SearchResult:
     """Trace the changes between commits 0 and `last`. The same answers give the same steps."""
-    return _Search(last, measure, checkpoints).run()
+    return _Search(last, measure, reverts).run()
 
 
 class _Segment(NamedTuple):
@@ -92,12 +96,13 @@ class _Segment(NamedTuple):
 
 
 class _Search:
-    def __init__(self, last: int, measure: Measure, checkpoints: Checkpoints) -> None:
+    def __init__(self, last: int, measure: Measure, reverts: Reverts) -> None:
         self._last = last
         self._measure = measure
-        self._checkpoints = cache(checkpoints)
+        self._reverts = cache(reverts)
         self._confirmed: dict[tuple[int, int], dict[RowKey, Row]] = {}  # changes, by their ends
         self._checked: set[tuple[int, int]] = set()  # a change's end, and a checkpoint
+        self._probed: dict[RowKey, set[int]] = defaultdict(set)  # by the row that led the probe
         self._result = SearchResult()
         self._pending: list[Span] = []
         # Where the rows in hand are known to have changed, in case the budget ends the search.
@@ -182,6 +187,7 @@ class _Search:
             return key_of(row) == lead and allows_both(row, early, late)
 
         while (middle := _middle(before, after, unusable)) is not None:
+            self._probed[lead].add(middle)
             try:
                 probe = self._measure_span(
                     Purpose.PROBE, span._replace(after=middle), is_open, after - before
@@ -235,7 +241,7 @@ class _Search:
     def _find_revert(self) -> bool:
         """Measure checkpoints until one shows a change, and leave spans to search for it."""
         for change in self._cancel()[0]:
-            for point in self._checkpoints(change.before, change.after):
+            for point in self._checkpoints(change):
                 if (change.after, point) not in self._checked:
                     self._checked.add((change.after, point))
                     with suppress(UnusableCommitError):
@@ -243,6 +249,23 @@ class _Search:
                 if self._pending:
                     return True
         return False
+
+    def _checkpoints(self, change: Span) -> Iterator[int]:
+        """The later commits at which to check that the change is still there.
+
+        Only measuring every commit could prove that. The diffs suggest each likely revert and its
+        parent. Other code may mend a loss too, so no long stretch is left unmeasured.
+        """
+        reverts = self._reverts(change.before, change.after)
+        suggested = [point for revert in reverts for point in (revert, revert - 1)]
+        yield from suggested
+        measured = set(suggested).union(*(self._probed[key] for key in change.rows))
+        while True:
+            start, end = _longest_gap(change.after, self._last, measured)
+            if end - start - 1 < _LONGEST_UNMEASURED * self._last:
+                return
+            measured.add(middle := (start + end) // 2)
+            yield middle
 
     def _check(self, rows: Rows, point: int) -> None:
         """Measure the point against the last commit before it that is known to move the rows."""
@@ -266,9 +289,10 @@ class _Search:
     def _cancel(self) -> tuple[list[Span], list[tuple[Span, Span]]]:
         """The changes that last, oldest first; and the pairs in which one undoes the other."""
         left = {ends: dict(self._confirmed[ends]) for ends in sorted(self._confirmed)}
-        # Where changes are equally large, the diffs say which of them was reverted.
+        # Each commit cancels an earlier change before a later commit can cancel it. If several
+        # earlier changes are equally large, the diffs say which of them it reverted.
         pairs = sorted(
-            combinations(left, 2), key=lambda two: two[1][1] not in self._checkpoints(*two[0])
+            combinations(left, 2), key=lambda two: (two[1], two[1][1] not in self._reverts(*two[0]))
         )
         undone = []
         for first, second in pairs:
@@ -320,9 +344,13 @@ def _unexplained_ranges(span: Span, parts: list[_Segment]) -> Iterator[tuple[Spa
 
 def _middle(before: int, after: int, unusable: set[int]) -> int | None:
     """The middle of the longest untried stretch: a broken commit's neighbours are often broken."""
-    tried = sorted({before, after, *(one for one in unusable if before < one < after)})
-    start, end = max(pairwise(tried), key=lambda gap: gap[1] - gap[0])
+    start, end = _longest_gap(before, after, unusable)
     return (start + end) // 2 if end - start > 1 else None
+
+
+def _longest_gap(before: int, after: int, tried: set[int]) -> tuple[int, int]:
+    points = [before, *sorted(one for one in tried if before < one < after), after]
+    return max(pairwise(points), key=lambda gap: gap[1] - gap[0])
 
 
 def _changed(rows: Rows) -> Rows:

@@ -30,7 +30,7 @@ _ACTIVITIES = {
     Purpose.PROBE: "trying {cmp} against {ref}, {suspects} suspects left",
     Purpose.CONFIRM: "confirming {cmp} against {ref}",
     Purpose.REMAINDER: "looking for the rest of the change, {cmp} against {ref}",
-    Purpose.REVERT: "checking that the change was not reverted, {cmp} against {ref}",
+    Purpose.REVERT: "checking that the change is still there, {cmp} against {ref}",
 }
 
 
