@@ -22,6 +22,7 @@ has heavy tails, may be correlated from point to point, and changes over the mon
 All the series lie end to end in one array, so each stage takes a time linear in their length.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ _DEVIATION_PER_MAD, _DEVIATION_PER_RANGE = 1.48, 0.74  # The range is the interq
 # Single runs stray like Student's t, whose scale is a share of the deviation without outliers.
 _TAIL_DOF, _TAIL_SCALE = 3, 0.75
 _NEARBY = 24  # This many values tell the level beside a change point, and are no run of outliers.
+_RISK_IF_EXPECTED = 0.2
 _PLAUSIBLE = 20  # A location stays in the range unless it is this many times less likely.
 _TRIMMED_EFFICIENCY = 0.83  # A trimmed mean is as precise as the mean of this share of the values.
 # A jump is beyond this many deviations, and this many times the largest of the recent outliers.
@@ -74,13 +76,16 @@ class Fit(NamedTuple):
     change_points: list[ChangePoint]
 
 
-def fit_levels(table: Floats, risk: float) -> Fit:
-    """Fit each row, which may have NaN for gaps. A flat one is split with the chance `risk`."""
+def fit_levels(table: Floats, risk: float, expected: Sequence[int] = ()) -> Fit:
+    """Fit each row, which may have NaN for gaps. A flat one is split with the chance `risk`.
+
+    A change point in one of the `expected` columns needs far less proof, as nobody searched for it.
+    """
     levels, counts, noise = np.full((3, *table.shape), np.nan)
     fit = Fit(levels, counts, noise, [])
     known = np.flatnonzero(~np.isnan(table).all(axis=1))
     for rows in filter(len, np.array_split(known, table.size // _BLOCK + 1)):
-        series = _Series(table[rows])
+        series = _Series(table[rows], expected)
         bounds, allowances = _tested(series, _candidates(series), risk)
         bounds = _with_jumps(series, bounds, risk)
         is_gradual = _is_gradual(series, bounds)
@@ -103,6 +108,10 @@ class _Sides(NamedTuple):
     start: Indices
     at: Indices
     end: Indices
+
+    @staticmethod
+    def of(bounds: Indices, inner: Indices) -> "_Sides":
+        return _Sides(bounds[inner - 1], bounds[inner], bounds[inner + 1])
 
     @property
     def before(self) -> tuple[Indices, Indices]:
@@ -129,9 +138,10 @@ class _Series:
     values. The bounds that do not start a series are the change points.
     """
 
-    def __init__(self, table: Floats) -> None:
+    def __init__(self, table: Floats, expected: Sequence[int]) -> None:
         self.rows, self.columns = np.nonzero(~np.isnan(table))
         self.values = values = table[self.rows, self.columns]
+        self.is_expected = np.isin(np.arange(table.shape[1]), expected)[self.columns]
         self.sizes = np.bincount(self.rows)
         self.ends = np.cumsum(self.sizes)
         self.starts = self.ends - self.sizes
@@ -149,8 +159,7 @@ class _Series:
         return np.flatnonzero(self.positions[bounds[:-1]])
 
     def sides(self, bounds: Indices) -> _Sides:
-        inner = self.inner(bounds)
-        return _Sides(bounds[inner - 1], bounds[inner], bounds[inner + 1])
+        return _Sides.of(bounds, self.inner(bounds))
 
     def is_newest(self, indices: Indices) -> Flags:
         flags: Flags = indices == self.ends[self.rows[indices]] - 1
@@ -179,8 +188,13 @@ class _Series:
         variances: Floats = np.maximum(sums, LEAST_NOISE**2) / (ends - starts) ** 2
         return variances
 
-    def residuals(self, bounds: Indices) -> Floats:
-        return self.values - np.repeat(self.means(bounds[:-1], bounds[1:]), np.diff(bounds))
+    def residuals(self, bounds: Indices, is_wanted: Flags | None = None) -> Floats:
+        """The values less the means of their segments, in all series or in the wanted ones."""
+        starts, ends, values = bounds[:-1], bounds[1:], self.values
+        if is_wanted is not None:
+            own = is_wanted[self.rows[starts]]
+            starts, ends, values = starts[own], ends[own], values[is_wanted[self.rows]]
+        return values - np.repeat(self.means(starts, ends), ends - starts)
 
 
 def _running_sums(values: Floats) -> Floats:
@@ -227,9 +241,9 @@ def _without_weakest(series: _Series, bounds: Indices, strengths: Floats) -> Ind
     return np.delete(bounds, inner[is_weakest])
 
 
-def _locations(series: _Series, bounds: Indices) -> tuple[Indices, Floats]:
+def _locations(series: _Series, sides: _Sides) -> tuple[Indices, Floats]:
     """Each change point's earliest location, and the log likelihood of each one from there on."""
-    start, at, end = series.sides(bounds).within(_NEARBY)
+    start, at, end = sides.within(_NEARBY)
     # A change point does not pass the middle of a segment, so it cannot meet its neighbour.
     first, last = (start + at) // 2 + 1, np.maximum((at + end - 1) // 2, at)
     values = windows(series.values, first - 1, last)
@@ -255,19 +269,28 @@ def _tested(series: _Series, bounds: Indices, risk: float) -> tuple[Indices, Flo
 
 
 def _pruned(series: _Series, bounds: Indices, allowances: Floats, risk: float) -> Indices:
-    while True:
-        first, likelihoods = _locations(series, bounds)
-        bounds[series.inner(bounds)] = first + likelihoods.argmax(axis=1)
-        sides = series.sides(bounds)
+    """Locate, test and drop, until no series loses another change point."""
+    residuals, is_unsettled = np.empty(len(series.values)), np.ones(len(series.sizes), bool)
+    while is_unsettled.any():
+        inner = series.inner(bounds)
+        is_chosen = is_unsettled[series.rows[bounds[inner]]]
+        chosen = inner[is_chosen]
+        first, likelihoods = _locations(series, _Sides.of(bounds, chosen))
+        bounds[chosen] = first + likelihoods.argmax(axis=1)
+        sides = _Sides.of(bounds, chosen)
+        is_tested = np.bincount(series.rows[sides.at], minlength=len(series.sizes)) > 0
+        residuals[is_tested[series.rows]] = series.residuals(bounds, is_tested)
+        risks = np.where(series.is_expected[sides.at], _RISK_IF_EXPECTED, risk)
         chances = np.maximum(
-            _chance_of_noise(series, allowances, sides),
-            _chance_of_outliers(series, series.residuals(bounds), risk, sides),
+            _chance_of_noise(series, sides, risks, allowances),
+            _chance_of_outliers(series, sides, risks, residuals),
         )
         chances[series.is_newest(sides.at)] = 0
-        fewer = _without_weakest(series, bounds, np.log(chances + 1e-300) / np.log(risk))
-        if len(fewer) == len(bounds):
-            return bounds
-        bounds = fewer
+        strengths = np.full(len(inner), np.inf)
+        strengths[is_chosen] = np.log(chances + 1e-300) / np.log(risks)
+        is_unsettled = np.isin(np.arange(len(series.sizes)), series.rows[sides.at[chances > risks]])
+        bounds = _without_weakest(series, bounds, strengths)
+    return bounds
 
 
 def _allowances(
@@ -298,7 +321,7 @@ def _allowances(
     return np.maximum.accumulate(np.maximum(allowances, 1), axis=0)
 
 
-def _chance_of_noise(series: _Series, allowances: Floats, sides: _Sides) -> Floats:
+def _chance_of_noise(series: _Series, sides: _Sides, risks: Floats, allowances: Floats) -> Floats:
     """How likely the noise is to part two windows this far, at the length that shows it best."""
     # A side may scatter more than the local noise says, as at the edge of a noisy month.
     nearby = sides.within(_NEARBY)
@@ -308,8 +331,8 @@ def _chance_of_noise(series: _Series, allowances: Floats, sides: _Sides) -> Floa
     ]
     chances = np.ones(len(sides.at))
     for length, allowance in zip(_WINDOWS, allowances, strict=True):
-        # A much longer window adds nothing to a short side.
-        chosen = np.flatnonzero(4 * np.maximum(sides.shorter, 8) >= length)
+        # A much longer window adds nothing to a short side, nor to a change point that has passed.
+        chosen = np.flatnonzero((4 * np.maximum(sides.shorter, 8) >= length) & (chances > risks))
         own = _Sides(*(part[chosen] for part in sides)).within(length)
         rows, size = series.rows[own.at], own.shorter
         variance = sum(
@@ -318,14 +341,15 @@ def _chance_of_noise(series: _Series, allowances: Floats, sides: _Sides) -> Floa
             )
             for (start, end), scatter in zip((own.before, own.after), scatters, strict=True)
         )
-        t = np.abs(series.means(*own.after) - series.means(*own.before)) / np.sqrt(variance)
+        step = series.means(*own.after) - series.means(*own.before)
+        t = np.abs(step) / np.sqrt(variance / _TRIMMED_EFFICIENCY)
         chance = 2 * stdtr(noise_dof(series.sizes[rows], 2 * size), -t)
         occasions = np.maximum(series.occasions(*own.after) / size, size)
         chances[chosen] = np.minimum(chances[chosen], occasions * chance)
     return chances
 
 
-def _chance_of_outliers(series: _Series, residuals: Floats, risk: float, sides: _Sides) -> Floats:
+def _chance_of_outliers(series: _Series, sides: _Sides, risks: Floats, residuals: Floats) -> Floats:
     """How likely the shorter side is to be single values that happened to stray together."""
     at, nearby = sides.at, sides.within(_NEARBY)
     is_later = sides.end - at <= at - sides.start
@@ -344,7 +368,7 @@ def _chance_of_outliers(series: _Series, residuals: Floats, risk: float, sides: 
     # The other side may show that it is more often. Look as far as it takes to meet three
     # outliers, if they are common enough to explain the run.
     occasions = series.occasions(first, last)
-    reach = np.clip(3 * (occasions / risk) ** (1 / strays), _NEARBY, 2 * _RECENT).astype(int)
+    reach = np.clip(3 * (occasions / risks) ** (1 / strays), _NEARBY, 2 * _RECENT).astype(int)
     earliest = np.where(is_later, np.maximum(at - reach, series.starts[rows]), at)
     latest = np.where(is_later, at, np.minimum(at + reach, series.ends[rows]))
     outliers = (sign * windows(residuals, earliest, latest) > 0.75 * distance[:, None]).sum(axis=1)
@@ -427,7 +451,7 @@ def _change_points(
     rows: Indices,
 ) -> list[ChangePoint]:
     start, at, end = sides = series.sides(bounds)
-    first, likelihoods = _locations(series, bounds)
+    first, likelihoods = _locations(series, sides)
     is_plausible = likelihoods > -np.log(_PLAUSIBLE)
     earliest = np.minimum(first + is_plausible.argmax(axis=1), at)
     latest = np.maximum(first + is_plausible.cumsum(axis=1).argmax(axis=1), at)

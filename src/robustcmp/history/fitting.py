@@ -81,7 +81,7 @@ class FittedSeries:
         self.moves: dict[int, list[Move]] = {}
         self._excuses: dict[int, _Excuse] = {}
         self.offsets = self._offsets(risk)
-        self.fit = fit_levels(self.logs - self.offsets, risk)
+        self.fit = fit_levels(self.logs - self.offsets, risk, self.setups.lasting_changes())
         for point in self.fit.change_points:
             self._add(point.row, self._shared_move(point), point.start, point.end)
         for moves in self.moves.values():

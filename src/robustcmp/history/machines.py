@@ -187,6 +187,11 @@ class Setups:
                 return self._new_version(column)
         return None
 
+    def lasting_changes(self) -> list[int]:
+        """The columns from which on every point has a new set-up."""
+        last = len(self.ids) - 1
+        return [at for at in range(1, last + 1) if self.change_within(0, at - 1, at, last)]
+
     def changes(self) -> Iterator[SetupChange]:
         """Those that are worth telling even where no series moved."""
         names = [self._machines.names[machine] for machine in self.ids]

@@ -6,12 +6,11 @@ no longer timed is open too. Each machine that still runs is judged by itself.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
 from robustcmp.findings.finding import Kind
@@ -90,12 +89,14 @@ class _SeriesJudge:
 
     def above_best(self, machine: int | None) -> Gap | None:
         path = self._path(machine)
-        gaps = [gap for gap in self._gaps(path, machine) if gap.size > gap.margin + gap.half_width]
-        return max(gaps, default=None)
+        # The best level may be too uncertain to prove a gap that the next best does prove.
+        gaps = (self._gap(path, index, machine) for index in self._held(path)[::-1])
+        return next((gap for gap in gaps if gap and gap.size > 0), None)
 
     def below_first(self) -> Gap | None:
-        first = next(self._gaps(self._path(None), None), None)
-        return first if first and -first.size > first.margin + first.half_width else None
+        path = self._path(None)
+        gaps = (self._gap(path, index, None) for index in self._held(path)[:1])
+        return next((gap for gap in gaps if gap and gap.size < 0), None)
 
     def _path(self, machine: int | None) -> Floats:
         """The level on a machine as the code made it, without what new set-ups did."""
@@ -109,37 +110,37 @@ class _SeriesJudge:
                 path[self._columns >= move.column] += size
         return path
 
-    def _held(self, path: Floats) -> Iterator[int]:
+    def _held(self, path: Floats) -> list[int]:
         """The indices of the levels held since the acceptance: the first, and each better one."""
         start = max(self._accepted, 0)
-        best = math.inf
-        if self._accepted >= 0:
-            best = path[start]
-            yield start
-        if len(path) - start >= POINTS_TO_HOLD:
-            # A run of points holds its highest level, so a short dip sets none.
-            runs = sliding_window_view(path[start:], POINTS_TO_HOLD)
-            highest = start + np.arange(len(runs)) + runs.argmax(axis=1)
-            records = np.minimum.accumulate(np.append(best, path[highest]))
-            yield from highest[np.diff(records) < 0].tolist()
+        # A run of points holds its highest level, so a short dip sets none.
+        firsts = np.arange(start, len(path) - POINTS_TO_HOLD + 1)
+        highest = firsts + path[firsts[:, None] + np.arange(POINTS_TO_HOLD)].argmax(axis=1)
+        held = np.append(start, highest) if self._accepted >= 0 else highest
+        records = np.minimum.accumulate(path[held])
+        indices: list[int] = held[np.diff(records, prepend=np.inf) < 0].tolist()
+        return indices
 
-    def _gaps(self, path: Floats, machine: int | None) -> Iterator[Gap]:
+    def _gap(self, path: Floats, index: int, machine: int | None) -> Gap | None:
+        """The gap from the level at an index, if it is beyond the margin and the uncertainty."""
         fitted, row, columns = self._fitted, self._row, self._columns
-        own = [move for move in self._moves if machine is not None and move.machine == machine]
+        size, variance = path.item(-1) - path.item(index), self._variances[[index, -1]].sum()
+        if machine is not None:
+            own = (move for move in self._moves if move.machine == machine)
+            variance += sum(move.variance for move in own if move.column > columns[index])
+        half_width = self._quantile * math.sqrt(variance)
+        if abs(size) <= half_width:
+            return None
         is_own = (fitted.setups.ids == machine) | (machine is None)
         level = fitted.levels[row, is_own & ~np.isnan(fitted.levels[row])].item(-1)
-        for index in self._held(path):
-            size = path.item(-1) - path.item(index)
-            margin = math.log1p(fitted.series[row].margin(math.exp(level - max(size, 0))))
-            variance = self._variances.item(index) + self._variances.item(-1)
-            variance += sum(move.variance for move in own if move.column > columns[index])
-            # This is how far each point still was from the present level.
-            distances = (path[-1] - path) * math.copysign(1, size)
-            distances[:index] = 0
-            held = _last(distances > abs(size) - margin / 2, index)
-            arrived = min(_last(distances > margin, index) + 1, len(path) - 1)
-            half_width = self._quantile * math.sqrt(variance)
-            yield Gap(size, half_width, margin, level, columns.item(held), columns.item(arrived))
+        margin = math.log1p(fitted.series[row].margin(math.exp(level - max(size, 0))))
+        if abs(size) <= margin + half_width:
+            return None
+        # This is how far each point still was from the present level.
+        distances = (path[-1] - path) * math.copysign(1, size)
+        held = _last(distances > abs(size) - margin / 2, index)
+        arrived = _last(distances > margin, index) + 1
+        return Gap(size, half_width, margin, level, columns.item(held), columns.item(arrived))
 
 
 def _last(flags: Flags, default: int) -> int:
