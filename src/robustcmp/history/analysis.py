@@ -183,8 +183,7 @@ class _Records:
                 self.regressions.append(self._grown(fitted, row, gap, own, rises))
             elif sizes[row] < 2 * POINTS_TO_HOLD and any(not one.accepted for _, one in rises):
                 self._undecided.add(index)  # It rose from a level that it had not held yet.
-        inferred = self._table.inferred_noise[fitted.first_row :][: len(sizes)]
-        for row, move in (*fitted.undecided_moves(), *fitted.young_jumps(inferred)):
+        for row, move in (*fitted.undecided_moves(), *fitted.young_jumps()):
             change = SeriesChanges(fitted, row, quantiles[row]).change(move)
             self.unconfirmed.append(change)
             self._undecided.add(change.series)

@@ -49,6 +49,7 @@ _PLAUSIBLE = 20  # A location stays in the range unless it is this many times le
 _TRIMMED_EFFICIENCY = 0.83  # A trimmed mean is as precise as the mean of this share of the values.
 # A jump is beyond this many deviations, and this many times the largest of the recent outliers.
 _JUMP, _BEYOND_OUTLIERS, _RECENT = 7.0, 2.0, 100
+_PRIOR_WEIGHT = 12  # A prior counts in full in a series of this many values, and less in a longer.
 
 
 class ChangePoint(NamedTuple):
@@ -76,18 +77,22 @@ class Fit(NamedTuple):
     change_points: list[ChangePoint]
 
 
-def fit_levels(table: Floats, risk: float, expected: Sequence[int] = ()) -> Fit:
+def fit_levels(
+    table: Floats, risk: float, expected: Sequence[int] = (), prior_noise: Floats | None = None
+) -> Fit:
     """Fit each row, which may have NaN for gaps. A flat one is split with the chance `risk`.
 
     A change point in one of the `expected` columns needs far less proof, as nobody searched for it.
+    A row's `prior_noise` is known from elsewhere, and guards it from false jumps while it is short.
     """
+    priors = np.zeros(len(table)) if prior_noise is None else prior_noise
     levels, counts, noise = np.full((3, *table.shape), np.nan)
     fit = Fit(levels, counts, noise, [])
     known = np.flatnonzero(~np.isnan(table).all(axis=1))
     for rows in filter(len, np.array_split(known, table.size // _BLOCK + 1)):
         series = _Series(table[rows], expected)
         bounds, allowances = _tested(series, _candidates(series), risk)
-        bounds = _with_jumps(series, bounds, risk)
+        bounds = _with_jumps(series, bounds, risk, priors[rows])
         is_gradual = _is_gradual(series, bounds)
         cells = rows[series.rows], series.columns
         fitted = _levels(series, bounds, is_gradual, allowances)
@@ -378,7 +383,7 @@ def _chance_of_outliers(series: _Series, sides: _Sides, risks: Floats, residuals
     return np.where(size == 1, 1.0, np.where(size < _NEARBY, chances, 0.0))
 
 
-def _with_jumps(series: _Series, bounds: Indices, risk: float) -> Indices:
+def _with_jumps(series: _Series, bounds: Indices, risk: float, priors: Floats) -> Indices:
     """The bounds, in which the newest values are a segment only if they jumped."""
     inner = series.inner(bounds)
     apart = inner[series.is_newest(bounds[inner])]
@@ -397,6 +402,7 @@ def _with_jumps(series: _Series, bounds: Indices, risk: float) -> Indices:
     is_in_jump = np.logical_and.accumulate(latest > _APART * noise[:, None], axis=1)
     outlier = np.where(is_in_jump, 0, latest).max(axis=1)
     deviations = np.maximum(_JUMP, -stdtrit(noise_dof(series.sizes), risk))
+    noise = np.fmax(noise, priors * np.sqrt(_PRIOR_WEIGHT / series.sizes))
     is_jump = latest[:, 0] > np.maximum(deviations * noise, _BEYOND_OUTLIERS * outlier)
     firsts = series.ends - is_in_jump.sum(axis=1)
     is_jump &= firsts > bounds[np.searchsorted(bounds, newest, "right") - 1]

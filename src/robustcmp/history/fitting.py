@@ -18,7 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from robustcmp.history.changepoints import LEAST_NOISE, ChangePoint, Fit, fit_levels
 from robustcmp.history.machines import Machines, Setups
-from robustcmp.history.series import SeriesTable
+from robustcmp.history.series import Followed, SeriesTable
 from robustcmp.history.timeline import POINTS_TO_HOLD, DisturbedPoint, SetupChange
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.arrays import Flags, Indices, carried_forward, numbered, row_medians, windows
@@ -26,7 +26,8 @@ from robustcmp.stats.arrays import Flags, Indices, carried_forward, numbered, ro
 _FEWEST_WITNESSES = 3  # It takes this many series to tell a disturbed point from an outlier.
 _MOST_WITNESSES = 1000
 _CLEAR = 3.0  # Two numbers clearly differ if they are this many deviations apart.
-_YOUNG_JUMP = 6.0
+_YOUNG_JUMP = 6.0  # A young series may have jumped if it is this many deviations away.
+_LEAST_TIME = 1e-30
 _MAD_TO_DEVIATION = 1.4826
 # Like machines differ in a series by this share and this many times its noise, added in squares.
 _MACHINE_DEVIATION, _MACHINE_NOISES = 0.01, 1.5
@@ -69,19 +70,18 @@ class FittedSeries:
         self.setups = Setups(machines, self.points)
         self._is_time = np.array([one.is_time for one in self.series])
         # No bytes at all count as one, which has a logarithm.
-        least = np.where(self._is_time, 1e-30, 1.0)[:, None]
+        least = np.where(self._is_time, _LEAST_TIME, 1.0)[:, None]
         self.measured = np.log(np.maximum(table.values[rows][:, self.points], least))
-        typical = np.exp(np.nan_to_num(row_medians(self.measured))).tolist()
-        self.margins = np.log1p(
-            [one.margin(time) for one, time in zip(self.series, typical, strict=True)]
-        )
+        self.margins = _margins(self.series, self.measured)
+        self._priors = table.inferred_noise[rows]
         self.disturbed: list[DisturbedPoint] = []
         self._undecided: list[int] = []  # Most series jumped in these newest columns.
-        self.logs = self._without_disturbed()
+        self.logs = self._without_disturbed(table)
         self.moves: dict[int, list[Move]] = {}
         self._excuses: dict[int, _Excuse] = {}
         self.offsets = self._offsets(risk)
-        self.fit = fit_levels(self.logs - self.offsets, risk, self.setups.lasting_changes())
+        expected = self.setups.lasting_changes()
+        self.fit = fit_levels(self.logs - self.offsets, risk, expected, self._priors)
         for point in self.fit.change_points:
             self._add(point.row, self._shared_move(point), point.start, point.end)
         for moves in self.moves.values():
@@ -105,7 +105,7 @@ class FittedSeries:
                 rows_seen.add(row)
                 yield row, Move(column, since, column, *levels, noise.item(row, column) ** 2)
 
-    def young_jumps(self, inferred: Floats) -> Iterator[tuple[int, Move]]:
+    def young_jumps(self) -> Iterator[tuple[int, Move]]:
         """By row, the jumps in the newest column of series that are too short to prove one.
 
         The noise that a single run suggests stands in for what so few points cannot show.
@@ -115,7 +115,8 @@ class FittedSeries:
         rows = np.flatnonzero((~np.isnan(logs)).sum(axis=1) < 2 * POINTS_TO_HOLD)
         earlier = logs[rows, :last]
         sizes = logs[rows, last] - row_medians(earlier)
-        noise = np.maximum(inferred[rows], _rough_noise(earlier))
+        can_tell = (~np.isnan(earlier)).sum(axis=1) >= POINTS_TO_HOLD
+        noise = np.fmax(self._priors[rows], np.where(can_tell, _rough_noise(earlier), np.nan))
         is_jump = np.abs(sizes) > np.maximum(self.margins[rows], _YOUNG_JUMP * noise)
         for row, size, own in zip(rows[is_jump], sizes[is_jump], noise[is_jump], strict=True):
             since = np.flatnonzero(~np.isnan(logs[row, :last])).item(-1)
@@ -129,9 +130,13 @@ class FittedSeries:
         own = {machine: np.flatnonzero(ids == machine) for machine in np.unique(ids).tolist()}
         return {machine: one for machine, one in own.items() if len(one) >= POINTS_TO_HOLD}
 
-    def _without_disturbed(self) -> Floats:
+    def _without_disturbed(self, table: SeriesTable) -> Floats:
         logs = self.measured.copy()
-        jumps = self._common_jumps()
+        jumps = self._common_jumps(table, self.first_row + np.flatnonzero(self._is_time))
+        if len(table.series) > len(self.series):
+            # A few CPU-only series cannot tell by themselves what the GPU's series beside them do.
+            times = np.flatnonzero([one.is_time for one in table.series])
+            jumps |= self._common_jumps(table, times)
         newest = self.machines.newest_points
         for column, (share, size, is_last) in sorted(jumps.items()):
             point, following = self.points.item(column), jumps.get(column + 1)
@@ -149,13 +154,12 @@ class FittedSeries:
             logs[self._is_time & ((~np.isnan(logs)).sum(axis=1) > 1), column] = np.nan
         return logs
 
-    def _common_jumps(self) -> dict[int, "_CommonJump"]:
+    def _common_jumps(self, table: SeriesTable, rows: Indices) -> dict[int, "_CommonJump"]:
         """A point is held against its own machine's, or against all if that has too few."""
-        rows = np.flatnonzero(self._is_time)
         rows = rows[:: len(rows) // _MOST_WITNESSES + 1]
-        logs, margins = self.measured[rows], self.margins[rows]
-        by_machine = self._columns_by_machine()
-        jumps = {}
+        logs = np.log(np.maximum(table.values[np.ix_(rows, self.points)], _LEAST_TIME))
+        margins = _margins([table.series[row] for row in rows], logs)
+        by_machine, jumps = self._columns_by_machine(), {}
         if not by_machine.keys() >= set(self.setups.ids.tolist()):
             for column, jump in _common_jumps(logs - self.setups.offsets(logs), margins):
                 if self.setups.ids[column] not in by_machine:
@@ -171,7 +175,7 @@ class FittedSeries:
         by_machine = self._columns_by_machine() if self.setups.turns else {}
         for machine, columns in by_machine.items():
             others = [other for key, other in by_machine.items() if key != machine]
-            fit = fit_levels(self.logs[:, columns], risk)
+            fit = fit_levels(self.logs[:, columns], risk, prior_noise=self._priors)
             for point in _unshared(self.logs, fit, columns, others):
                 own[point.row, columns[point.column :]] += point.rise
                 move = _move(point)
@@ -236,6 +240,12 @@ class FittedSeries:
         return _Excuse(shifts, _rough_noise(self.logs[:, :column]), places, self._is_time, most)
 
 
+def _margins(series: Sequence[Followed], logs: Floats) -> Floats:
+    """Each series' margin at its typical value, as a logarithm."""
+    typical = np.exp(np.nan_to_num(row_medians(logs))).tolist()
+    return np.log1p([one.margin(time) for one, time in zip(series, typical, strict=True)])
+
+
 def _move(point: ChangePoint) -> Move:
     span, levels = (point.column, point.since, point.by), (point.before, point.after)
     return Move(*span, *levels, point.variance, point.is_gradual, point.column == point.end)
@@ -250,13 +260,13 @@ def _unshared(
     rows, _, since, by, start, end = np.array([point[:6] for point in points]).T
     rises = np.array([point.rise for point in points])
     noise, is_own = fit.noise[rows, by], np.zeros(len(points), bool)
+    ends = np.append(columns[:-1], logs.shape[1])  # The last segment has not ended yet.
     for other in others:
         # These windows of the other machine's values lie within the two segments.
         last = np.searchsorted(other, columns[since], "right")
         first = np.searchsorted(other, columns[by])
         earliest = np.maximum(np.searchsorted(other, columns[start]), last - POINTS_TO_HOLD)
-        following = np.append(columns, logs.shape[1])[end + 1]
-        latest = np.minimum(np.searchsorted(other, following), first + POINTS_TO_HOLD)
+        latest = np.minimum(np.searchsorted(other, ends[end]), first + POINTS_TO_HOLD)
         values, row_starts = logs[:, other].ravel(), rows * len(other)
         before = row_medians(windows(values, row_starts + earliest, row_starts + last))
         after = row_medians(windows(values, row_starts + first, row_starts + latest))

@@ -63,7 +63,7 @@ class SeriesTable:
     series: list[Followed]
     values: Floats  # NaN marks a point without one.
     outcomes: np.ndarray
-    inferred_noise: Floats  # The newest run of each series suggests this. NaN is unknown.
+    inferred_noise: Floats  # The samples of each series' newest run suggest this, or it is NaN.
     ignored: int
     warnings: list[str]
 
@@ -219,7 +219,8 @@ def _tables(found: Gathered, chosen: _Choice) -> tuple[Floats, np.ndarray, Float
         centres = reading.numbers[indices, kind[rows]]
         known = ~np.isnan(centres)
         _put_medians(values[column], rows[known], centres[known])
-        inferred[rows[known]] = reading.numbers[indices[known], 3]
+        has_samples = known & (kind[rows] < 2)
+        inferred[rows[has_samples]] = reading.numbers[indices[has_samples], 3]
         outcomes[column, rows[known]] = Outcome.TIMED
         names = reading.names[chosen.state_rows[reading.names] >= 0]
         np.maximum.at(outcomes[column], chosen.state_rows[names], outcome_of[names])
