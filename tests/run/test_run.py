@@ -245,10 +245,11 @@ def hurry_after(monkeypatch):
     return install
 
 
-def test_a_hung_program_is_ended_with_its_children(replay, hurry_after):
+@pytest.mark.parametrize("launcher", ["", "timeout 100 "])
+def test_a_hung_program_is_ended_with_its_children(replay, hurry_after, launcher):
     hurry_after("out/round-01/ref.log", "processes")
     with pytest.raises(RobustcmpError, match=r"(?s)ref command hangs.*about to hang"):
-        robustcmp.run(replay("base", "--fault", "1:hang"), out="out", hang_after=50)
+        robustcmp.run(launcher + replay("base", "--fault", "1:hang"), out="out", hang_after=50)
     wait_for(lambda: have_ended(hung_processes(Path("out/round-01/ref.log"))))
 
 

@@ -204,6 +204,9 @@ def _end(child: subprocess.Popen[bytes], group: int) -> None:
     # The group is asked first, so that a launcher such as srun or docker can pass the signal on.
     try:
         os.killpg(group, signal.SIGTERM)
+        if child.poll() is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGTERM)  # `timeout` leads a group of its own.
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE)
     finally:
