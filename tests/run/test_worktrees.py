@@ -1,9 +1,13 @@
 """Revisions and worktrees, in real repositories."""
 
+import json
 import shutil
+import sys
+import venv
 from pathlib import Path
 
 import pytest
+from builders import State, samples, write_result
 from repositories import commit, git
 from run_folders import COPIES
 
@@ -175,3 +179,31 @@ def test_an_unreachable_submodule_is_named_and_its_change_never_passed_over(
         warnings("b", "HEAD~", "HEAD")
     git(".", "config", "submodule.third party/library.update", "none")
     assert not any("submodule" in warning for warning in warnings("b", "HEAD~", "HEAD"))
+
+
+@pytest.mark.parametrize("way", ["PATH", "PYTHONPATH", "path file", "editable"])
+def test_code_that_is_found_in_the_checkout_is_each_revisions_own(
+    checkout, tmp_path, monkeypatch, way
+):
+    (library := checkout / "my lib").mkdir()
+    for name, time in ("fast", 1e-4), ("slow", 2e-4):
+        result = write_result(tmp_path / f"{name}.json", State(samples(time)), sidecars=False)
+        script = f"import shutil, sys; shutil.copy({str(result)!r}, sys.argv[-1])"
+        (library / "measure.py").write_text(f"#!{sys.executable}\n{script}")
+        (library / "measure.py").chmod(0o755)
+        commit(checkout, name)
+    venv.create(tmp_path / "venv", symlinks=True)
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    if way == "path file":
+        (site / "project.pth").write_text(str(library))
+    elif way == "editable":
+        (site / "project-1.dist-info").mkdir()
+        origin = {"url": library.as_uri(), "dir_info": {"editable": True}}
+        (site / "project-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    else:
+        monkeypatch.setenv(way, str(library), prepend=":")
+    command = ["measure.py"] if way == "PATH" else [tmp_path / "venv/bin/python", "-m", "measure"]
+
+    (row,) = robustcmp.run(command, git=("HEAD~", "HEAD"), out="out", max_rounds=1).rows
+
+    assert row.change == pytest.approx(1)

@@ -19,13 +19,14 @@ from robustcmp.readers.programs import Program, require_unchanged
 from robustcmp.readers.registry import read_result
 from robustcmp.run.accumulator import Accumulator
 from robustcmp.run.duet import SECONDS_A_STATE, Schedule
+from robustcmp.run.environment import worktree_environment
 from robustcmp.run.experiment import SIDES, Experiment
 from robustcmp.run.manifest import Failure, Manifest, PairedRun, ProgramPair
 from robustcmp.run.program_rows import OpenRow, change_of_gpu
 from robustcmp.run.threads import ThreadWatch
 from robustcmp.run.workspace import Workspace
 from robustcmp.support import units
-from robustcmp.support.git import git_environment, short_hash
+from robustcmp.support.git import short_hash
 from robustcmp.support.process import OutOfTimeError, ProgramError, can_pin
 
 
@@ -161,7 +162,7 @@ class Runner:
     def _program(self, pair: ProgramPair, side: str) -> Program:
         title = f"{pair.name} of the {side} side" if pair.name else f"the {side} command"
         folder = self._checkouts().get(side)
-        environment = git_environment() if folder else None
+        environment = worktree_environment(folder, pair.commands[side]) if folder else None
         return Program.of(pair.commands[side], title, folder, environment, side)
 
     def _run_first_round(self) -> None:
