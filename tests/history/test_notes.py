@@ -88,6 +88,13 @@ def test_other_readers_of_a_store_pass_over_its_notes(store):
     assert len(pandas.read_parquet(store)) == len(duckdb.sql(f"from '{store}/*.parquet'")) == 32
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_note_that_was_edited_on_windows_still_counts(store, encoding):
+    path = Path(note(store, "n1", "before").location)
+    path.write_text(path.read_text().replace("before", "µs"), encoding, newline="\r\n")
+    assert [one.text for one in gather([store]).notes] == ["µs"]
+
+
 def test_a_bad_note_is_named_and_stops_no_other(store):
     note(store, "n0", "sound")
     path = Path(note(store, "n1", "x").location)
