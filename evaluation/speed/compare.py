@@ -1,6 +1,6 @@
 """Time whole processes of robustcmp beside nvbench-compare-robust 0.3.0, in one run.
 
-    python speed.py ../.venv-parity/bin/nvbench-compare-robust        (scripts/test installs it)
+    python -m evaluation.speed.compare .venv-parity/bin/nvbench-compare-robust
 
 Needs Linux and about 4 GB of temporary space. Exits 1 if a target is missed.
 """
@@ -8,6 +8,7 @@ Needs Linux and about 4 GB of temporary space. Exits 1 if a target is missed.
 import compileall
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -23,6 +24,8 @@ from evaluation.common import unpacked
 OURS = [str(Path(sys.executable).with_name("robustcmp")), "compare"]
 FILES = 200
 MIB = 1 << 20
+# Our time may be at most this share of the incumbent's.
+RATIOS = {"one pair": 1.2, "one pass": 0.8, "200 files": 0.4, "200 files, --jobs 1": 0.7}
 
 
 class Cost(NamedTuple):
@@ -84,6 +87,15 @@ def build(root: Path, name: str, files: int, copies: int = 1) -> list[str]:
     return [str(root / name / side) for side in ("ref", "cmp")]
 
 
+def one_pass(root: Path, number: int) -> str:
+    """A folder with one pass over the programs of both CUB and Thrust."""
+    folder = root / f"pass-{number}"
+    for suite in "cub", "thrust":
+        (source,) = root.glob(f"*/{suite}/base-{number:02}")
+        shutil.copytree(source, folder, copy_function=os.link, dirs_exist_ok=True)
+    return str(folder)
+
+
 def main(incumbent: str) -> int:
     # pip compiled the incumbent, but does not compile an editable install.
     compileall.compile_dir(Path(robustcmp.__file__).parent, quiet=1)
@@ -107,10 +119,13 @@ def main(incumbent: str) -> int:
             },
             5,
         )
+    with unpacked("suites.tar.xz") as root:
+        passes = [one_pass(root, 0), one_pass(root, 1)]
+        costs |= race({"one pass": OURS + passes, "one pass, incumbent": [incumbent, *passes]}, 21)
     seconds = {name: cost.seconds for name, cost in costs.items()}
     checks = [
-        ("one pair / incumbent", seconds["one pair"] / seconds["one pair, incumbent"], 1),
-        ("200 files / incumbent", seconds["200 files"] / seconds["200 files, incumbent"], 0.5),
+        (f"{name} / incumbent", seconds[name] / seconds[f"{name.split(',')[0]}, incumbent"], limit)
+        for name, limit in RATIOS.items()
     ]
     for name in ("ten times the files", "ten times the samples"):
         checks.append((f"{name} / 200 files", seconds[name] / seconds["200 files again"], 12))

@@ -7,7 +7,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from robustcmp.judge.bounds import verdict_from_bound
-from robustcmp.judge.doubts import Shape, clock_doubt, is_timer_step, mean_disagrees, shape_doubt
+from robustcmp.judge.doubts import (
+    Clocks,
+    Shape,
+    clock_doubt,
+    is_timer_step,
+    mean_disagrees,
+    shape_doubt,
+)
 from robustcmp.judge.evidence import (
     WIDEST_NOISE,
     Evidence,
@@ -58,6 +65,17 @@ class Levels(NamedTuple):
 
     confidence: float
     same_confidence: float
+
+
+class _Test(NamedTuple):
+    """Where an estimate lies, between zero and the margin."""
+
+    limit: float  # The margin, as a log ratio.
+    margin_words: str
+    is_real: bool  # Its interval excludes zero.
+    exceeds: bool  # It lies beyond the margin.
+    is_changed: bool  # Both hold clearly enough for FAST or SLOW.
+    is_within: bool  # It lies within the margin clearly enough for SAME.
 
 
 class _Conclusion(NamedTuple):
@@ -172,43 +190,29 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
     size, half_width = abs(ratio.value), ratio.half_width(levels.confidence)
     doubt = ratio.one_sided_width(levels.same_confidence)
     margin = least if math.log1p(least) < size <= math.log1p(widest) else widest
-    limit, bound = math.log1p(margin), size + doubt
-    shape, clocks = shape_doubt(evidence, widest), None
-    of_margin = _margin_words(margin, shorter, settings)
-    # Within the half microsecond, a change must exceed the lesser margin beyond doubt.
-    is_changed = size > max(half_width, limit + (doubt if margin < widest else 0))
-    if is_changed or bound > limit:
-        clocks = clock_doubt(evidence, limit)
-    if clocks and clocks.explain_all and size > limit:
-        word = "slower" if ratio.value > 0 else "faster"
-        message = f"It is {word}, but the {clocks.words}, which could explain that."
-        conclusion, clocks = (
-            _Conclusion(Status.AMBG, Reason.CLOCK_CHANGED, message, "locked clocks"),
-            None,
-        )
-    elif is_changed:
-        conclusion = _changed(evidence, ratio, limit, shape, of_margin)
-    elif shape and (bound <= limit or shape.stands_out):
-        centre = "stays within" if size <= limit else "did not clearly leave"
-        message = f"The centre {centre} {of_margin}, but {shape.words}."
-        conclusion = _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
-    elif bound <= limit:
-        conclusion = _unchanged(size, of_margin, settings)
-    else:
+    limit = math.log1p(margin)
+    test = _Test(
+        limit=limit,
+        margin_words=_margin_words(margin, shorter, settings),
+        is_real=size > half_width,
+        exceeds=size > limit,
+        # Within the half microsecond, a change must exceed the lesser margin beyond doubt.
+        is_changed=size > max(half_width, limit + (doubt if margin < widest else 0)),
+        is_within=size + doubt <= limit,
+    )
+    shape = shape_doubt(evidence, widest)
+    conclusion = _concluded(evidence, test, shape, settings)
+    if conclusion.reason in (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN):
         remedy = _remedy_for_noise(evidence, ratio, math.log1p(least), levels)
-        conclusion = _too_noisy(evidence, size > limit, size > half_width, shape, of_margin)
         conclusion = conclusion._replace(remedy=remedy)
-    message = conclusion.message
-    if clocks:
-        part = "it" if clocks.explain_all else "part of it"
-        message += f" The {clocks.words}, which could explain {part}."
-    if conclusion.remedy:
-        message += f" To settle it: {conclusion.remedy}."
+    if not test.is_within and (clocks := clock_doubt(evidence, limit)):
+        conclusion = _with_clocks(conclusion, clocks, ratio, test)
+    advice = f" To settle it: {conclusion.remedy}." if conclusion.remedy else ""
     half_width = min(half_width, _WIDEST_HALF_WIDTH)
     return Verdict(
         status=conclusion.status,
         reason=conclusion.reason,
-        message=message + _BASIS_NOTES.get(evidence.basis, ""),
+        message=conclusion.message + advice + _BASIS_NOTES.get(evidence.basis, ""),
         remedy=conclusion.remedy,
         ref=ref,
         cmp=cmp,
@@ -219,7 +223,7 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
         error=ratio.error,
         dof=ratio.dof,
         shared_error=evidence.shared_error,
-        same_bound=math.expm1(min(bound, _WIDEST_HALF_WIDTH)),
+        same_bound=math.expm1(min(size + doubt, _WIDEST_HALF_WIDTH)),
         noise_source=evidence.source.value,
         shape=shape.words if shape else None,
     )
@@ -231,20 +235,45 @@ def _margin_words(margin: float, time: float, settings: Settings) -> str:
     return f"the {100 * margin:g}% margin"
 
 
-def _changed(
-    evidence: Evidence, ratio: Estimate, limit: float, shape: Shape | None, of_margin: str
+def _concluded(
+    evidence: Evidence, test: _Test, shape: Shape | None, settings: Settings
 ) -> _Conclusion:
+    assert evidence.ratio is not None
+    if test.is_changed:
+        return _changed(evidence, evidence.ratio, test, shape)
+    if shape and (test.is_within or shape.stands_out):
+        centre = "did not clearly leave" if test.exceeds else "stays within"
+        message = f"The centre {centre} {test.margin_words}, but {shape.words}."
+        return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
+    if test.is_within:
+        return _unchanged(abs(evidence.ratio.value), test.margin_words, settings)
+    return _too_noisy(evidence, test, shape)
+
+
+def _with_clocks(
+    conclusion: _Conclusion, clocks: Clocks, ratio: Estimate, test: _Test
+) -> _Conclusion:
+    if clocks.explain_all and test.exceeds:
+        word = "slower" if ratio.value > 0 else "faster"
+        message = f"It is {word}, but the {clocks.words}, which could explain that."
+        return _Conclusion(Status.AMBG, Reason.CLOCK_CHANGED, message, "locked clocks")
+    part = "it" if clocks.explain_all else "part of it"
+    note = f" The {clocks.words}, which could explain {part}."
+    return conclusion._replace(message=conclusion.message + note)
+
+
+def _changed(evidence: Evidence, ratio: Estimate, test: _Test, shape: Shape | None) -> _Conclusion:
     status, reason = (
         (Status.SLOW, Reason.SLOWER) if ratio.value > 0 else (Status.FAST, Reason.FASTER)
     )
     word = reason.value
-    if is_timer_step(evidence, limit):
+    if is_timer_step(evidence, test.limit):
         message = f"It is {word} by under one step of a coarse timer, and the mean is not."
         return _Conclusion(Status.AMBG, Reason.TIMER_STEP, message, "a longer kernel")
     if shape and mean_disagrees(evidence):
         message = f"Most samples are {word} but the mean is not: {shape.words}."
         return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
-    message = f"{word.capitalize()} by more than {of_margin}, and more than noise explains"
+    message = f"{word.capitalize()} by more than {test.margin_words}, and more than noise explains"
     return _Conclusion(status, reason, _with_shape(message, shape))
 
 
@@ -258,9 +287,7 @@ def _unchanged(size: float, of_margin: str, settings: Settings) -> _Conclusion:
     )
 
 
-def _too_noisy(
-    evidence: Evidence, exceeds_margin: bool, is_real: bool, shape: Shape | None, of_margin: str
-) -> _Conclusion:
+def _too_noisy(evidence: Evidence, test: _Test, shape: Shape | None) -> _Conclusion:
     """The figure is that of the noisier side, as the row shows it. Other causes are named."""
     assert evidence.ratio is not None
     scales = [side.noise.scale for side in (evidence.ref, evidence.cmp) if side.noise]
@@ -275,11 +302,11 @@ def _too_noisy(
             "the store allows several levels" if evidence.has_open_level else "two machines differ"
         )
     noise = ", and ".join(causes)
-    if exceeds_margin:
-        doubt = "lie within" if is_real else "be noise"
-        message = f"It exceeds {of_margin}, but {noise}, so it may {doubt}"
+    if test.exceeds:
+        doubt = "lie within" if test.is_real else "be noise"
+        message = f"It exceeds {test.margin_words}, but {noise}, so it may {doubt}"
         return _Conclusion(Status.AMBG, Reason.MAY_BE_NOISE, _with_shape(message, shape))
-    message = f"It measures within {of_margin}, but {noise}, so it may lie beyond"
+    message = f"It measures within {test.margin_words}, but {noise}, so it may lie beyond"
     return _Conclusion(Status.AMBG, Reason.MAY_EXCEED_MARGIN, _with_shape(message, shape))
 
 
