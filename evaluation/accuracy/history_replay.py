@@ -21,10 +21,12 @@ import robustcmp
 from evaluation.accuracy import real_history, score
 from evaluation.accuracy.history import UNCHANGED
 from evaluation.common import unpacked
+from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.request import Request
 from robustcmp.history.advice import Advice
 from robustcmp.history.analysis import analyse
 from robustcmp.history.gathering import gather
+from robustcmp.history.notes import StoredNote
 from robustcmp.history.timeline import Regression
 
 NIGHTS = 60
@@ -109,27 +111,43 @@ def stays(regression: Regression, values: np.ndarray, morning: int) -> bool:
     return bool(np.log(np.nanmedian(later) / np.nanmedian(before)) > np.log1p(step.change) / 2)
 
 
-def replay_table(table: Path) -> bool:
+def replay_table(table: Path, *, accepts: bool) -> bool:
+    """A spike is a step of the last few points that does not stay."""
     series, counts = real_history.read(table), defaultdict(Counter)
     with tempfile.TemporaryDirectory() as folder:
         found = gather(real_history.write_points(series, Path(folder)), "gpu")
+    found.stored = len(found.readings)
     for morning in range(AROUND, len(found.readings) - AROUND):
         so_far = replace(found, readings=found.readings[: morning + 1])
         regressions = analyse(so_far, Request(), Advice(), None).regressions
-        new = [stays(one, series[one.benchmark], morning) for one in regressions if one.is_new]
-        counts["morning"].update(rows=1, red=bool(new), spike=bool(new) and not any(new))
-    print(f"Red on {counts['morning']['red']} of {counts['morning']['rows']} mornings")
+        new = [one for one in regressions if one.is_new]
+        is_idle = bool(new) and not any(stays(one, series[one.benchmark], morning) for one in new)
+        is_spike = is_idle and any(one.step and morning - one.step.point < AROUND for one in new)
+        counts["morning"].update(rows=1, red=bool(new), idle=is_idle, spike=is_spike)
+        label = found.readings[morning].point.label
+        for one in regressions if accepts else ():
+            if stays(one, series[one.benchmark], morning):
+                found.notes.append(
+                    StoredNote(label, None, "", True, Selection.parse(one.benchmark))
+                )
+    print(
+        f"The team accepts {'what stays' if accepts else 'nothing'}:",
+        "red on {red} of {rows} mornings, {idle} for nothing that stays".format(
+            **counts["morning"]
+        ),
+    )
     return not score.report(counts, [("morning", "spike", "<=", MOST_SPIKES)])
 
 
 def main() -> int:
     if sys.argv[1:]:
-        return int(not replay_table(Path(sys.argv[1])))
-    is_met = []
-    with unpacked("operations.tar.xz") as root:
-        for in_turn in False, True:
-            with tempfile.TemporaryDirectory() as scratch:
-                is_met.append(replay_nights(root, Path(scratch), in_turn=in_turn))
+        is_met = [replay_table(Path(sys.argv[1]), accepts=accepts) for accepts in (True, False)]
+    else:
+        with unpacked("operations.tar.xz") as root, tempfile.TemporaryDirectory() as scratch:
+            is_met = [
+                replay_nights(root, Path(scratch, f"{in_turn}"), in_turn=in_turn)
+                for in_turn in (False, True)
+            ]
     return int(not all(is_met))
 
 

@@ -287,6 +287,13 @@ def test_tonight_is_from_the_machine_that_is_named_or_fits_best(command, tmp_pat
     assert "only a store" in command("history", store, "--machine", "a").err
 
 
+def test_tonight_is_not_from_a_machine_that_was_replaced(tmp_path):
+    times = flat(states=1) * np.where(np.arange(16) < 8, 1.2, 1)
+    store = make_store(tmp_path, times, "a" * 8 + "b" * 8)
+    tonight = write_night(tmp_path / "tonight/run.json", [1.2e-3])
+    assert opened(robustcmp.history([store, tonight])) == [(0, "slower")]
+
+
 def test_cpus_are_told_apart_by_their_caches_but_not_by_a_wavering_clock(tmp_path):
     paths = []
     for night, column in enumerate(flat(nights=30).T):

@@ -35,12 +35,13 @@ def header(text):
     return next(csv.reader(io.StringIO(text)))
 
 
-def test_the_history_report():
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_history_report(version):
     # The store has a jump in its newest point, and lacks a state once another result follows it.
     store = STORED / "history-v1"
     document = json.loads(robustcmp.history(store).to_json())
     document["missing"] = robustcmp.history([store, RESULT]).missing
-    assert_keeps_fields("history-report-v1.json", json.dumps(document))
+    assert_keeps_fields(f"history-report-v{version}.json", json.dumps(document))
 
 
 def test_the_bisection(tmp_path, monkeypatch):

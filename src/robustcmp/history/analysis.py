@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -104,20 +105,17 @@ def _notes(
 ) -> tuple[list[Note], list[str]]:
     """The notes on the chosen series, each at the last point of its label, and warnings."""
     notes, warnings = [], []
+    known_as = [
+        {(name.file, name.benchmark, name.axes) for name in (series.name, *series.recorded_as)}
+        for series in (table.series if found.notes else ())
+    ]
     for note in found.notes:
         own = [
             index
             for index, point in enumerate(points[: found.stored])
             if point.label == note.label and note.machine in (None, point.machine)
         ]
-        rows = tuple(
-            row
-            for row, series in enumerate(table.series)
-            if any(
-                note.covers(name.file, name.benchmark, name.axes)
-                for name in (series.name, *series.recorded_as)
-            )
-        )
+        rows = tuple(row for row, names in enumerate(known_as) if any(starmap(note.covers, names)))
         if not own:
             warnings.append(f"a note is on {note.label!r}, which the store no longer holds")
         elif rows:

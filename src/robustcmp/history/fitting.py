@@ -11,6 +11,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from robustcmp.model.measurements import Floats
 from robustcmp.stats.arrays import Flags, Indices, carried_forward, numbered, row_medians, windows
 
 _FEWEST_WITNESSES = 3  # It takes this many series to tell a disturbed point from an outlier.
-_MOST_WITNESSES = 1000
+_MOST_WITNESSES = 400
 _CLEAR = 3.0  # Two numbers clearly differ if they are this many deviations apart.
 _YOUNG_JUMP = 6.0  # A young series may have jumped if it is this many deviations away.
 _LEAST_TIME = 1e-30
@@ -156,7 +157,7 @@ class FittedSeries:
 
     def _common_jumps(self, table: SeriesTable, rows: Indices) -> dict[int, "_CommonJump"]:
         """A point is held against its own machine's, or against all if that has too few."""
-        rows = rows[:: len(rows) // _MOST_WITNESSES + 1]
+        rows = _witnesses(rows)
         logs = np.log(np.maximum(table.values[np.ix_(rows, self.points)], _LEAST_TIME))
         margins = _margins([table.series[row] for row in rows], logs)
         by_machine, jumps = self._columns_by_machine(), {}
@@ -238,6 +239,11 @@ class FittedSeries:
         places = numbered((one.subject.file, one.subject.benchmark) for one in self.series)
         most = _MOST_SHIFT_BY_CPU if self.setups.has_new_cpu(column) else _MOST_SHIFT
         return _Excuse(shifts, _rough_noise(self.logs[:, :column]), places, self._is_time, most)
+
+
+def _witnesses(rows: Indices) -> Indices:
+    """An even sample of these series, which tells what most of them did as well as all would."""
+    return rows[:: len(rows) // _MOST_WITNESSES + 1]
 
 
 def _margins(series: Sequence[Followed], logs: Floats) -> Floats:
@@ -323,19 +329,23 @@ class _Excuse:
     ) -> None:
         self.noise, self._shifts, self._places = noise, shifts, places
         self._is_time, self._most = is_time, most
+        self._is_witness = ~np.isnan(shifts)
 
     def excused(self, row: int, size: float) -> float:
         """The whole step if it is plausible, and otherwise the part that the others share."""
-        is_witness = (self._is_time == self._is_time[row]) & ~np.isnan(self._shifts)
+        typical, spread = self._shift_of_others(row)
+        usual = math.hypot(_MACHINE_DEVIATION, _MACHINE_NOISES * self.noise[row])
+        slack = max(_CLEAR * usual, min(_CLEAR * spread, self._most))
+        is_plausible = min(typical, 0) - slack <= size <= max(typical, 0) + slack
+        return size if is_plausible else typical
+
+    def _shift_of_others(self, row: int) -> tuple[float, float]:
+        """Its median and its deviation. Both are zero if there is none, or it is too large."""
+        is_witness = self._is_witness & (self._is_time == self._is_time[row])
         is_witness[row] = False
         if (is_other := is_witness & (self._places != self._places[row])).any():
             is_witness = is_other
-        shifts = self._shifts[is_witness] if is_witness.any() else np.zeros(1)
-        typical = float(np.median(shifts))
-        spread = _MAD_TO_DEVIATION * float(np.median(np.abs(shifts - typical)))
-        if typical > self._most:
-            typical = spread = 0.0
-        usual = math.hypot(_MACHINE_DEVIATION, _MACHINE_NOISES * self.noise[row])
-        slack = _CLEAR * max(usual, min(spread, self._most / _CLEAR))
-        is_plausible = min(typical, 0) - slack <= size <= max(typical, 0) + slack
-        return size if is_plausible else typical
+        shifts = self._shifts[_witnesses(np.flatnonzero(is_witness))]
+        typical = median(shifts.tolist() or [0.0])
+        distance = median(np.abs(shifts - typical).tolist() or [0.0])
+        return (typical, _MAD_TO_DEVIATION * distance) if typical <= self._most else (0.0, 0.0)

@@ -21,6 +21,8 @@ _RETIRED_AFTER = 10  # A machine has retired once another has recorded this many
 _ONE_NIGHT = timedelta(hours=20)
 _FEWEST_TURNS = 3  # The median of fewer differences between machines could be a real step.
 
+_MachineKey = tuple[str | None, int, tuple[str, ...]]  # This is a name, a CPU and GPU models.
+
 
 @dataclass(frozen=True)
 class Machines:
@@ -74,19 +76,22 @@ def machines_of(readings: Sequence[Reading], values: Floats) -> Machines:
         warnings.append("most points ran on a machine that no other did, so all count as one pool")
         names = [None] * len(points)
     cpus, hosts = _cpus(readings, names)
-    # A result that names no machine may be from any of the earlier ones with its hardware.
-    hardware = [(cpu, point.devices) for cpu, point in zip(cpus, points, strict=True)]
-    named = max((index for index, name in enumerate(names) if name), default=-1)
-    for index in range(named + 1, len(points)) if named >= 0 else ():
-        latest = {names[other]: other for other in range(named + 1)}
-        if alike := [other for other in latest.values() if _fits(hardware, index, other)]:
-            closest = _closest(values, index, alike)
-            names[index], hardware[index] = names[closest], hardware[closest]
-    keys = [(name, *own) for name, own in zip(names, hardware, strict=True)]
-    ids = numbered(keys)
-    ids[[not len(reading.names) for reading in readings]] = -1
-    titles = [_title(name, hosts.get(cpu)) for name, cpu, _ in dict.fromkeys(keys)]
-    return Machines(points, ids, titles, [cpu for _, cpu, _ in dict.fromkeys(keys)], (*warnings,))
+    keys = [(name, cpu, one.devices) for name, cpu, one in zip(names, cpus, points, strict=True)]
+    is_empty = np.array([not len(reading.names) for reading in readings])
+
+    def machines(size: int) -> Machines:
+        distinct = dict.fromkeys(keys[:size])
+        ids = np.where(is_empty[:size], -1, numbered(keys[:size]))
+        titles = [_title(name, hosts.get(cpu)) for name, cpu, _ in distinct]
+        return Machines(points[:size], ids, titles, [cpu for _, cpu, _ in distinct], (*warnings,))
+
+    # Results at the end that name no machine may be from any running one with their hardware.
+    if named := max((index + 1 for index, name in enumerate(names) if name), default=0):
+        running = machines(named).current.values()
+        for index in range(named, len(points)):
+            if alike := [other for other in running if _fits(keys[index], keys[other])]:
+                keys[index] = keys[_closest(values, index, alike)]
+    return machines(len(points))
 
 
 def _is_most(count: int, points: Sequence[object]) -> bool:
@@ -116,8 +121,8 @@ def _cpus(
     return cpus, hosts
 
 
-def _fits(hardware: Sequence[tuple[int, tuple[str, ...]]], index: int, other: int) -> bool:
-    (cpu, devices), (other_cpu, other_devices) = hardware[index], hardware[other]
+def _fits(key: _MachineKey, other: _MachineKey) -> bool:
+    (_, cpu, devices), (_, other_cpu, other_devices) = key, other
     return set(devices) <= set(other_devices) and (cpu == other_cpu or -1 in (cpu, other_cpu))
 
 

@@ -203,6 +203,7 @@ def _is_void(loss: Loss, is_kept: Flags, machines: Machines, point: int, accepte
 
 
 def _worst(losses: dict[int, Loss], running: set[int]) -> Loss:
-    kinds = list(Kind)
-    worst = min(losses.values(), key=lambda loss: (kinds.index(loss.kind), -loss.point))
-    return worst._replace(machines=_some(sorted(losses), running))
+    """The worst kind at the latest point, so that one note there accepts it on every machine."""
+    kind = min((loss.kind for loss in losses.values()), key=list(Kind).index)
+    latest = max(losses.values(), key=lambda loss: loss.point)
+    return latest._replace(kind=kind, machines=_some(sorted(losses), running))
