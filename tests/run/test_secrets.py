@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from contextlib import chdir
 from pathlib import Path
 
@@ -125,3 +126,10 @@ def test_no_error_quotes_a_value_from_a_misplaced_argument(command, arguments, v
     with chdir("repository"):
         status, out, err = command(*shlex.split(arguments.format(f"KEY={value}")))
     assert status in (1, 2) and "hunter" not in out + err
+
+
+def test_the_command_that_pyperf_records_shows_no_value(command):
+    pytest.importorskip("pyperf")
+    timed = f"{sys.executable} -m pyperf command -p1 -n3 -l1 -- env 'KEY={SECRET} \u00e9' true"
+    status = command("run", "--command", timed, "--out", "out", "--max-rounds", "1").status
+    assert (status, files_with(SECRET)) == (0, [])

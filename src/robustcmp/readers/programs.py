@@ -2,7 +2,9 @@
 
 import glob
 import hashlib
+import json
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -18,10 +20,12 @@ from robustcmp.readers.drivers import Driver, driver_of
 from robustcmp.readers.registry import read_result
 from robustcmp.support.files import PathLike
 from robustcmp.support.process import Job, ProgramError
+from robustcmp.support.variables import mask_command, mask_script
 
 Command: TypeAlias = PathLike | Sequence[PathLike]
 
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
+_RECORDED_COMMAND = re.compile(rb'(?<="command":)"(?:[ !#-\[\]-~]|\\["\\nt]|\\u[0-9a-f]{4})*"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +65,15 @@ class Program:
         return Job(
             self.title, command, log, self.folder, self.environment, self.side, self.observer
         )
+
+    def mask_result(self, result: Path) -> None:
+        """`pyperf command` records the command that it timed, with the values of its variables."""
+        if mask_command(self.command) != list(self.command) and result.is_file():
+            masked = _RECORDED_COMMAND.sub(
+                lambda found: json.dumps(mask_script(json.loads(found[0]))).encode(),
+                result.read_bytes(),
+            )
+            result.write_bytes(masked)
 
     def read(self, result: Path) -> Result:
         """What that job wrote. A missing or damaged result is the program's failure."""

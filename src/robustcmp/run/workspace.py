@@ -171,8 +171,8 @@ class Workspace:
             warn(f"the submodule {path} cannot be fetched, so both sides were built without it")
         return {side: self._checkouts[tree] for side, tree in trees.items()}
 
-    def measure(self, programs: Mapping[Path, Program], *, within_budget: bool = True) -> float:
-        """Have each program write its result, all at once, and return the seconds that it took.
+    def measure(self, programs: Mapping[Path, Program], *, within_budget: bool = True) -> None:
+        """Have each program write its result, all at once.
 
         Raises ProgramError if one fails, and OutOfTimeError if the budget ends it.
         """
@@ -182,9 +182,11 @@ class Workspace:
         jobs = [program.job(result) for result, program in programs.items()]
         limit, start = self.seconds_left if within_budget else math.inf, time.monotonic()
         try:
-            return run_jobs(jobs, hang_after=self.options.hang_after, limit=limit)
+            run_jobs(jobs, hang_after=self.options.hang_after, limit=limit)
         finally:
             self.seconds += time.monotonic() - start
+            for result, program in programs.items():
+                program.mask_result(result)
 
     def _take(self) -> None:
         import fcntl  # Windows has none, and should get as far as being told so

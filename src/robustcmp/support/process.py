@@ -65,13 +65,13 @@ class OutOfTimeError(Exception):
 
 def run_jobs(
     jobs: Sequence[Job], *, hang_after: float = HANG_AFTER, limit: float = math.inf
-) -> float:
-    """Run benchmark programs, several at once on one core, and return the seconds that it took.
+) -> None:
+    """Run benchmark programs. Several run at once, on one core.
 
     Raises ProgramError if one fails or hangs, and OutOfTimeError after `limit` seconds.
     """
     watchdogs = [Watchdog(job.log, job.log.parent, hang_after, hang_after) for job in jobs]
-    return _execute(jobs, watchdogs, limit)
+    _execute(jobs, watchdogs, limit)
 
 
 def run_build(job: Job, products: Path, hang_after: float) -> None:
@@ -123,15 +123,14 @@ def _newest_change(folder: Path) -> int:
     return newest
 
 
-def _execute(jobs: Sequence[Job], watchdogs: Sequence[Watchdog], limit: float) -> float:
+def _execute(jobs: Sequence[Job], watchdogs: Sequence[Watchdog], limit: float) -> None:
     with contextlib.ExitStack() as cleanup:
         groups = [cleanup.enter_context(_process_group()) for _ in jobs]
-        start = time.monotonic()
+        deadline = time.monotonic() + limit
         with _on_one_core() if len(jobs) > 1 else contextlib.nullcontext():
             children = list(map(cleanup.enter_context, map(_started, jobs, groups)))
         for child, job, watchdog in zip(children, jobs, watchdogs, strict=True):
-            _wait(child, job, watchdog, start + limit)
-        return time.monotonic() - start
+            _wait(child, job, watchdog, deadline)
 
 
 @contextlib.contextmanager
