@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from evaluation.common import unpacked
-from robustcmp.bisect.outcome import key_of
+from robustcmp.bisect.bisection import key_of
 from robustcmp.bisect.search import Purpose, search
 from robustcmp.compare.rows import make_row
 from robustcmp.compare.sampling import measure

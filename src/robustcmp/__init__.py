@@ -35,7 +35,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from robustcmp.bisect.api import Bisection, bisect
+    from robustcmp.bisect.api import bisect
+    from robustcmp.bisect.bisection import Bisection
     from robustcmp.compare.api import compare
     from robustcmp.compare.calibration.api import calibrate
     from robustcmp.compare.report import Report
@@ -55,7 +56,7 @@ if TYPE_CHECKING:
 else:
     # Loaded on first use, so that the command can handle Ctrl-C and --help before numpy loads.
     _HOMES = {
-        "Bisection": "bisect.api",
+        "Bisection": "bisect.bisection",
         "Finding": "findings.finding",
         "History": "history.api",
         "Ranking": "rank.ranking",

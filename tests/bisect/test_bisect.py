@@ -122,6 +122,7 @@ def test_no_commit_is_named_if_the_ends_agree(history):
     found = bisect(commits[0], "HEAD")
     assert (found.culprits, found.ranges, found.builds) == ((), (), 2)
     assert found.headline.startswith("No commit named: no time clearly changed")
+    assert document_of(found).tone == "AMBG"
 
 
 def test_a_broken_commit_beside_the_change_leaves_a_range(history):

@@ -81,6 +81,7 @@ def test_there_is_no_import_circle():
         for other in graph["compare.report"]
         if not other.startswith(("compare.document", "compare.displays", "compare.stored"))
     }
+    graph["bisect.bisection"].remove("bisect.document")
     graph["rank.ranking"].remove("rank.document")
     order = TopologicalSorter(graph).static_order()
     assert set(order) == TREES.keys()

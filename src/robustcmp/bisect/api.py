@@ -1,23 +1,21 @@
 """`robustcmp.bisect`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from robustcmp.bisect.commits import first_parents, likely_reverts
-from robustcmp.bisect.document import document_of
-from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord
-from robustcmp.bisect.outcome import (
-    BisectOutcome,
+from robustcmp.bisect.bisection import (
+    Bisection,
     Commit,
     CommitRange,
     Culprit,
     SkippedCommit,
     key_of,
-    to_json,
 )
+from robustcmp.bisect.commits import first_parents, likely_reverts
+from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord
 from robustcmp.bisect.search import Purpose, SearchResult, Span, search
 from robustcmp.bisect.steps import StepRunner
 from robustcmp.compare.api import make_request
@@ -26,29 +24,12 @@ from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
 from robustcmp.findings.finding import Kind
 from robustcmp.model.rows import Status
-from robustcmp.output.document import Medium
 from robustcmp.readers.programs import Command
 from robustcmp.run.experiment import Experiment
 from robustcmp.run.workspace import RoundOptions, Workspace
 from robustcmp.support import units
 from robustcmp.support.files import PathLike
 from robustcmp.support.process import HANG_AFTER
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Bisection(BisectOutcome):
-    """What `bisect` found. It cannot be changed."""
-
-    def render(self) -> str:
-        """GitHub Markdown that also lines up in a terminal."""
-        return "".join(document_of(self).render(Medium()))
-
-    def to_json(self) -> str:
-        """Strict JSON, as `robustcmp bisect --format json` writes it."""
-        return to_json(self)
-
-    def __repr__(self) -> str:
-        return f"<Bisection: {self.headline}>"
 
 
 def bisect(

@@ -63,8 +63,8 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
         args.command, args.command, passed_on, args.programs, ends, args.build
     )
     try:
-        outcome = find_culprits(workspace, *ends, experiment, request)
+        bisection = find_culprits(workspace, *ends, experiment, request)
     except ProgramError as error:
         show_failure(error)
         return BAD_INPUT
-    return deliver(document_of(outcome), args)
+    return deliver(document_of(bisection), args)

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from robustcmp.bisect.outcome import Commit
+from robustcmp.bisect.bisection import Commit
 from robustcmp.errors import RobustcmpError
 from robustcmp.support.git import commit_of, git, short_hash
 
-_MOST_REVERTS = 3  # each costs a build or two
-_MOST_PATHS = 500  # a command line has a limit
+_MOST_REVERTS = 3  # Each costs a build or two.
+_MOST_PATHS = 500  # A command line has a limit.
 # These override whatever the user's configuration says of diffs.
 _DIFF = ("--no-renames", "--no-relative", "--no-color", "--no-ext-diff", "--no-textconv")
 _PATCH = ("--patch", "--unified=0", "--full-index", "--submodule=short", "--ignore-submodules=none")
@@ -77,7 +77,10 @@ def _net_words(patch: str) -> Counter[tuple[str, str]]:
 
 
 def _share_undone(change: Counter[tuple[str, str]], later: Counter[tuple[str, str]]) -> float:
-    """Of the smaller patch, so that a partial revert counts as well as one among other changes."""
+    """The share of the smaller patch that the other opposes.
+
+    So a partial revert counts, and so does one that comes among other changes.
+    """
     opposed = sum(
         min(abs(count), abs(later[key])) for key, count in change.items() if count * later[key] < 0
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from robustcmp.bisect.outcome import BisectOutcome, Cause, key_of, to_json
+from robustcmp.bisect.bisection import Bisection, Cause, key_of
 from robustcmp.findings.names import Names
 from robustcmp.model.naming import axes_caption
 from robustcmp.model.rows import Row, Status
@@ -25,45 +25,52 @@ _CAUSES = {
 }
 
 
-def document_of(outcome: BisectOutcome) -> Document:
-    tone = Status.AMBG if outcome.ranges else Status.FAST if outcome.culprits else Status.SAME
+def document_of(bisection: Bisection) -> Document:
     return Document(
         name="bisection",
-        headline=outcome.headline,
-        tone=tone if all(culprit.is_speedup for culprit in outcome.culprits) else Status.SLOW,
-        blocks=partial(_blocks, outcome),
-        warnings=outcome.warnings,
-        exports={"json": partial(to_json, outcome)},
+        headline=bisection.headline,
+        tone=_tone(bisection),
+        blocks=partial(_blocks, bisection),
+        warnings=bisection.warnings,
+        exports={"json": bisection.to_json},
     )
 
 
-def _blocks(outcome: BisectOutcome, medium: Medium) -> Iterator[str]:
+def _tone(bisection: Bisection) -> Status:
+    """Naming no commit is never an all-clear, since rows that stayed undecided are not followed."""
+    if not all(culprit.is_speedup for culprit in bisection.culprits):
+        return Status.SLOW
+    is_explained = bisection.culprits and bisection.is_finished and not bisection.ranges
+    return Status.FAST if is_explained else Status.AMBG
+
+
+def _blocks(bisection: Bisection, medium: Medium) -> Iterator[str]:
     yield medium.wrap(
-        f"Searched {units.count(outcome.searched, 'commit')} after "
-        f"{short_hash(outcome.good.commit)}, up to {short_hash(outcome.bad.commit)}, "
-        f"in {units.count(outcome.builds, 'build')}. Between those two:\n"
-        f"{medium.escape(outcome.ends_headline)}"
+        f"Searched {units.count(bisection.searched, 'commit')} after "
+        f"{short_hash(bisection.good.commit)}, up to {short_hash(bisection.bad.commit)}, "
+        f"in {units.count(bisection.builds, 'build')}. Between those two:\n"
+        f"{medium.escape(bisection.ends_headline)}"
     )
-    for culprit in sorted(outcome.culprits, key=lambda culprit: culprit.is_speedup):
+    for culprit in sorted(bisection.culprits, key=lambda culprit: culprit.is_speedup):
         name = short_hash(culprit.commit)
         title = f"{name} {shorten(culprit.subject, _LONGEST_NAME)}".strip()
         yield medium.heading(f"Faster since {title}" if culprit.is_speedup else title, 2)
         yield medium.findings(culprit.findings)
-        yield from _table(outcome.rows, medium, culprit.rows, "Against its parent")
+        yield from _table(bisection.rows, medium, culprit.rows, "Against its parent")
         yield medium.paragraph(f"Measured in {culprit.folder}.")
         if culprit.is_merge:
             yield medium.wrap(
                 f"It is a merge. To look inside it, bisect from `{name}^1` to `{name}^2`."
             )
-    for found in outcome.ranges:
+    for found in bisection.ranges:
         revisions = f"{short_hash(found.parent)}..{short_hash(found.commits[-1].commit)}"
         yield medium.heading(f"Within {revisions}, {units.count(len(found.commits), 'commit')}", 2)
         yield medium.wrap(_CAUSES[found.cause])
         yield medium.items([str(commit) for commit in found.commits], _MOST_LISTED)
-        yield from _table(outcome.rows, medium, found.rows, "Change")
-    if outcome.skipped:
+        yield from _table(bisection.rows, medium, found.rows, "Change")
+    if bisection.skipped:
         yield medium.heading("Skipped", 2)
-        yield medium.items([f"{one}: {one.reason}" for one in outcome.skipped], _MOST_LISTED)
+        yield medium.items([f"{one}: {one.reason}" for one in bisection.skipped], _MOST_LISTED)
 
 
 def _table(

@@ -34,7 +34,7 @@ class StoredStep:
 class BisectRecord:
     """No verdict is stored: a resumed search judges the steps again, and so retraces its path."""
 
-    steps: list[StoredStep] = field(default_factory=list)  # the first is kept in step-01
+    steps: list[StoredStep] = field(default_factory=list)  # The first is kept in step-01.
     skipped: dict[str, str] = field(default_factory=dict)  # the reason, by commit
     builds: Annotated[int, Meta(ge=0)] = 0
 

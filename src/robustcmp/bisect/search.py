@@ -17,7 +17,7 @@ from functools import cache
 from itertools import combinations, pairwise
 from typing import NamedTuple, TypeAlias
 
-from robustcmp.bisect.outcome import Cause, RowKey, key_of
+from robustcmp.bisect.bisection import Cause, RowKey, key_of
 from robustcmp.model.rows import Row, Status
 from robustcmp.support.process import OutOfTimeError
 
@@ -40,7 +40,7 @@ class Purpose(StrEnum):
     PROBE = "probe"  # a commit in between, against the start of its span
     CONFIRM = "confirm"  # every row, between a suspect and its parent
     REMAINDER = "remainder"  # the unexplained rows, on one side of a suspect
-    REVERT = "revert"  # a commit after a culprit, at which its change may be gone
+    REVERT = "revert"  # a later commit, at which a culprit's change may be gone
 
 
 class Step(NamedTuple):
@@ -315,7 +315,7 @@ def _remainders(span: Span, parts: list[_Segment]) -> dict[RowKey, float]:
 
 
 def _is_more_than_noise(level: float, rows: Sequence[Row]) -> bool:
-    """For a sum or a difference of these rows' levels."""
+    """`level` is a sum or a difference of these rows' levels."""
     noise = math.hypot(*(LogChange.of(row).uncertainty for row in rows))
     return abs(level) > max(noise, math.log1p(rows[0].margin or 0))
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from robustcmp.bisect.bisection import Commit, key_of
 from robustcmp.bisect.folder import BISECT_FOLDER, BisectRecord, StoredStep, step_folder
-from robustcmp.bisect.outcome import Commit, key_of
 from robustcmp.bisect.search import Purpose, Rows, Span, Step, UnusableCommitError
 from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
@@ -54,7 +54,7 @@ class StepRunner:
         self._commits = commits
         self._experiment = experiment
         self._request = request
-        self._building: Commit | None = None  # stays set if its build fails
+        self._building: Commit | None = None  # It stays set if its build fails.
         self._skipped_earlier = set(record.skipped)  # before this --resume
         self._retried: set[str] = set()
 
@@ -63,7 +63,7 @@ class StepRunner:
         return self.measured[Purpose.ENDS, 0, len(self._commits) - 1]
 
     def measure(self, step: Step) -> Sequence[Row]:
-        """The `Measure` of the search. A step that the folder already holds is only judged."""
+        """Carry out a step of the search. One that the folder already holds is only judged."""
         if step.purpose in (Purpose.PROBE, Purpose.REVERT):
             return self._probe(step)
         if step.purpose is not Purpose.CONFIRM:
@@ -91,9 +91,9 @@ class StepRunner:
         return bool(self._retried)
 
     def _probe(self, step: Step) -> Sequence[Row]:
-        """Only the commit on trial is ever skipped.
+        """Measure a commit that may not build or run, and skip it if so.
 
-        The other has worked before, so a failure there is the machine's, and ends the search.
+        The reference has worked before, so a failure there is the machine's, and ends the search.
         """
         commit = self._commits[step.cmp]
         if commit.commit in self._record.skipped:
@@ -130,9 +130,9 @@ class StepRunner:
             return workspace.checkouts(trees, manifest.warn)
 
         relabel = _relabeller(step.rows, manifest.request.renames)
-        only = (self.ends.manifest, list(step.rows.values())) if is_narrowed else None
+        narrow_to = (self.ends.manifest, list(step.rows.values())) if is_narrowed else None
         runner = Runner(
-            workspace, manifest, build, announce, lambda row: step.is_open(relabel(row)), only
+            workspace, manifest, build, announce, lambda row: step.is_open(relabel(row)), narrow_to
         )
         runner.run()
         if step.purpose is Purpose.CONFIRM:
@@ -170,7 +170,7 @@ class StepRunner:
         return number, manifest
 
     def _build(self, commit: Commit, beside: Commit) -> str:
-        """The worktree that holds it. Two move from commit to commit, so builds are incremental."""
+        """Build the commit in one of the two worktrees, incrementally, and return which."""
         workspace, script = self._workspace, self._experiment.build
         trees = {workspace.built.get(tree): tree for tree in BISECT_FOLDER.worktrees}
         if (tree := trees.get(commit.commit)) is None:
@@ -194,7 +194,7 @@ class StepRunner:
 
 
 def _digest(rows: Rows, is_narrowed: bool) -> str:
-    """A stored step is found again by this, so it is part of the folder's format."""
+    """A stored step is found again by this digest, so it is part of the folder's format."""
     names = (
         (row.file, row.benchmark, row.state, row.occurrence, row.cmp_device, row.timing)
         for row in rows.values()

@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -25,7 +26,7 @@ from robustcmp.support.variables import mask_command, mask_script
 Command: TypeAlias = PathLike | Sequence[PathLike]
 
 _SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
-_RECORDED_COMMAND = re.compile(rb'(?<="command":)"(?:[ !#-\[\]-~]|\\["\\nt]|\\u[0-9a-f]{4})*"')
+_RECORDED_COMMAND = re.compile(rb'(?<="command":)"(?:[^"\\]|\\.)*"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,12 +69,13 @@ class Program:
 
     def mask_result(self, result: Path) -> None:
         """`pyperf command` records the command that it timed, with the values of its variables."""
-        if mask_command(self.command) != list(self.command) and result.is_file():
-            masked = _RECORDED_COMMAND.sub(
-                lambda found: json.dumps(mask_script(json.loads(found[0]))).encode(),
-                result.read_bytes(),
-            )
-            result.write_bytes(masked)
+
+        def masked(found: re.Match[bytes]) -> bytes:
+            return json.dumps(mask_script(json.loads(found[0]))).encode()
+
+        if mask_command(self.command) != list(self.command):
+            with suppress(FileNotFoundError, ValueError):  # `read` reports a damaged result.
+                result.write_bytes(_RECORDED_COMMAND.sub(masked, result.read_bytes()))
 
     def read(self, result: Path) -> Result:
         """What that job wrote. A missing or damaged result is the program's failure."""

@@ -24,7 +24,7 @@ from robustcmp.support import units
 
 
 class Accumulator:
-    """It follows the manifest: each answer covers every run that has ended by then."""
+    """Judges the runs of a manifest. Each call covers every run that has ended by then."""
 
     def __init__(
         self, manifest: Manifest, wanted: Callable[[Row], bool] = lambda row: True
@@ -43,7 +43,7 @@ class Accumulator:
         return sum(len(program.rows) for program in self._programs.values())
 
     def chosen_programs(self) -> list[ProgramPair]:
-        """Those to start. A new one has nothing to be compared with, but must show that it runs."""
+        """The programs to start. A new one has no counterpart, but must show that it runs."""
         return [
             one
             for one in self._manifest.programs
@@ -52,7 +52,7 @@ class Accumulator:
         ]
 
     def open_rows(self) -> list[OpenRow]:
-        """The rows that another round may settle, or confirm in spite of the number of rows."""
+        """The rows that another round may settle or confirm."""
         programs = self.programs()
         rows = iter(confirm([row for program in programs for row in program.rows]))
         return [
@@ -63,7 +63,7 @@ class Accumulator:
         ]
 
     def report(self) -> Report:
-        """Raises, and says why, if the options leave nothing to compare."""
+        """The report so far. It raises if the options leave nothing to compare."""
         programs, total, request = self.programs(), ReportPart(), self._request
         request.selection.require_files([program.file for program in self._manifest.programs])
         for rows in programs:
@@ -93,7 +93,7 @@ class Accumulator:
         return not program.name or self._request.selection.accepts_file(program.file)
 
     def programs(self) -> list[ProgramRows]:
-        """The rows of each. In a suite, one whose results cannot be compared stops no other."""
+        """Each program's rows. In a suite, one that cannot be compared stops no other."""
         manifest = self._manifest
         for program in self.chosen_programs():
             if program.name in self._errors or not program.is_paired:
@@ -109,7 +109,7 @@ class Accumulator:
         return list(self._programs.values())
 
     def _is_ignored(self, program: ProgramPair) -> bool:
-        """By a policy for its whole file, which is all that can cover a program without rows."""
+        """Whether a policy ignores its whole file. No other can cover a program without rows."""
         return bool(overrides_of(covering(self._request.policies, program.file, "", ())).ignore)
 
     def _add_one_sided(self, program: ProgramPair, total: ReportPart) -> None:

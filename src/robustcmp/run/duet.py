@@ -30,8 +30,8 @@ _MOST_PREEMPTED = 0.3
 # stays interleaved if its stalls add this much more to one side's mean than to the other's.
 _MOST_CHANGE_IN_STALLS = 0.05
 
-# A benchmark with several threads takes at least twice as long on one core, and would then hide a
-# change in how well it uses the others. A busy host alone seldom costs more than this.
+# A benchmark that takes this many times as long on one core must have been using others, even if
+# its threads were not seen. A busy host alone seldom costs that much.
 _MOST_SLOWDOWN = 1.8
 
 
@@ -41,7 +41,7 @@ class Schedule(StrEnum):
 
 
 def suits_duet(ref: Measurement, cmp: Measurement) -> bool:
-    """Judged by an interleaved round. Two GPU states would share the card, so they never suit."""
+    """Whether an interleaved round allows duets. GPU states would share the card, so never do."""
     stalling = []
     for run in ref, cmp:
         if run.state.device is not None or run.times is None or not has_samples(run):

@@ -41,14 +41,14 @@ class Suite:
 
 @dataclass(frozen=True, slots=True)
 class Experiment:
-    """Results of different experiments never share a folder."""
+    """What is run on each side. The results of different experiments never share a folder."""
 
     commands: Commands  # each side's whole command; in a suite, only what precedes a program
     commits: _BySide | None = None
     build: str | None = None
     programs: dict[str, str] = field(default_factory=dict)  # a digest of each file that is run
     suite: Suite | None = None
-    # Stands for the values of the variables that the commands set, which are never stored.
+    # This digest stands for the values of the commands' variables, which are never stored.
     secrets: Annotated[str, Meta(pattern="^[0-9a-f:]*$")] | None = None
 
     @classmethod
@@ -63,7 +63,7 @@ class Experiment:
         ref_dir: PathLike | None = None,
         cmp_dir: PathLike | None = None,
     ) -> Self:
-        """From the options of `run`, which are checked before anything is built or written."""
+        """Check the options of `run`, before anything is built or written."""
         if git is not None and (isinstance(git, str) or len(git) != len(SIDES)):
             raise RobustcmpError(f"git takes two revisions, not {git!r}")
         if build is not None and git is None:
@@ -98,7 +98,7 @@ class Experiment:
         return replace(self, secrets=secret_digest(self._words())) if has_values else self
 
     def masked(self) -> Self:
-        """As it may be shown and stored."""
+        """A copy without the values of variables, which may be shown and stored."""
         return replace(
             self,
             commands={side: mask_command(words) for side, words in self.commands.items()},
@@ -133,7 +133,7 @@ class Experiment:
         return [(os.fsencode(names[side]).decode(errors="replace"),) for side in SIDES]
 
     def warnings(self) -> Iterator[str]:
-        """Where revisions would not measure what the user probably means."""
+        """Say where the revisions would not measure what the user probably means."""
         if not self.commits:
             return
         ref, cmp = (self.commands[side] for side in SIDES)

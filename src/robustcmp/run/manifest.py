@@ -28,7 +28,7 @@ RUN_FOLDER = FolderLayout(
     "run", MANIFEST, ("noise-*.json", "round-*", "programs"), ("worktree-ref", "worktree-cmp")
 )
 
-# Of the sides that have the program.
+# A program of a suite may exist on one side only.
 _OwnCommands = Annotated[dict[SideName, list[str]], Meta(min_length=1)]
 _RoundNumber = Annotated[int, Meta(gt=0, le=MAX_ANALYSES)]
 # A manifest may come from anyone, so a program's name must not lead out of the folder.
@@ -43,7 +43,7 @@ class Failure:
 
 @dataclass(slots=True)
 class PairedRun:
-    """One process a side. A round of a program has at most one such pair for each schedule."""
+    """One process for each side. A program's round has at most one such run of each schedule."""
 
     round: _RoundNumber
     commands: _OwnCommands  # in the order in which the sides start

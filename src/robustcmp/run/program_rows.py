@@ -28,11 +28,10 @@ from robustcmp.support import units
 # against each other, as the scale comes from how long their program took.
 _SETUP_SECONDS = 0.02
 
+_FEWEST_FOR_OUTLIER = 3  # Of two rounds that disagree, neither is the outlier.
 
-_FEWEST_FOR_OUTLIER = 3  # of two rounds that disagree, neither is the outlier
-
-# Finds a state again in a later run of its own side, whatever the other side calls it. States that
-# look alike are told apart by their order, so the key comes with their number, which must match.
+# An address finds a state again in a later run of its own side. States that look alike differ only
+# in their order, so an address also holds how many there are, and fails if that number changes.
 _Address: TypeAlias = tuple[StateKey, int]
 
 
@@ -41,7 +40,7 @@ class _TrackedRow:
     pair: Pair  # of the first round
     addresses: Sequence[_Address]  # by side
     row: Row
-    progress: RowProgress | None  # a settled row lets go of its samples
+    progress: RowProgress | None  # A settled row has None, which frees its samples.
 
     @property
     def title(self) -> str:
@@ -49,12 +48,12 @@ class _TrackedRow:
 
     @property
     def keys(self) -> dict[str, StateKey]:
-        """As each side's program names the state."""
+        """The state, as each side's program names it."""
         return {side: key.bare() for side, (key, _) in zip(SIDES, self.addresses, strict=True)}
 
     @property
     def weight(self) -> float:
-        """In proportion to the time that measuring it takes."""
+        """A number that is proportional to the time that measuring the row takes."""
         states = (recorded.state for recorded in (*self.pair.ref, *self.pair.cmp))
         return sum(_SETUP_SECONDS + _sampling_seconds(state) for state in states)
 
@@ -84,24 +83,24 @@ class ProgramRows:
         self._folder = folder
         self._request = request
         self._max_rounds = max_rounds
-        self._entries: list[_TrackedRow] = []
+        self._tracked: list[_TrackedRow] = []
         self._first: Sequence[Result] = ()
         self._judged = 0  # how many of the program's runs
-        self._pace = 0.0  # seconds for each unit of an entry's weight
+        self._pace = 0.0  # seconds for each unit of a row's weight
 
     @property
     def rows(self) -> list[Row]:
-        return [entry.row for entry in self._entries]
+        return [entry.row for entry in self._tracked]
 
     def given_up(self) -> int:
-        return sum(bool(one.progress and one.progress.obstacle) for one in self._entries)
+        return sum(bool(one.progress and one.progress.obstacle) for one in self._tracked)
 
     def open_rows(self, rows: Sequence[Row]) -> Iterator[OpenRow]:
         """`rows` are this program's own, confirmed or not among all the rows of the run."""
         failures = {run.schedule for run in self.program.runs if run.failure}
         if Schedule.INTERLEAVED in failures:
             return
-        for entry, row in zip(self._entries, rows, strict=True):
+        for entry, row in zip(self._tracked, rows, strict=True):
             progress = entry.progress
             if not progress or progress.obstacle or (progress.is_repeated_alarm and row.confirmed):
                 continue
@@ -120,7 +119,7 @@ class ProgramRows:
         """The states whose time on a GPU changed, and that have no trace yet."""
         return {
             entry.keys[side]
-            for entry in self._entries
+            for entry in self._tracked
             if entry.row.status in (Status.FAST, Status.SLOW)
             if entry.row.cmp_device is not None and not entry.row.explanation
         }
@@ -158,7 +157,7 @@ class ProgramRows:
             *host_warnings([ref], [cmp]),
             *ref.warnings,
             *cmp.warnings,
-            *checks.like_warnings(pairs, different_machines=True),  # one machine ran both
+            *checks.like_warnings(pairs, different_machines=True),  # One machine ran both.
             *checks.sample_warnings(pairs, request.settings.timing),
         ]
         addresses = {id(state): at for side in sides for at, state in _index(side).items()}
@@ -174,13 +173,13 @@ class ProgramRows:
             progress.add(run.round, one, other)
             own = [addresses[id(recorded.state)] for recorded in recordings]
             row = self._row(pair, progress)
-            self._entries.append(
+            self._tracked.append(
                 _TrackedRow(pair, own, row, None if progress.is_settled else progress)
             )
             if run.is_finished:
                 self._incidents.note_thrown(run.round, one.state, other.state)
         self._part.warnings += sampler.warnings()
-        self._note_pace(run, self._entries)
+        self._note_pace(run, self._tracked)
 
     def _add_later(self, run: PairedRun, sides: Sequence[Result]) -> None:
         self.rounds = run.round
@@ -189,7 +188,7 @@ class ProgramRows:
             return
         indices, asked, present = list(map(_index, sides)), set(run.states), []
         sampler = Sampler(self._request.settings.timing)
-        for entry in self._entries:
+        for entry in self._tracked:
             ref, cmp = (index.get(at) for index, at in zip(indices, entry.addresses, strict=True))
             progress, is_asked = entry.progress, entry.title in asked
             if ref and cmp:
@@ -220,7 +219,7 @@ class ProgramRows:
                 )
             self._add_first(run, [ref, replace(ref, states=tuple(states))])
         asked = set(run.states)
-        for entry in self._entries:
+        for entry in self._tracked:
             if entry.progress and entry.title in asked:
                 last = entry.progress.series.cmp[-1]
                 crashed = Measurement(_crashed(last.state, error), last.timing, None, last.device)
@@ -304,12 +303,12 @@ class _Incidents:
         self._absent.setdefault(title, number)
 
     def note_rounds(self, row: object, counted: Sequence[int], outliers: Sequence[int]) -> None:
-        """The rounds on which a row rests by now, and those that stand apart from the rest."""
+        """Note the rounds on which a row rests by now, and which of them are outliers."""
         if len(counted) >= _FEWEST_FOR_OUTLIER:
             self._rounds[row] = counted, outliers
 
     def errors(self) -> Iterator[str]:
-        """Failures of the reference side. They say nothing of the change, so they break no row."""
+        """The reference side's failures, which say nothing of the change and so break no row."""
         for run in self._program.runs:
             if run.failure and run.failure.side == "ref" and run.schedule is Schedule.INTERLEAVED:
                 yield self._program.named(self._describe_failure(run))

@@ -26,6 +26,16 @@ from robustcmp.stats.estimate import Spread
 from robustcmp.stats.sequential import alpha_at_analysis, overall_p_value
 from robustcmp.support import units
 
+_ALARMS = (Status.FAST, Status.SLOW)
+_NOISE_REASONS = (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN)
+_NORMAL = NormalDist()
+
+_FEWEST_TO_GIVE_UP = 6  # Fewer rounds say too little about their own scatter.
+_LUCK = 1.3  # One outcome in ten is favourable by this many standard errors.
+_MOST_USELESS_ROUNDS = 2
+_FEWEST_DUETS = 2  # One duet cannot show whether sharing a core worked on this host.
+_CONTRADICTION = 1.5  # Duets may differ from interleaved rounds by this many standard errors.
+
 
 @dataclass(slots=True)
 class RoundSeries:
@@ -43,7 +53,7 @@ class RoundSeries:
 
     @property
     def outlier_rounds(self) -> list[int]:
-        """Those that lie so far from the others that the estimate leaves them out."""
+        """The rounds that lie so far from the others that the estimate leaves them out."""
         return (
             [self.numbers[index] for index in self.evidence.ref.outliers] if self.evidence else []
         )
@@ -101,16 +111,11 @@ def _changes(ref: Sequence[Run], cmp: Sequence[Run]) -> list[float]:
     return [math.log(b.centre) - math.log(a.centre) for a, b in zip(ref, cmp, strict=True)]
 
 
-_FEWEST_TO_GIVE_UP = 6  # fewer rounds say too little about their own scatter
-_LUCK = 1.3  # in standard errors: an outcome that is this favourable comes one time in ten
-_NORMAL = NormalDist()
-
-
 def _rounds_needed(series: RoundSeries, max_rounds: int) -> float:
     """How many more rounds would give a verdict, if the noise stayed as it seems."""
     assert series.evidence is not None and series.evidence.ratio is not None
     ratio, done = series.evidence.ratio, len(series.numbers)
-    levels, limit = levels_at_analysis(series.settings, done + 1), _limit(series)
+    levels, limit = levels_at_analysis(series.settings, done + 1), _log_margin(series)
     size = abs(ratio.value)
     # An estimate that is no larger than its error probably stands for no change at all.
     to_same = ratio.one_sided_width(levels.same_confidence) / max(
@@ -134,29 +139,22 @@ def _is_hopeless(series: RoundSeries, max_rounds: int) -> bool:
     scatter = median(abs(change - centre) for change in changes) / _NORMAL.inv_cdf(0.75)
     drift = _LUCK * scatter * math.sqrt(1 / done - 1 / max_rounds)  # of the estimate, by the end
     error = scatter * math.exp(-_LUCK / math.sqrt(2 * done)) / math.sqrt(max_rounds)
-    levels, limit = levels_at_analysis(series.settings, max_rounds), _limit(series)
+    levels, limit = levels_at_analysis(series.settings, max_rounds), _log_margin(series)
     nearest, furthest = max(0, abs(centre) - drift), abs(centre) + drift
     may_be_same = nearest + error * _NORMAL.inv_cdf(levels.same_confidence) <= limit
     may_alarm = furthest > max(limit, -error * _NORMAL.inv_cdf((1 - levels.confidence) / 2))
     return not (may_be_same or may_alarm)
 
 
-def _limit(series: RoundSeries) -> float:
+def _log_margin(series: RoundSeries) -> float:
     return math.log1p(series.verdicts[-1].margin or 0)
 
 
-_ALARMS = (Status.FAST, Status.SLOW)
-_NOISE_REASONS = (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN)
-_MOST_USELESS_ROUNDS = 2
-_CONTRADICTION = 1.5  # standard errors
-_FEWEST_DUETS = 2  # one duet cannot show whether sharing a core worked on this host
-
-
 class RowProgress:
-    """Interleaved rounds and duets have different noise, so each kind has a series of its own."""
+    """A row's rounds. Interleaved rounds and duets differ in noise, so each has its own series."""
 
     def __init__(self, settings: Settings, prior: Prior, max_rounds: int) -> None:
-        self.is_settled = False  # from then on, nothing changes the row
+        self.is_settled = False  # Once it is, nothing changes the row.
         self.is_threaded = False  # on either side
         self._max_rounds = max_rounds
         self._interleaved = RoundSeries(settings, prior, Schedule.INTERLEAVED)
@@ -203,7 +201,7 @@ class RowProgress:
         if not alone or not shared:
             return False
         noise = _CONTRADICTION * math.hypot(alone.error, shared.error)
-        return abs(alone.value - shared.value) > max(noise, _limit(self._interleaved))
+        return abs(alone.value - shared.value) > max(noise, _log_margin(self._interleaved))
 
     @property
     def rounds_needed(self) -> float:
@@ -306,7 +304,7 @@ class RowProgress:
         if quality < so_far or quality == so_far == 0:
             self._untimed_rounds += 1
             return
-        if quality > so_far:  # the rounds before this one lacked a time or a spread
+        if quality > so_far:  # The earlier rounds lacked a time or a spread.
             self._untimed_rounds += len(series.numbers)
             series = self._interleaved = series.emptied()
         if quality:

@@ -33,7 +33,7 @@ from robustcmp.support.process import OutOfTimeError, ProgramError, can_pin
 def run_experiment(
     workspace: Workspace, experiment: Experiment, request: Request
 ) -> tuple[Report, list[ProgramError]]:
-    """The report, and the failures that it outlived. Any other is raised."""
+    """The report, and the failures of programs after which the run could go on."""
     require_statistical(request.settings, "robustcmp run")
     with workspace:
         manifest = _earlier_run(workspace, experiment)
@@ -61,7 +61,7 @@ def _build_sides(workspace: Workspace, manifest: Manifest) -> dict[str, Path]:
 
 
 def _earlier_run(workspace: Workspace, experiment: Experiment) -> Manifest | None:
-    """None if there is nothing to keep, so that a mended command can start afresh."""
+    """The run to resume. One that has no results is dropped, so a mended command starts afresh."""
     if not workspace.has_record:
         return None
     manifest = Manifest.read(workspace.folder)
@@ -81,7 +81,7 @@ class Runner:
         build: Gives the built folder of each side that has a worktree. It is called only if a
             program has to start, so that resuming a finished run builds nothing.
         wanted: Says of an open row whether more rounds should be spent on it.
-        only: An earlier run of the same commands, and those of its rows that round 1 should run.
+        narrow_to: An earlier run of the same commands, and those of its rows to run in round 1.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class Runner:
         build: Callable[[], Mapping[str, Path]],
         announce: Callable[[str], None],
         wanted: Callable[[Row], bool] = lambda row: True,
-        only: tuple[Manifest, Collection[Row]] | None = None,
+        narrow_to: tuple[Manifest, Collection[Row]] | None = None,
     ) -> None:
         self.failures: list[ProgramError] = []
         self._workspace = workspace
@@ -99,7 +99,7 @@ class Runner:
         self._checkouts = cache(build)
         self._announce = announce
         self._wanted = wanted
-        self._only = only
+        self._narrow_to = narrow_to
         self._accumulator = Accumulator(manifest, wanted)
         self._open: Sequence[OpenRow] = ()
 
@@ -109,7 +109,7 @@ class Runner:
         pairs = self._accumulator.chosen_programs()
         has_first_round = pairs and all(one.runs and one.runs[0].is_finished for one in pairs)
         if has_first_round:
-            self._accumulator.report()  # raises before a mistyped option is saved
+            self._accumulator.report()  # It raises before a mistyped option is saved.
         manifest.save()
         try:
             if not has_first_round:
@@ -117,7 +117,7 @@ class Runner:
             self._open = self._accumulator.open_rows()
             for pair in self._accumulator.chosen_programs():
                 if not pair.runs[-1].failure:
-                    self._finish(pair, pair.runs[-1])  # it may have been interrupted
+                    self._finish(pair, pair.runs[-1])  # It may have been interrupted.
             while self._run_next_round():
                 pass
         except OutOfTimeError:
@@ -169,8 +169,8 @@ class Runner:
         manifest = self._manifest
         if not manifest.programs:
             manifest.programs = self._find_programs()
-            if self._only:
-                manifest.programs = list(self._narrow_programs(*self._only))
+            if self._narrow_to:
+                manifest.programs = list(self._narrow_programs(*self._narrow_to))
         for pair in self._accumulator.chosen_programs():
             if not pair.runs:
                 commands = {side: pair.commands[side] for side in SIDES if side in pair.commands}
@@ -188,7 +188,7 @@ class Runner:
     def _find_programs(self) -> list[ProgramPair]:
         experiment = self._manifest.experiment
         if not (suite := experiment.suite):
-            return [ProgramPair("", "cmp.json", experiment.commands)]  # its result will name it
+            return [ProgramPair("", "cmp.json", experiment.commands)]  # Its result will name it.
         patterns, by_file = " or ".join(map(repr, suite.patterns)), dict[str, ProgramPair]()
         for side in SIDES:
             if not (commands := experiment.suite_commands(side, self._checkouts().get(side))):
@@ -221,7 +221,7 @@ class Runner:
                 pairs.remove(old)
 
     def _narrow_programs(self, earlier: Manifest, rows: Collection[Row]) -> Iterator[ProgramPair]:
-        """The programs that had these rows in an earlier run, changed to run little else."""
+        """The programs that had these rows in the earlier run, changed to run little else."""
         by_name = {pair.name: pair for pair in earlier.programs}
         for pair in self._manifest.programs:
             before = by_name.get(pair.name)
@@ -259,7 +259,8 @@ class Runner:
 
     def _rerun(self, pair: ProgramPair, rows: Sequence[OpenRow]) -> None:
         number = pair.runs[-1].round + 1
-        order = SIDES if number % 2 else SIDES[::-1]  # so that a steady drift favours neither side
+        # The sides take turns at going first, so that a steady drift favours neither.
+        order = SIDES if number % 2 else SIDES[::-1]
         programs = {side: self._program(pair, side) for side in order}
         first = {side: self._first_result(pair, side) for side in order}
         can_narrow = all(programs[side].can_narrow(first[side]) for side in order)
@@ -347,7 +348,7 @@ class Runner:
         limit, left = self._manifest.max_rounds, self._workspace.seconds_left
         who = sides[0] if len(sides) == 1 else "both sides at once"
         where = filter(None, [f"round {run.round} of at most {limit}", pair.name, who])
-        news = ["the chosen rows" if self._only else "all rows"]
+        news = ["the chosen rows" if self._narrow_to else "all rows"]
         if run.round > 1:
             news = [f"{len(self._open):,} of {units.count(self._accumulator.size, 'row')} open"]
             left = min(left, sum(row.seconds for row in self._open) * (limit - run.round + 1))

@@ -106,7 +106,7 @@ class Workspace:
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         try:
-            for name in self._layout.worktrees:  # also those that a killed run left
+            for name in self._layout.worktrees:  # A killed run may have left some too.
                 if (tree := self.folder.absolute() / name).exists():
                     worktrees.remove(tree)
         finally:
@@ -125,7 +125,7 @@ class Workspace:
         return (self.options.budget or math.inf) - self.seconds
 
     def require_resumable(self, change: str | None) -> None:
-        """For a folder that holds results. `change` says how they were measured, if differently."""
+        """Raise unless the folder's results may be resumed. `change` says how they differ."""
         if not self.options.resume:
             raise RobustcmpError(
                 f"{self.folder}: holds a {self._layout.noun}; add --resume, or choose a new folder"
@@ -189,7 +189,7 @@ class Workspace:
                 program.mask_result(result)
 
     def _take(self) -> None:
-        import fcntl  # Windows has none, and should get as far as being told so
+        import fcntl  # Windows lacks it, and must get as far as the message that says so.
 
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

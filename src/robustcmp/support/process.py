@@ -19,9 +19,9 @@ HANG_AFTER = 600.0  # seconds
 # file, such as a state's samples or an object file, is stuck after this many times `hang_after`.
 STALL_FACTOR = 5
 
-_CHECKS_PER_LIMIT = 10  # each check lists a folder, and a build's folder is large
+_CHECKS_PER_LIMIT = 10  # Each check lists a folder, and a build's folder is large.
 _GRACE = 2  # seconds between asking a program to end and killing it
-_POLL = 0.01  # seconds; an observer has to tell apart states that take little longer
+_POLL = 0.01  # Seconds. An observer must tell apart states that take little longer.
 _TAIL_LINES = 20
 _TAIL_BYTES = 8192
 # This shell leads the group, and ends it when its own input closes. That happens however this
@@ -118,7 +118,7 @@ def _newest_change(folder: Path) -> int:
     for parent, _, names in os.walk(folder):
         for name in names:
             if not name.endswith(".log"):
-                with contextlib.suppress(OSError):  # a temporary file may be gone by now
+                with contextlib.suppress(OSError):  # A temporary file may be gone by now.
                     newest = max(newest, Path(parent, name).lstat().st_ctime_ns)
     return newest
 
@@ -151,7 +151,7 @@ def _process_group() -> Iterator[int]:
 def _on_one_core() -> Iterator[None]:
     """Pin this thread for a moment, so that the processes that it starts inherit one core."""
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})  # the first cores tend to serve the interrupts
+    os.sched_setaffinity(0, {max(allowed)})  # The first cores tend to serve the interrupts.
     try:
         yield
     finally:

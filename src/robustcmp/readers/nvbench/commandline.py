@@ -57,7 +57,7 @@ _RUN_OPTIONS = (
     "--pm",
     "--quiet",
 )
-# Enough that the timeout ends nearly every state, and few enough for a sidecar of 400 kB.
+# With this many samples the timeout ends nearly every state, and a sidecar takes 400 kB at most.
 _MOST_SAMPLES = 100_000
 
 _OPTION = re.compile(r"--?[A-Za-z]")
@@ -80,14 +80,14 @@ class _Axis(NamedTuple):
     def can_select(self, axis_value: Scalar) -> bool:
         value = self.spell(axis_value)
         if self.is_type and self.values.count(value) > 1:
-            return False  # -a would reach only the first type of that name
+            return False  # -a would reach only the first type of that name.
         has_range_sign = ":" in value and not self.is_type
         return bool(_VALUE.fullmatch(value)) and value in self.values and not has_range_sign
 
     def option(self, chosen: Collection[str]) -> list[str]:
         values = [value for value in self.values if value in chosen]
         if len(values) == 1 and ":" in values[0]:
-            values *= 2  # alone it reads as a range; a type that is listed twice runs once
+            values *= 2  # Alone it reads as a range, and a type that is listed twice runs once.
         return ["-a", f"{self.name}{'[pow2]' if self.is_power else ''}=[{','.join(values)}]"]
 
 
@@ -105,7 +105,7 @@ class _Benchmark(NamedTuple):
         if once and not states:
             states = [*self.states[:1]]
         chosen = [{axis.name: axis.value for axis in state.axes} for state in states]
-        usable = [  # an axis that -a cannot express keeps all its values
+        usable = [  # An axis that -a cannot express keeps all its values.
             axis
             for axis in self.axes
             if _AXIS_NAME.fullmatch(axis.name)
@@ -158,7 +158,7 @@ class Invocation:
         return re.sub(r"\.(py|exe|out)$", "", name)
 
     def can_narrow(self, command: Sequence[str]) -> bool:
-        """Not if a wrapper has added a -b, which would run beside ours and hide the indices."""
+        """False if a wrapper has added a -b, which would run beside ours and hide the indices."""
         seen, given = _benchmarks_named(self.argv), _benchmarks_named(command)
         if not seen:
             return bool(self.argv)
@@ -192,7 +192,7 @@ class Invocation:
 def _benchmark(result: Path, entry: Any) -> _Benchmark:
     axes: dict[str, _Axis] = {}
     for axis in map(_axis, entry.get("axes") or ()):
-        axes.setdefault(axis.name, axis)  # -a reaches only the first of a name
+        axes.setdefault(axis.name, axis)  # -a reaches only the first axis of a name.
     return _Benchmark(str(entry["name"]), tuple(axes.values()), tuple(read_states(result, entry)))
 
 

@@ -9,6 +9,7 @@ from robustcmp._version import __version__
 from robustcmp.findings.finding import Finding, as_documents
 from robustcmp.model.keys import StateKey
 from robustcmp.model.rows import Row
+from robustcmp.output.document import Medium
 from robustcmp.support import units
 from robustcmp.support.escaping import plain, shorten
 from robustcmp.support.formats import Format, to_plain
@@ -60,7 +61,7 @@ class Culprit(Commit):
 class CommitRange:
     """Commits among which a change lies."""
 
-    parent: str  # that of the first
+    parent: str  # of the first commit
     commits: tuple[Commit, ...]  # oldest first
     cause: Cause
     rows: tuple[Row, ...]
@@ -71,13 +72,15 @@ class SkippedCommit(Commit):
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class BisectOutcome:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Bisection:
+    """What `bisect` found. It cannot be changed."""
+
     good: Commit
     bad: Commit
     searched: int  # the number of commits after the good one
     builds: int  # over all attempts, where the search was resumed
-    ends_headline: str  # that of the two ends' comparison
+    ends_headline: str  # the first line of the two ends' comparison
     rows: tuple[Row, ...]  # those that clearly changed between the ends, and were followed
     culprits: tuple[Culprit, ...]  # oldest first
     ranges: tuple[CommitRange, ...]
@@ -110,22 +113,27 @@ class BisectOutcome:
             parts.append(f"No commit named: {cause} between {ends}")
         return "; ".join(parts) + "."
 
+    def render(self) -> str:
+        """GitHub Markdown that also lines up in a terminal."""
+        from robustcmp.bisect.document import document_of
+
+        return "".join(document_of(self).render(Medium()))
+
+    def to_json(self) -> str:
+        """Strict JSON, as `robustcmp bisect --format json` writes it."""
+        culprits = [
+            to_plain(replace(culprit, findings=()))
+            | {"findings": as_documents(culprit.findings, culprit.rows)}
+            for culprit in self.culprits
+        ]
+        head = {"robustcmp_version": __version__, "headline": self.headline}
+        return FORMAT.to_json(head | to_plain(replace(self, culprits=())) | {"culprits": culprits})
+
+    def __repr__(self) -> str:
+        return f"<Bisection: {self.headline}>"
+
 
 def _names(commits: Sequence[Commit]) -> str:
     named = [str(commit) for commit in commits[:_NAMED_IN_HEADLINE]]
     more = len(commits) - len(named)
     return ", ".join([*named, f"{more} more"] if more else named)
-
-
-def to_json(outcome: BisectOutcome) -> str:
-    document = {
-        "robustcmp_version": __version__,
-        "headline": outcome.headline,
-        **to_plain(replace(outcome, culprits=())),
-        "culprits": [
-            to_plain(replace(culprit, findings=()))
-            | {"findings": as_documents(culprit.findings, culprit.rows)}
-            for culprit in outcome.culprits
-        ],
-    }
-    return FORMAT.to_json(document)
