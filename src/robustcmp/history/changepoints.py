@@ -39,12 +39,12 @@ _NOISE_STRIDE = 5  # This many neighbouring values share one estimate of the noi
 _LARGEST_DIFFERENCE = 3.0  # A difference beyond this many upper quartiles is a step or an outlier.
 _DOF_PER_DIFFERENCE = 0.7  # Neighbouring differences share a value, so each counts for less.
 _APART = 3.5  # This many deviations make a candidate.
-_WINDOWS = (4, 8, 16, 32, 128, 512)
+_WINDOWS = (4, 8, 16, 32, 128, 512)  # Short ones show a sharp step, and long ones a small one.
 _DEVIATION_PER_MAD, _DEVIATION_PER_RANGE = 1.48, 0.74  # The range is the interquartile one.
 # Single runs stray like Student's t, whose scale is a share of the deviation without outliers.
 _TAIL_DOF, _TAIL_SCALE = 3, 0.75
 _NEARBY = 24  # This many values tell the level beside a change point, and are no run of outliers.
-_RISK_IF_EXPECTED = 0.2
+_RISK_IF_EXPECTED = 0.2  # A needless change point at a new machine only costs some precision.
 _PLAUSIBLE = 20  # A location stays in the range unless it is this many times less likely.
 _TRIMMED_EFFICIENCY = 0.83  # A trimmed mean is as precise as the mean of this share of the values.
 # A jump is beyond this many deviations, and this many times the largest of the recent outliers.
@@ -231,19 +231,20 @@ def _candidates(series: _Series) -> Indices:
         means = np.diff(sums[bounds]) / np.diff(bounds)
         variances = series.variances(bounds[:-1], bounds[1:])
         gains = (means[inner] - means[inner - 1]) ** 2 / (variances[inner] + variances[inner - 1])
-        fewer = _without_weakest(series, bounds, gains / _APART**2)
-        if len(fewer) == len(bounds):
+        weakest = _weakest(series, bounds, gains / _APART**2)
+        if not len(weakest):
             return bounds
-        bounds = fewer
+        bounds = np.delete(bounds, weakest)
 
 
-def _without_weakest(series: _Series, bounds: Indices, strengths: Floats) -> Indices:
-    """Drop each change point of a strength under one, unless a neighbour is weaker still."""
+def _weakest(series: _Series, bounds: Indices, strengths: Floats) -> Indices:
+    """Which bounds to drop: those of a strength under one, unless a neighbour is weaker still."""
     inner, ranks = series.inner(bounds), np.full(len(bounds), np.inf)
     # Ties are broken in a scattered order, or equal values would be merged one at a time.
     ranks[inner] = own = strengths + 1e-6 * (series.positions[bounds[inner]] * 0.618034 % 1)
     is_weakest = (strengths < 1) & (own < ranks[inner - 1]) & (own <= ranks[inner + 1])
-    return np.delete(bounds, inner[is_weakest])
+    weakest: Indices = inner[is_weakest]
+    return weakest
 
 
 def _locations(series: _Series, sides: _Sides) -> tuple[Indices, Floats]:
@@ -293,8 +294,9 @@ def _pruned(series: _Series, bounds: Indices, allowances: Floats, risk: float) -
         chances[series.is_newest(sides.at)] = 0
         strengths = np.full(len(inner), np.inf)
         strengths[is_chosen] = np.log(chances + 1e-300) / np.log(risks)
-        is_unsettled = np.isin(np.arange(len(series.sizes)), series.rows[sides.at[chances > risks]])
-        bounds = _without_weakest(series, bounds, strengths)
+        weakest = _weakest(series, bounds, strengths)
+        is_unsettled = np.isin(np.arange(len(series.sizes)), series.rows[bounds[weakest]])
+        bounds = np.delete(bounds, weakest)
     return bounds
 
 
@@ -388,10 +390,8 @@ def _with_jumps(series: _Series, bounds: Indices, risk: float, priors: Floats) -
     inner = series.inner(bounds)
     apart = inner[series.is_newest(bounds[inner])]
     residuals, newest = series.residuals(bounds), series.ends - 1
-    rows = series.rows[bounds[apart]]
-    residuals[newest[rows]] = series.values[newest[rows]] - series.means(
-        bounds[apart - 1], bounds[apart]
-    )
+    at = bounds[apart]
+    residuals[at] = series.values[at] - series.means(bounds[apart - 1], at)
     bounds = np.delete(bounds, apart)
     # These are the latest residuals from the newest back, signed so that the newest is positive.
     indices = newest[:, None] - np.arange(_RECENT)
@@ -439,11 +439,11 @@ def _levels(
     segments = np.repeat(np.arange(len(sizes)), sizes)
     times = (np.arange(len(segments)) - starts[segments] + 0.5) / sizes[segments] - 0.5
     lengths = np.minimum(np.searchsorted(_WINDOWS, sizes), len(_WINDOWS) - 1)
-    # The end of a line varies four times as much as its middle.
     levels = means[segments] + rises[segments] * times
-    # The local noise overlooks a second mode, which makes a level less certain too.
+    # Correlation makes a level less certain, and so does a second mode that the noise overlooks.
     distances = np.bincount(segments, np.abs(series.clipped - levels) / series.noise) / sizes
     widening = np.maximum(allowances[lengths, series.rows[starts]], distances)
+    # The end of a line varies four times as much as its middle.
     counts = _TRIMMED_EFFICIENCY * sizes / widening**2 / np.where(rises, 4, 1)
     return levels, counts[segments]
 
