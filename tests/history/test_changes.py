@@ -66,6 +66,11 @@ def test_a_creep_and_small_steps_that_add_up_are_drifts(tmp_path):
     assert [one.change for one in history.changes] == pytest.approx([0.071, 0.03], abs=0.003)
 
 
+def test_small_steps_that_make_up_for_a_small_dip_are_no_drift(tmp_path):
+    times = flat(states=1, nights=32, noise=0.0005) * np.repeat([1, 0.983, 0.995, 1.005], 8)
+    assert robustcmp.history(make_store(tmp_path, times)).changes == ()
+
+
 def test_a_disturbed_night_is_named_once_and_widens_the_commits(tmp_path):
     times = flat()
     times[:, 7] *= 1.3

@@ -24,7 +24,7 @@ class SeriesChanges:
 
     def that_matter(self, accepted: int) -> Iterator[tuple[Move, Change]]:
         """Each step and drift beyond the margin. Notes accept those up to the point `accepted`."""
-        moves = list(filter(self._matters, self._with_drifts()))
+        moves = list(self._beyond_margin())
         of_code = [move for move in moves if not (move.is_excused or move.seen_once)]
         undone, undoing = self._reversals(of_code)
         allowed = 0.0
@@ -39,6 +39,17 @@ class SeriesChanges:
                 flags = {"undone": move in undone, "undoes": move in undoing}
                 change = replace(change, accepted=is_accepted, **flags)  # type: ignore[arg-type]
             yield move, change
+
+    def _beyond_margin(self) -> Iterator[Move]:
+        """A drift must also lead beyond the level last told, and not just make up for a dip."""
+        untold = 0.0
+        for move in self._with_drifts():
+            leads_on = not move.is_gradual or abs(untold + move.size) > self._margin(move)
+            if self._matters(move) and leads_on:
+                untold = 0.0
+                yield move
+            elif not move.is_excused:
+                untold += move.size
 
     def _with_drifts(self) -> list[Move]:
         """Gradual and small moves in one direction add up to a drift."""

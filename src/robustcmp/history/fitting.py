@@ -174,9 +174,12 @@ class FittedSeries:
         """What its machine adds to each value: a steady offset, and that machine's own moves."""
         own = np.zeros(self.logs.shape)
         by_machine = self._columns_by_machine() if self.setups.turns else {}
+        priors = self._priors
+        if by_machine:  # All the machines together know the noise better than a young one does.
+            priors = np.fmax(priors, _rough_noise(self.logs - self.setups.offsets(self.logs)))
         for machine, columns in by_machine.items():
             others = [other for key, other in by_machine.items() if key != machine]
-            fit = fit_levels(self.logs[:, columns], risk, prior_noise=self._priors)
+            fit = fit_levels(self.logs[:, columns], risk, prior_noise=priors)
             for point in _unshared(self.logs, fit, columns, others):
                 own[point.row, columns[point.column :]] += point.rise
                 move = _move(point)
