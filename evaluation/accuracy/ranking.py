@@ -87,14 +87,25 @@ def simulated(real: TimingTable, trials: int) -> Iterator[Figure]:
         # Neighbouring tunings are blurred into each other, so that no two are exactly equal.
         truth = random.choice(means, CANDIDATES) + random.normal(0, 0.004, CANDIDATES)
         variances = random.choice(real.scores.variances, CANDIDATES)
-        table, running = np.full((CANDIDATES, MAX_ROUNDS), np.nan), list(range(CANDIDATES))
-        for number in range(1, MAX_ROUNDS + 1):
-            table[running, number - 1] = truth[running] + random.choice(errors, len(running))
-            standings, running = after_round(number, scores_of(table[:, :number]), settings)
-            if not running:
-                break
+        table, rounds, finals = np.empty((CANDIDATES, 0)), 0, list[list[int]]()
+        stages, is_after_final = [list(range(CANDIDATES))], False
+        while stages:  # These are the steps of `Race.run`, without a baseline or a budget.
+            rounds += not is_after_final
+            for running in stages:
+                table = np.c_[table, np.full(CANDIDATES, np.nan)]
+                table[running, -1] = truth[running] + random.choice(errors, len(running))
+            standings, doubtful = after_round(rounds, scores_of(table), settings)
+            if doubtful and rounds < MAX_ROUNDS:
+                stages, is_after_final = [doubtful], False
+            elif any(standings.leader in pair for pair in finals) or (
+                is_after_final and standings.tied[finals[-1][0]]
+            ):
+                stages = []
+            else:
+                finals.append(standings.scores.argsort()[:2].tolist())
+                stages, is_after_final = [finals[-1]] * FINAL_ROUNDS, True
         good += truth[standings.leader] - truth.min() <= np.log1p(settings.margin)
-        costs.append((np.isfinite(table).sum() + 2 * FINAL_ROUNDS) / CANDIDATES)
+        costs.append(np.isfinite(table).sum() / CANDIDATES)
     yield "races: % whose winner is within the margin", 100 * good / trials, 99, np.inf
     yield "races: full passes on average", float(np.mean(costs)), 0, 3
     yield "races: full passes at most", max(costs), 0, np.inf

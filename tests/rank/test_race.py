@@ -46,9 +46,10 @@ def test_only_those_in_doubt_run_again_and_luck_does_not_win():
     program("sum.lucky", 98, 106)
     program("sum.good", 100)
     program("sum.base", 150)
+    program("sum.slow", 9000)
     ranking = race(baseline="base")
     assert [one.name for one in ranking.tied] == ["sum.good"]
-    assert calls("sum.base") == 1 + FINAL_ROUNDS
+    assert calls("sum.slow") == 1
     assert calls("sum.good") - FINAL_ROUNDS == calls("sum.lucky") > 1
     assert ranking.gain.against == "sum.base"
     assert ranking.gain.change == pytest.approx(-1 / 3, abs=0.01)
@@ -59,8 +60,30 @@ def test_a_gain_that_new_runs_do_not_bear_out_is_not_claimed():
     program("sum.lucky", 70, 100)
     program("sum.base", 100, 100)
     ranking = race(baseline="base")
-    assert (ranking.candidates[0].name, ranking.beats_baseline) == ("sum.lucky", False)
+    assert (ranking.answer, ranking.beats_baseline) == ("Tied", False)
     assert ranking.gain.change == pytest.approx(0, abs=1e-6)
+
+
+def test_a_winner_that_is_slower_afresh_does_not_win():
+    program("sum.lucky", 70, 130)
+    program("sum.good", 100)
+    program("sum.base", 115)
+    ranking = race(baseline="base")
+    assert ([one.name for one in ranking.tied], ranking.beats_baseline) == (["sum.good"], True)
+    assert (ranking.gain.name, ranking.gain.against) == ("sum.good", "sum.base")
+    assert ranking.gain.change == pytest.approx(100 / 115 - 1, abs=0.01)
+
+
+def test_programs_may_lie_anywhere_and_start_with_each_others_names(tmp_path, monkeypatch):
+    for number, name in enumerate(["sum", "sum.a", "sum.a.b", "sum.a.b.c", "other"]):
+        program(name, 100 + 50 * number)
+    shutil.copytree("played", "here/played")
+    shutil.move("build/other", "here")
+    monkeypatch.chdir("here")
+    options = {"programs": [str(tmp_path / "build/sum"), "../build/sum.*", "oth*"], "out": "race"}
+    ranking = robustcmp.rank(**options)
+    assert [one.name for one in ranking.candidates[::4]] == ["build/sum", "here/other"]
+    assert robustcmp.rank(**options, resume=True) == ranking
 
 
 def test_a_program_that_fails_is_listed_apart():
@@ -86,17 +109,19 @@ def test_a_winner_that_fails_afresh_does_not_win():
 
 
 def test_a_race_stops_with_its_budget_and_resumes():
-    program("sum.lucky", 98, 106)
-    program("sum.good", 100)
-    short = race(budget=1e-6)
-    assert [one.runs for one in short.candidates] == [1, 1]
+    program("sum.good", 100, 101, 99, 101, 99, 100)
+    program("sum.near", 100.5, 107)
+    program("sum.base", 150)
+    short = race(baseline="base", budget=1e-6)
+    assert [one.runs for one in short.candidates] == [1 + FINAL_ROUNDS, 1, 1 + FINAL_ROUNDS]
     assert "2 candidates still in doubt after 1 round; --resume" in short.warnings[0]
     with pytest.raises(RobustcmpError, match="holds a race; add --resume"):
         race()
-    whole = race(resume=True)
-    assert ([one.name for one in whole.tied], whole.warnings) == (["sum.good"], ())
+    whole = race(baseline="base", resume=True)
+    assert [one.name for one in whole.tied] == ["sum.good"]
+    assert not any("in doubt" in warning for warning in whole.warnings)
     made = Path("calls").read_text()
-    assert (race(resume=True), Path("calls").read_text()) == (whole, made)
+    assert (race(baseline="base", resume=True), Path("calls").read_text()) == (whole, made)
     Path("build/sum.good").write_text(PLAYER + "# rebuilt\n")
     with pytest.raises(RobustcmpError, match=r"sum\.good has changed"):
         race(resume=True)

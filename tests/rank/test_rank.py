@@ -119,6 +119,72 @@ def test_files_name_the_candidates_and_a_slow_pass_harms_none(tmp_path):
     assert [one.runs for one in listed.candidates] == [3, 3]
 
 
+def test_a_pass_that_lacks_a_file_shifts_no_other_run(tmp_path):
+    for run, pace in enumerate((1, 1.3, 1.6, 1)):
+        for seed, (name, time) in enumerate({"a": 1000, "b": 950, "c": 1100}.items()):
+            if (run, name) != (0, "b"):
+                own = states(time * pace, seed=10 * run + seed)
+                write_result(tmp_path / f"pass-{run}/{name}.json", *own)
+    ranking = robustcmp.rank(sorted(tmp_path.glob("pass-*")), across="file")
+    assert (names(ranking.tied), ranking.warnings) == (["b"], ())
+    assert ranking.candidates[1].change == pytest.approx(1000 / 950 - 1, abs=0.002)
+
+
+def frame(*runs):
+    """Each run is its label, then a time in milliseconds for each of its candidates."""
+    return pandas.concat(
+        pandas.DataFrame(
+            {"benchmark": "b", "run": run, "V": name, "time_ms": samples(time, size=30, seed=seed)}
+        )
+        for seed, (run, times) in enumerate(runs)
+        for name, time in times.items()
+    )
+
+
+def test_what_a_process_shares_is_noise_between_candidates_of_different_processes():
+    first = [(f"x{run}", {"a": t, "b": 2 * t}) for run, t in enumerate((1.0, 1.1, 0.9))]
+    second = [(f"y{run}", {"c": t, "d": 2 * t}) for run, t in enumerate((1.15, 0.95, 1.05))]
+    assert names(robustcmp.rank(frame(*first, *second), across="V").tied) == ["V=a", "V=c"]
+
+
+def test_a_disturbed_run_is_left_out_and_unsettles_nobody():
+    runs = [(run, {"a": 3 if run == 2 else 1, "b": 1.1, "c": 1.2}) for run in range(5)]
+    ranking = robustcmp.rank(frame(*runs), across="V")
+    assert (names(ranking.tied), ranking.tied[0].time) == (["V=a"], pytest.approx(1e-3, rel=0.01))
+    assert "left out 1 run far from the other runs of the same candidate" in ranking.warnings[0]
+
+
+def test_candidates_of_one_table_may_have_different_devices():
+    table = frame((0, {"cub": 1, "numpy": 9}))
+    table["device"] = table["V"].map({"cub": "H100", "numpy": "Xeon"})
+    assert names(robustcmp.rank(table, across="V").candidates) == ["V=cub", "V=numpy"]
+
+
+def test_a_state_in_which_all_throw_is_left_out(results):
+    thrown = "Unexpected error: out of memory"
+    ranking = robustcmp.rank(results(a=(100, thrown), b=(200, thrown), c=(300, "too large")))
+    assert names(ranking.candidates) == ["a", "b", "c"]
+    assert "N=100, in which no candidate has a time: out of memory" in ranking.warnings[0]
+
+
+def test_a_candidate_without_any_state_is_listed_apart(results):
+    ranking = robustcmp.rank(results(a=(100, "no", 1), b=(200, 2, "no"), none=(), idle=("no",)))
+    assert (names(ranking.candidates), names(ranking.excluded)) == (["a", "b"], ["idle", "none"])
+
+
+def test_a_candidate_with_few_samples_does_not_stop_the_ranking(results, tmp_path):
+    slow = write_result(tmp_path / "slow.json", State(samples(1.0, size=2), {"N": 10}))
+    ranking = robustcmp.rank([*results(a=(100,), b=(200,)), slow])
+    assert (names(ranking.candidates), names(ranking.tied)) == (["a", "b", "slow"], ["a"])
+
+
+def test_a_steady_candidate_beats_the_baseline_though_the_leader_is_too_noisy_to(results, tmp_path):
+    noisy = write_result(tmp_path / "noisy.json", State(samples(85e-6, size=1), {"N": 10}))
+    ranking = robustcmp.rank([*results(base=(100,), steady=(90,)), noisy], baseline="base")
+    assert [one.beats_baseline for one in ranking.candidates] == [False, True, False]
+    assert "steady clearly beats the baseline base (-10.0%)" in ranking.headline
+
+
 def test_different_gpus_and_the_cpu_are_welcome(tmp_path):
     h200 = H100 | {"id": 1, "name": "NVIDIA H200", "l2_cache_size": 1}
     files = [

@@ -36,6 +36,13 @@ def test_the_set_holds_the_best_also_if_the_runs_are_noisier_than_they_suggest(n
     assert misses <= 0.07 * 400
 
 
+@pytest.mark.parametrize(("candidates", "runs"), [(2, 5), (4, 3)])
+def test_few_runs_overrule_a_suggested_noise_that_is_far_too_low(candidates, runs):
+    tables = np.random.default_rng(0).normal(0, 0.05, (400, candidates, runs))
+    found = (Scores(one, np.full(candidates, 0.005**2), 8) for one in tables)
+    assert sum(not compare_with_the_best(one, 0.05).tied[0] for one in found) <= 0.07 * 400
+
+
 def test_one_disturbed_run_does_not_put_the_best_out():
     values = (
         np.random.default_rng(0).normal(0, 0.005, (40, 5)) + 0.03 * (np.arange(40) > 0)[:, None]

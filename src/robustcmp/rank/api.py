@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
@@ -13,6 +13,7 @@ from robustcmp.compare.pairs import read_sides
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.keys import program_of
+from robustcmp.model.measurements import Result
 from robustcmp.model.options import texts
 from robustcmp.rank.race import RACE_FOLDER, Race
 from robustcmp.rank.ranking import Ranking, make_ranking
@@ -136,7 +137,7 @@ def _rank_results(
     for runs, warnings, error in map_in_processes(read, groups, jobs):
         timings.warnings += warnings
         errors += [error] if error else []
-        for run, found in enumerate(runs):
+        for run, found in runs:
             timings.add(found, run)
     if errors and not timings.names():
         raise RobustcmpError("; ".join(errors))
@@ -165,7 +166,7 @@ def _groups(inputs: Sequence[Input], across: Sequence[str]) -> list[FileGroup]:
 
 def _read_group(
     across: Sequence[str], request: Request, named: tuple[str | None, FileGroup]
-) -> tuple[list[ResultTimings], list[str], str | None]:
+) -> tuple[list[tuple[Hashable, ResultTimings]], list[str], str | None]:
     """Each run's timings, the warnings, and the error of a file that stops no other."""
     (name, group), warnings = named, list[str]()
     try:
@@ -175,7 +176,17 @@ def _read_group(
             raise
         return [], warnings, str(error)
     file = group.name if group.in_folder or FILE in across else None
-    return [timings_of(run, file, name, across, request) for run in runs], warnings, None
+    timings = [timings_of(run, file, name, across, request) for run in runs]
+    return list(zip(_passes(runs, group), timings, strict=True)), warnings, None
+
+
+def _passes(runs: Sequence[Result], group: FileGroup) -> Iterator[Hashable]:
+    """Each run's folder and its number there, so that a pass that lacks a file shifts no other."""
+    depth, seen = group.name.count("/") + 1, Counter[tuple[str, ...]]()
+    for run in runs:
+        folder = run.path.parts[:-depth]
+        seen[folder] += 1
+        yield folder, seen[folder]
 
 
 def _candidates(

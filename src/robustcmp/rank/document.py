@@ -54,7 +54,8 @@ def brief(ranking: "Ranking", most: int) -> str:
 
 
 def _tone(ranking: "Ranking") -> Status:
-    return Status.FAST if ranking.beats_baseline or len(ranking.tied) == 1 else Status.SAME
+    has_winner = len(ranking.tied) == 1 < len(ranking.candidates)
+    return Status.FAST if ranking.beats_baseline or has_winner else Status.SAME
 
 
 def _blocks(ranking: "Ranking", medium: Medium) -> Iterator[Block | str]:
@@ -84,7 +85,7 @@ def _notes(ranking: "Ranking") -> Iterator[str]:
         change = units.change_with_interval(gain.change, gain.change_low, gain.change_high)
         yield (
             f"Measured afresh in {units.count(gain.runs, 'round')}, "
-            f"{ranking.candidates[0].name} against {gain.against}: {change}."
+            f"{gain.name} against {gain.against}: {change}."
         )
     mean = "geometric mean" if len(set(ranking.weights)) == 1 else "weighted geometric mean"
     over = units.count(len(ranking.states), "state")

@@ -2,9 +2,9 @@
 
 import math
 import random
-import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -19,7 +19,7 @@ from robustcmp.rank.ranking import Gain, Ranking, make_ranking
 from robustcmp.rank.standings import Scores, Standings, compare_with_the_best, estimate_scores
 from robustcmp.rank.timings import (
     FILE,
-    StateTiming,
+    ResultTimings,
     Timings,
     TimingTable,
     find_baseline,
@@ -37,14 +37,15 @@ from robustcmp.support.variables import mask_command, secret_digest
 
 RACE_FOLDER = FolderLayout("race", "race.json", ("round-*", "final-*"))
 FINAL_ROUNDS = 5  # So many times, the winner and its rival are measured afresh.
+_FIRST_ROUND = "round-01"
 
 # A program's name becomes part of a path within the folder, and must not lead out of it.
 _Name = Annotated[str, Meta(pattern=r"^(?!/)(?!(.*/)?\.\.(/|$))[^\x00]+$")]
 
 
 @dataclass(frozen=True, slots=True)
-class Heat:
-    """One process that has ended. Its result lies in the folder of its stage."""
+class Trial:
+    """One run of one program. Its result lies in the folder of its stage."""
 
     stage: Annotated[str, Meta(pattern=r"^(round|final)-[0-9-]+$")]
     program: _Name
@@ -60,7 +61,8 @@ class RaceRecord:
     secrets: Annotated[str, Meta(pattern="^[0-9a-f:]*$")]
     programs: dict[str, str]  # A digest of each file that is run.
     across: list[str]
-    heats: list[Heat] = field(default_factory=list)
+    finals: list[tuple[str, str]] = field(default_factory=list)  # Each has a winner and a rival.
+    trials: list[Trial] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -84,7 +86,7 @@ RACE = Format("robustcmp-race", 1, "race record", RaceRecord)
 
 
 class Race:
-    """A resumed race takes the same steps again, and reads each heat that has run already."""
+    """Each step follows from the trials so far, so a resumed race reads those and goes on."""
 
     def __init__(
         self,
@@ -100,76 +102,93 @@ class Race:
         self._path = workspace.folder / RACE_FOLDER.record
         old = RACE.read(self._path) if workspace.has_record else None
         self._record = RaceRecord.of(commands, across, old)
-        if old and old.heats:
+        if old and old.trials:
             workspace.require_resumable(self._record.change_since(old))
             self._record = old
-        self._heats = {(heat.stage, heat.program): heat for heat in self._record.heats}
-        self._first: dict[str, list[StateTiming]] = {}  # What each program timed in round 1.
+        self._timings = Timings(request.noise_model)
+        self._found: dict[str, dict[str, ResultTimings | None]] = {}  # by stage and program
+        for trial in self._record.trials:
+            self._add(trial)
         self._save()
 
     def run(self, wanted_baseline: str | None) -> Ranking:
         options, settings = self._workspace.options, self._request.settings
         if self._across == [FILE]:  # A mistyped name should not cost a whole round.
             find_baseline(wanted_baseline, list(self._programs))
-        timings, rounds = Timings(self._request.noise_model), 1
-        self._stage("round-01", 0, None, timings)
-        self._request.selection.require_matches(timings.catalogue)
-        baseline = find_baseline(wanted_baseline, timings.names())
+        programs = units.count(len(self._programs), "program")
+        self._stage(_FIRST_ROUND, f"round 1: {programs}")
+        self._request.selection.require_matches(self._timings.catalogue)
+        baseline = find_baseline(wanted_baseline, self._timings.names())
         while True:
-            table = timings.table(self._weight_axes, baseline)
+            rounds = sum(stage.startswith("round") for stage in self._found)
+            table = self._timings.table(self._weight_axes, baseline)
             standings, indices = after_round(rounds, table.scores, settings)
             doubtful = [table.names[index] for index in indices]
-            stage = f"round-{rounds + 1:02}"
-            is_begun = any(heat.stage == stage for heat in self._record.heats)
-            goes_on = is_begun or (doubtful and rounds < (options.max_rounds or MAX_ROUNDS))
-            if goes_on and self._stage(
-                stage, rounds, doubtful, timings, self._final_seconds(table)
-            ):
-                rounds += 1
-                continue
-            finalists, fresh = self._final(table, standings, baseline)
-            if not (failed := fresh.broken.keys() & finalists):
+            if doubtful and rounds < (options.max_rounds or MAX_ROUNDS):
+                news = f"round {rounds + 1}: {len(doubtful):,} candidates in doubt"
+                reserve = self._final_seconds(table)
+                if self._stage(f"round-{rounds + 1:02}", news, doubtful, reserve):
+                    continue
+            final = self._choose_final(table, standings, baseline)
+            # A final's runs count like any others, so they can reopen the race.
+            if final is None or not self._run_final(final):
                 break
-            timings.broken |= {name: fresh.broken[name] for name in failed}
         warnings = list(self._request.warnings)
         if doubtful:
             warnings.append(
                 f"{len(doubtful):,} candidates still in doubt after "
                 f"{units.count(rounds, 'round')}; --resume goes on, up to --max-rounds"
             )
-        gain = self._gain(finalists, fresh) if finalists else None
+        gain = None if final is None else self._gain(final, table.names[standings.leader])
         return make_ranking(table, standings, baseline, settings, gain=gain, warnings=warnings)
 
-    def _final(
+    def _choose_final(
         self, table: TimingTable, standings: Standings, baseline: str | None
-    ) -> tuple[list[str], Timings]:
-        """Run the winner again beside the baseline, or else the runner-up.
+    ) -> int | None:
+        """The index of the final in which the winner meets the baseline, or else the runner-up.
 
         The winner was chosen partly for its luck, so only new runs can say what it gains.
         """
-        fresh, order = Timings(self._request.noise_model), standings.scores.argsort(kind="stable")
-        winner, *rivals = (table.names[index] for index in order)
+        leader, *rivals = (table.names[index] for index in standings.scores.argsort(kind="stable"))
         if not rivals:
-            return [], fresh
-        finalists = [winner, baseline if baseline and baseline in rivals else rivals[0]]
-        # A race that went on, or that has other finalists, needs another final.
-        raced = sum(heat.stage.startswith("round") for heat in self._record.heats)
-        final = f"final-{raced}-{zlib.crc32(ascii(finalists).encode())}"
-        for run in range(FINAL_ROUNDS):
-            if not fresh.broken.keys() & finalists:
-                self._stage(f"{final}-{run + 1}", run, finalists, fresh)
-        return finalists, fresh
+            return None
+        finals, latest = self._record.finals, self._record.trials[-1].stage
+        ranked, tied = set(table.names), set(compress(table.names, standings.tied))
+        for index, pair in enumerate(finals):
+            # The final that has just ended stands while its winner is tied. Otherwise equal
+            # candidates would take the lead in turn, final after final.
+            stands = leader in pair or (latest in _final_stages(index) and pair[0] in tied)
+            if stands and ranked >= set(pair) and (baseline in pair or baseline not in ranked):
+                return index
+        finals.append((leader, baseline if baseline and baseline in rivals else rivals[0]))
+        return len(finals) - 1
 
-    def _gain(self, finalists: Sequence[str], fresh: Timings) -> Gain:
-        table = fresh.table(self._weight_axes, finalists[0])
-        for name in table.excluded.keys() & finalists:
-            raise RobustcmpError(f"measured afresh, {name} {table.excluded[name].message}")
+    def _run_final(self, index: int) -> bool:
+        """Run what is left of it, and say whether anything was."""
+        finalists, has_run = self._record.finals[index], False
+        for stage in _final_stages(index):
+            if not self._timings.failures.keys() & finalists:
+                news = None if has_run else f"measuring {' and '.join(finalists)} afresh"
+                has_run |= self._stage(stage, news, finalists)
+        return has_run
+
+    def _gain(self, index: int, leader: str) -> Gain:
+        fresh = Timings(self._request.noise_model)
+        finalists = sorted(self._record.finals[index], key=lambda name: name != leader)
+        for stage in _final_stages(index):
+            for found in filter(None, self._found[stage].values()):
+                own = [one for one in found.timings if one.candidate in finalists]
+                fresh.add(found._replace(timings=own), stage)
+        table = fresh.table(self._weight_axes, None)
+        if lost := [name for name in finalists if name not in table.names]:
+            raise RobustcmpError(f"measured afresh, {lost[0]} no longer has a time in every state")
         means, errors, dof = estimate_scores(table.scores)
         winner, rival = map(table.names.index, finalists)
         change = means[winner] - means[rival]
         estimate = Estimate(change, math.hypot(errors[winner], errors[rival]), dof)
         width = estimate.half_width(self._request.settings.confidence)
         return Gain(
+            name=finalists[0],
             against=finalists[1],
             change=math.expm1(change),
             change_low=math.expm1(change - width),
@@ -178,58 +197,47 @@ class Race:
         )
 
     def _final_seconds(self, table: TimingTable) -> float:
-        first = [heat.seconds for heat in self._record.heats if heat.stage == "round-01"]
+        first = [trial.seconds for trial in self._record.trials if trial.stage == _FIRST_ROUND]
         return 2 * FINAL_ROUNDS * sum(first) / (len(table.names) + len(table.excluded))
 
     def _stage(
         self,
         stage: str,
-        run: int,
-        candidates: Collection[str] | None,
-        timings: Timings,
+        news: str | None,
+        candidates: Collection[str] | None = None,
         reserve: float | None = None,
     ) -> bool:
-        """Measure these candidates, or all, and say whether any was.
+        """Run the programs that these candidates, or all, still need, and say whether any ran.
 
         With a `reserve`, it stops where only those seconds of the budget are left.
         """
-        chosen = set(candidates or ())
+        before, chosen = len(self._record.trials), set(candidates or ())
         # No program keeps its place in the order, where a drift of the machine would favour it.
-        order = random.Random(stage).sample(list(self._programs), len(self._programs))
-        is_announced = has_run = False
-        for name in order:
-            states = {
-                one.recorded_as for one in self._first.get(name, ()) if one.candidate in chosen
-            }
-            if (stage, name) not in self._heats:
-                if candidates is not None and not states:
-                    continue
-                if reserve is not None and self._workspace.seconds_left <= reserve:
-                    continue
-                if not is_announced:
-                    self._announce(stage, candidates)
-                    is_announced = True
-                if not self._measure(stage, name, states, within_budget=reserve is not None):
-                    continue
-            self._read(self._heats[stage, name], run, timings)
-            has_run = True
-        return has_run
-
-    def _announce(self, stage: str, candidates: Collection[str] | None) -> None:
-        if candidates is None:
-            self._workspace.announce(f"round 1: {units.count(len(self._programs), 'program')}")
-        elif stage.startswith("round"):
-            number = int(stage.rpartition("-")[2])
-            self._workspace.announce(f"round {number}: {len(candidates):,} candidates in doubt")
-        elif stage.endswith("-1"):
-            self._workspace.announce(f"measuring {' and '.join(candidates)} afresh")
+        for name in random.Random(stage).sample(list(self._programs), len(self._programs)):
+            first = self._found.get(_FIRST_ROUND, {}).get(name)
+            timings = first.timings if first else ()
+            states = {one.recorded_as for one in timings if one.candidate in chosen}
+            if name in self._found.get(stage, ()) or (chosen and not states):
+                continue
+            if reserve is not None and self._workspace.seconds_left <= reserve:
+                break
+            if news and len(self._record.trials) == before:
+                self._workspace.announce(news)
+            try:
+                trial = self._measure(stage, name, states, within_budget=reserve is not None)
+            except OutOfTimeError:
+                break
+            self._record.trials.append(trial)
+            self._save()
+            self._add(trial)
+        return len(self._record.trials) > before
 
     def _measure(
         self, stage: str, name: str, states: Collection[StateKey], *, within_budget: bool
-    ) -> bool:
+    ) -> Trial:
         program, result = self._programs[name], self._result(stage, name)
         require_unchanged(program.command, self._record.programs)
-        first = self._result("round-01", name)
+        first = self._result(_FIRST_ROUND, name)
         # A program that is one candidate runs whole, so that each run of it is like the first.
         if states and self._across != [FILE] and program.can_narrow(first):
             program = program.narrowed(first, states)
@@ -237,35 +245,35 @@ class Race:
         try:
             self._workspace.measure({result: program}, within_budget=within_budget)
             program.read(result)
-        except OutOfTimeError:
-            return False
         except ProgramError as error:
             if not program.failed_only_in_states(error, result):
                 if self._across != [FILE] or not error.has_started:
                     raise
                 failure = error.fault
-        heat = self._heats[stage, name] = Heat(
-            stage, name, self._workspace.seconds - start, failure
-        )
-        self._record.heats.append(heat)
-        self._save()
-        return True
+        return Trial(stage, name, self._workspace.seconds - start, failure)
 
-    def _read(self, heat: Heat, run: int, timings: Timings) -> None:
-        name, path = heat.program, self._result(heat.stage, heat.program)
-        if heat.failure:
-            timings.broken.setdefault(name, f"{heat.failure}; see {path.with_suffix('.log')}")
-            return
-        result = self._programs[name].read(path)
-        found = timings_of(result, f"{name}.json", None, self._across, self._request)
-        self._first.setdefault(name, found.timings)
-        timings.add(found, run)
+    def _add(self, trial: Trial) -> None:
+        name, path, found = trial.program, self._result(trial.stage, trial.program), None
+        if name not in self._programs:
+            raise RobustcmpError(f"{self._path}: is damaged, as it raced no program {name!r}")
+        if trial.failure:
+            failure = f"{trial.failure}; see {path.with_suffix('.log')}"
+            self._timings.failures.setdefault(name, failure)
+        else:
+            result = self._programs[name].read(path)
+            found = timings_of(result, f"{name}.json", None, self._across, self._request)
+            self._timings.add(found, trial.stage)
+        self._found.setdefault(trial.stage, {})[name] = found
 
     def _result(self, stage: str, name: str) -> Path:
         return self._workspace.folder / stage / f"{name}.json"
 
     def _save(self) -> None:
         write_whole(self._path, RACE.to_json(to_plain(self._record)))
+
+
+def _final_stages(index: int) -> list[str]:
+    return [f"final-{index + 1}-{run + 1}" for run in range(FINAL_ROUNDS)]
 
 
 def after_round(number: int, scores: Scores, settings: Settings) -> tuple[Standings, list[int]]:

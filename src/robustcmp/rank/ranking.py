@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robustcmp._version import __version__
 from robustcmp.model.settings import Settings
 from robustcmp.output.document import Medium
 from robustcmp.rank.standings import Standings, critical_value
-from robustcmp.rank.timings import TimingTable
+from robustcmp.rank.timings import Excluded, TimingTable
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
 from robustcmp.support.formats import Format, to_plain
@@ -39,23 +40,16 @@ class Candidate:
     times: tuple[float, ...]  # One for each of the ranking's states.
     runs: int
     baseline_change: float | None = None
+    beats_baseline: bool | None = None  # It is ahead beyond both chance and the margin.
     worst_state: str | None = None  # The state in which it fares worst against the baseline.
     worst_change: float | None = None
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Excluded:
-    """A candidate that is listed apart, since it has no time in some state."""
-
-    name: str
-    reason: str  # broken or incomplete
-    message: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Gain:
     """A race's winner against one rival, from runs that had no part in choosing it."""
 
+    name: str
     against: str
     change: float  # It is negative if the winner is faster.
     change_low: float
@@ -72,7 +66,7 @@ class Ranking:
     states: tuple[str, ...]
     weights: tuple[float, ...]  # Each state's share of a score.
     baseline: str | None
-    beats_baseline: bool | None  # Whether the leader is ahead beyond both chance and the margin.
+    beats_baseline: bool | None  # Whether any candidate does.
     gain: Gain | None = None
     confidence: float
     margin: float
@@ -106,16 +100,19 @@ class Ranking:
         return f"{self.answer}: {'; '.join(clauses)}."
 
     def _baseline_clause(self, baseline: str) -> str:
-        leader, name = self.candidates[0], shorten(baseline, _LONGEST_NAME)
-        if leader.baseline_change is None:
+        name = shorten(baseline, _LONGEST_NAME)
+        if self.beats_baseline is None:
             return f"the baseline {name} has no rank"
         if not self.beats_baseline:
             return f"nothing clearly beats the baseline {name}"
-        change = units.change_in_words(self.gain.change if self.gain else leader.baseline_change)
-        if (leader.worst_change or 0) > self.margin:
-            worst = units.change_in_words(leader.worst_change or 0)
-            change += f", but {worst} at {shorten(leader.worst_state or '', _LONGEST_NAME)}"
-        subject = "it" if len(self.tied) == 1 else shorten(leader.name, _LONGEST_NAME)
+        first = next(one for one in self.candidates if one.beats_baseline)
+        gain = self.gain
+        fresh = gain and (gain.name, gain.against) == (first.name, baseline) and gain.change
+        change = units.change_in_words(fresh or first.baseline_change or 0)
+        if (first.worst_change or 0) > self.margin:
+            worst = units.change_in_words(first.worst_change or 0)
+            change += f", but {worst} at {shorten(first.worst_state or '', _LONGEST_NAME)}"
+        subject = "it" if self.tied == (first,) else shorten(first.name, _LONGEST_NAME)
         return f"{subject} clearly beats the baseline {name} ({change})"
 
     def render(self) -> str:
@@ -161,6 +158,7 @@ def make_ranking(
     # The scores are free of what each run did to all its candidates, and so are the states' times.
     logs = table.logs + (standings.scores - table.logs @ table.weights)[:, None]
     times, tied = np.exp(logs).tolist(), standings.tied.tolist()
+    beats = None if base is None else _beat_baseline(table.names, base, standings, gain, settings)
 
     def candidate(index: int) -> Candidate:
         against = worst = worst_change = None
@@ -179,20 +177,18 @@ def make_ranking(
             times=tuple(times[index]),
             runs=runs[index],
             baseline_change=against,
+            beats_baseline=None if beats is None else bool(beats[index]),
             worst_state=worst,
             worst_change=worst_change,
         )
 
     return Ranking(
         candidates=tuple(map(candidate, standings.scores.argsort(kind="stable").tolist())),
-        excluded=tuple(
-            Excluded(name=name, reason=reason, message=message)
-            for name, (reason, message) in table.excluded.items()
-        ),
+        excluded=tuple(table.excluded.values()),
         states=tuple(titles),
         weights=tuple(table.weights.tolist()),
         baseline=baseline,
-        beats_baseline=None if base is None else _is_beaten(base, standings, gain, settings),
+        beats_baseline=None if beats is None else bool(beats.any()),
         gain=gain,
         confidence=settings.confidence,
         margin=settings.margin,
@@ -201,14 +197,16 @@ def make_ranking(
     )
 
 
-def _is_beaten(base: int, standings: Standings, gain: Gain | None, settings: Settings) -> bool:
+def _beat_baseline(
+    names: Sequence[str], base: int, standings: Standings, gain: Gain | None, settings: Settings
+) -> NDArray[np.bool_]:
     """Like FAST, this takes a two-sided interval that excludes zero, and more than the margin."""
-    leader, least = standings.leader, math.log1p(settings.margin)
-    if base == leader:
-        return False
-    if gain:
-        return gain.change_high < 0 and -math.log1p(gain.change) > least
-    rivals = len(standings.scores) - 1
-    critical = critical_value((1 - settings.confidence) / 2, rivals, standings.dof)
-    chance = critical * math.hypot(standings.errors[base], standings.errors[leader])
-    return bool(standings.behind[base] > max(chance, least))
+    least = math.log1p(settings.margin)
+    critical = critical_value((1 - settings.confidence) / 2, len(names) - 1, standings.dof)
+    chance = critical * np.hypot(standings.errors[base], standings.errors)
+    beats: NDArray[np.bool_] = standings.scores[base] - standings.scores > chance.clip(least)
+    # Fresh runs have the last word. If the winner fails in them, no other's claim stands either.
+    if gain and gain.against == names[base]:
+        beats[names.index(gain.name)] = True
+        beats &= gain.change_high < 0 and -math.log1p(gain.change) > least
+    return beats

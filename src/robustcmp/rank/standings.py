@@ -2,14 +2,16 @@
 
 A candidate's score is a weighted mean of its log times, so lower is better. The steps are:
 
-1. Take out what each run did to all the candidates in it, as when the machine warmed up.
-2. Scale the noise that single runs suggest by one factor, which all the repeated runs measure.
-3. Hold each difference against Dunnett's critical value, which allows for the number of rivals.
+1. Leave out the runs that are outliers among their candidate's runs.
+2. Take out what each run did to all the candidates in it, as when the machine warmed up.
+3. Scale the noise that single runs suggest by one factor, which all the repeated runs measure.
+4. Hold each difference against Dunnett's critical value, which allows for the number of rivals.
 
 A candidate is tied if no rival beats it by that test. The tied ones hold the true best at the
 confidence, and the intervals for the distances from the best all hold together.
 """
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,9 +20,19 @@ from numpy.typing import NDArray
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Floats
+from robustcmp.stats.estimate import Spread, median
+from robustcmp.stats.repeats import (
+    LEAST_NOISE,
+    MOST_LENT_DOF,
+    OUTLIER_COUNTS_AS,
+    Noise,
+    blend,
+    outlier_indices,
+    robust_scale,
+)
 
-_SWEEPS = 50  # of the fit of candidates and runs, which converges within a few
-_LEAST_VARIANCE = 1e-12  # Runs that agree exactly still have a finite test.
+_POLISHES = 2
+_FEW_DOF = 6  # A scale from so few degrees of freedom may be half the true one, so it is doubled.
 _NODES = 160  # along each of the two integrals behind the critical value
 _PAIRS_AT_ONCE = 1 << 20
 
@@ -31,6 +43,7 @@ class Scores(NamedTuple):
     values: Floats
     variances: Floats  # For each candidate, the variance of one score that its runs suggest.
     dof: float  # The degrees of freedom of that suggestion.
+    is_paired: bool = True  # The scores in a column were measured side by side.
 
 
 class Standings(NamedTuple):
@@ -75,23 +88,74 @@ def compare_with_the_best(scores: Scores, alpha: float) -> Standings:
 
 def estimate_scores(scores: Scores) -> tuple[Floats, Floats, float]:
     """Each candidate's mean score, its standard error, and their degrees of freedom."""
-    values, variances, prior_dof = scores
-    present = ~np.isnan(values)
-    runs, entrants = present.sum(axis=1), present.sum(axis=0)
-    filled, shifts = np.nan_to_num(values), np.zeros(values.shape[1])
-    for _ in range(_SWEEPS):
-        means = ((filled - shifts) * present).sum(axis=1) / runs
-        shifts = ((filled - means[:, None]) * present).sum(axis=0) / np.maximum(entrants, 1)
-        shifts[entrants < 2] = 0  # A run of one candidate cannot be told from that candidate.
-    squares = (((filled - means[:, None] - shifts) * present) ** 2).sum(axis=1)
-    fitted = len(runs) + min(int((entrants > 1).sum()), int((entrants > 0).sum()) - 1)
-    dof = max(int(present.sum()) - fitted, 0)
-    if not prior_dof + dof:
+    outliers, robust_noise = find_outliers(scores)
+    counted = ~np.isnan(scores.values) & ~outliers
+    runs, left_out = counted.sum(axis=1), outliers.sum(axis=1)
+    values, shares = np.where(counted, scores.values, 0), counted / runs[:, None]
+    shifts, covariance, fitted = _fit_shifts(values, shares, scores)
+    means = ((values - shifts) * shares).sum(axis=1)
+    squares = (((values - shifts - means[:, None]) * counted) ** 2).sum(axis=1)
+    squares += left_out * (OUTLIER_COUNTS_AS * robust_noise) ** 2
+    repeats = runs + left_out - 1
+    measured = Spread(float((squares / scores.variances).sum()), int(repeats.sum()) - fitted)
+    factor = blend(Noise(1, scores.dof) if scores.dof else None, measured)
+    if factor is None:
         raise RobustcmpError("these times come without a spread, so ranking needs repeated runs")
-    usual = variances * (prior_dof + (squares / variances).sum()) / (prior_dof + dof)
+    usual = scores.variances * factor.scale**2
     # A candidate's own few runs can show that it is noisier than the rest, but not that it is not.
-    own = (prior_dof * usual + squares) / np.maximum(prior_dof + runs - 1, 1)
-    return means, np.sqrt(np.maximum(usual, own).clip(_LEAST_VARIANCE) / runs), prior_dof + dof
+    own = (MOST_LENT_DOF * usual + squares) / (MOST_LENT_DOF + repeats)
+    # One that took part in other runs than the leader also bears the error of those runs' shifts.
+    apart = shares - shares[means.argmin()]
+    of_shifts = factor.scale**2 * (apart @ covariance * apart).sum(axis=1)
+    variances = np.maximum(usual, own).clip(LEAST_NOISE**2) / runs + of_shifts
+    return means, np.sqrt(variances), round(factor.dof, 1)
+
+
+def find_outliers(scores: Scores) -> tuple[NDArray[np.bool_], Floats]:
+    """Which scores lie far from their candidate's others, and each candidate's noise without them.
+
+    A score that moved together with the rest of its run is no outlier.
+    """
+    present, suggested = ~np.isnan(scores.values), np.sqrt(scores.variances)
+    outliers = np.zeros_like(present)
+    # Of two runs, neither can be called the outlier.
+    if not len(rows := np.flatnonzero(present.sum(axis=1) > 2)):
+        return outliers, suggested
+    offsets = residuals = _from_medians(scores.values[rows])
+    if scores.is_paired:  # This is Tukey's median polish.
+        for _ in range(_POLISHES):
+            shifts = [median(run) if len(run) > 1 else 0 for run in _without_gaps(residuals.T)]
+            residuals = _from_medians(residuals - shifts)
+    standardised = _without_gaps(residuals / suggested[rows, None])
+    dof = max(present[rows].sum() - len(rows) - present.shape[1] * scores.is_paired, 1)
+    measured = robust_scale(standardised, expected=0) * (1 + _FEW_DOF / dof)
+    noise = suggested * max(measured, 1 if scores.dof else 0)
+    smaller = np.where(abs(offsets) < abs(residuals), offsets, residuals)
+    for row, own in zip(rows, _without_gaps(smaller), strict=True):
+        if found := outlier_indices(own, noise[row]):
+            outliers[row, np.flatnonzero(present[row])[list(found)]] = True
+    return outliers, noise
+
+
+def _from_medians(table: Floats) -> Floats:
+    medians: Floats = np.array([[median(row)] for row in _without_gaps(table)])
+    return table - medians
+
+
+def _without_gaps(table: Floats) -> list[list[float]]:
+    return [row[~np.isnan(row)].tolist() for row in table]
+
+
+def _fit_shifts(values: Floats, shares: Floats, scores: Scores) -> tuple[Floats, Floats, int]:
+    """What each run adds to its scores, by weighted least squares; the covariance; and its rank."""
+    precisions = (shares > 0) / scores.variances[:, None] * scores.is_paired
+    information = np.diag(precisions.sum(axis=0)) - precisions.T @ shares
+    strengths, directions = np.linalg.eigh(information)
+    # A shift of all runs alike cannot be told from the candidates, so it has no strength.
+    known = strengths > 1e-12 * precisions.sum()
+    covariance = directions[:, known] / strengths[known] @ directions[:, known].T
+    offsets = values - (values * shares).sum(axis=1, keepdims=True)
+    return covariance @ (precisions * offsets).sum(axis=0), covariance, int(known.sum())
 
 
 @lru_cache(maxsize=256)
@@ -109,7 +173,9 @@ def critical_value(alpha: float, rivals: int, dof: float) -> float:
         each_stays = special.log_ndtr(own[:, None] + critical * np.sqrt(2) * ratio)
         return float(weights @ -np.expm1(max(rivals, 1) * each_stays) @ weights) - alpha
 
-    return float(optimize.brentq(excess, 0, 1e6)) if excess(0) > 0 else 0.0
+    if excess(0) <= 0:
+        return 0.0
+    return math.sinh(optimize.brentq(lambda one: excess(math.sinh(one)), 0, 15, xtol=1e-5))
 
 
 def _is_record(values: Floats) -> NDArray[np.bool_]:

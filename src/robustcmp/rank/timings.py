@@ -1,11 +1,9 @@
 """From results to a table of log times, by candidate, run and state."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
-
-import numpy as np
 
 from robustcmp.compare.pairing.filters import Catalogue, catalogue_of, suggest
 from robustcmp.compare.pairing.policies import covering, overrides_of
@@ -14,12 +12,12 @@ from robustcmp.compare.request import Request
 from robustcmp.compare.sampling import Sampler
 from robustcmp.errors import RobustcmpError
 from robustcmp.judge.decide import why_untimed
-from robustcmp.judge.evidence import run_noise
 from robustcmp.judge.noise import NoiseModel
-from robustcmp.judge.runs import basis_of, common_basis, reduce_run, summarize_all
+from robustcmp.judge.runs import basis_of, summarize_all
 from robustcmp.model.keys import StateKey, program_of
-from robustcmp.model.measurements import AxisValue, Floats, Result, State
+from robustcmp.model.measurements import Floats, Result, State
 from robustcmp.model.summaries import RunSummary
+from robustcmp.rank.scores import score_runs, state_weights
 from robustcmp.rank.standings import Scores
 from robustcmp.support import units
 
@@ -41,9 +39,14 @@ class ResultTimings(NamedTuple):
     timings: list[StateTiming]
     warnings: list[str]
     catalogue: Catalogue
+    owner: str | None  # The candidate that the whole result belongs to, if there is one.
 
 
-class Exclusion(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Excluded:
+    """A candidate that is listed apart, since it has no time in some state."""
+
+    name: str
     reason: str  # broken or incomplete
     message: str
 
@@ -52,12 +55,11 @@ class TimingTable(NamedTuple):
     """The candidates that timed every state, and those that are listed apart."""
 
     names: list[str]
-    states: list[StateKey]
     titles: list[str]
     weights: Floats  # They add up to 1.
     logs: Floats  # Each candidate's mean log time in each state.
     scores: Scores
-    excluded: dict[str, Exclusion]
+    excluded: dict[str, Excluded]
     warnings: list[str]
 
 
@@ -69,35 +71,36 @@ def timings_of(
     keys = list(map(request.renames.assumed, recorded)) if request.renames.names else recorded
     catalogue = catalogue_of(keys) if request.selection else set()
     selection, file_name = request.selection.among(catalogue), file or result.path.name
-    devices = sorted({state.device for state in result.states if state.device is not None})
-    named_axes, program = {*across, *request.renames.ignored_axes}, program_of(file_name)
-    chosen, states, seen, unnamed = [], [], Counter[tuple[str, StateKey]](), 0
-    for state, key, as_recorded in zip(result.states, keys, recorded, strict=True):
+    program, has_devices = program_of(file_name), len({one.device for one in result.states}) > 1
+    candidates, indices, unnamed = [], [], 0
+    for index, (state, key) in enumerate(zip(result.states, keys, strict=True)):
         policies = covering(request.policies, file_name, key.benchmark, key.axes)
         if not selection.accepts(key.benchmark, key.axes) or overrides_of(policies).ignore:
             continue
         parts = {FILE: program, BENCHMARK: key.benchmark}
         if DEVICE in across:
-            parts[DEVICE] = _device_name(result, state.device, len(devices))
+            parts[DEVICE] = _device_name(result, state.device, with_id=has_devices)
         parts |= {axis.name: f"{axis.name}={axis.label}" for axis in key.axes}
-        if not parts.keys() >= set(across):
+        if all(one in parts for one in across):
+            candidates.append(name or " ".join([parts[one] for one in across]))
+            indices.append(index)
+        else:
             unnamed += 1
-            continue
-        candidate = name or " ".join([parts[one] for one in across])
-        # Devices meet by position, so that candidates may come from different GPUs or from none.
-        position = devices.index(state.device) if state.device in devices else 0
+    states = [result.states[index] for index in indices]
+    named_axes = {*across, *request.renames.ignored_axes}
+    positions = _device_positions(result, candidates, states)
+    chosen, seen = [], Counter[tuple[str, StateKey]]()
+    for candidate, index, position in zip(candidates, indices, positions, strict=True):
         own = StateKey(
-            "" if BENCHMARK in across else key.benchmark,
-            tuple([axis for axis in key.axes if axis.name not in named_axes]),
+            "" if BENCHMARK in across else keys[index].benchmark,
+            tuple([axis for axis in keys[index].axes if axis.name not in named_axes]),
             None if FILE in across else file,
-            0 if DEVICE in across else position,
+            position,
         )
         repeats = seen[candidate, own]
         seen[candidate, own] = repeats + 1
-        chosen.append(
-            (candidate, replace(own, occurrence=repeats) if repeats else own, as_recorded)
-        )
-        states.append(state)
+        own = replace(own, occurrence=repeats) if repeats else own
+        chosen.append((candidate, own, recorded[index]))
     sampler, warnings = Sampler(request.settings.timing), list(result.warnings)
     summaries = _summaries(result, states, sampler, request.settings.seed)
     timings = [
@@ -111,13 +114,36 @@ def timings_of(
         else:
             cause = f"they lack one of {', '.join(across)}"
         warnings.append(f"{result.path}: left out {units.count(unnamed, 'state')}, as {cause}")
-    return ResultTimings(timings, warnings + sampler.warnings(), catalogue)
+    owner = program if list(across) == [FILE] else name
+    return ResultTimings(timings, warnings + sampler.warnings(), catalogue, owner)
 
 
-def _device_name(result: Result, device: int | None, among: int) -> str:
+def _device_name(result: Result, device: int | None, *, with_id: bool) -> str:
     if device is None:
         return "CPU"
-    return (f"[{device}] " if among > 1 else "") + result.devices[device].name
+    name = result.devices[device].name
+    # An id is told only where it is needed, since it may differ from one run to the next.
+    with_id = with_id and sum(one.name == name for one in result.devices.values()) > 1
+    return f"[{device}] {name}" if with_id else name
+
+
+def _device_positions(
+    result: Result, candidates: Sequence[str], states: Sequence[State]
+) -> list[int]:
+    """Each state's device, counted among those of its candidate in the order of their names.
+
+    Devices meet by that position, so candidates may come from different GPUs or from none.
+    """
+    used: dict[str, set[int]] = defaultdict(set)
+    for candidate, state in zip(candidates, states, strict=True):
+        if state.device is not None:
+            used[candidate].add(state.device)
+    order = sorted(result.devices, key=lambda device: (result.devices[device].name, device))
+    own = {name: [one for one in order if one in devices] for name, devices in used.items()}
+    return [
+        0 if state.device is None else own[candidate].index(state.device)
+        for candidate, state in zip(candidates, states, strict=True)
+    ]
 
 
 def _summaries(
@@ -137,137 +163,116 @@ class Timings:
     model: NoiseModel
     warnings: list[str] = field(default_factory=list)
     catalogue: Catalogue = field(default_factory=set)
-    broken: dict[str, str] = field(default_factory=dict)  # Each candidate's first failure.
+    failures: dict[str, str] = field(default_factory=dict)  # Why a candidate's program failed.
     _timed: dict[StateKey, dict[str, dict[int, RunSummary]]] = field(default_factory=dict)
+    _thrown: dict[StateKey, dict[str, str]] = field(default_factory=dict)
     _untimed: dict[StateKey, dict[str, str]] = field(default_factory=dict)
     _names: dict[str, None] = field(default_factory=dict)
+    _runs: dict[Hashable, int] = field(default_factory=dict)
 
-    def add(self, found: ResultTimings, run: int) -> None:
+    def add(self, found: ResultTimings, run: Hashable) -> None:
         """Results with the same `run` were measured side by side, as in one pass or round."""
         self.warnings += found.warnings
         self.catalogue |= found.catalogue
+        number = self._runs.setdefault(run, len(self._runs))
+        if found.owner:
+            self._names[found.owner] = None
         for candidate, state, _, summary, error in found.timings:
             self._names[candidate] = None
             runs = self._timed.setdefault(state, {})
             if basis_of(summary) is not None:
-                runs.setdefault(candidate, {})[run] = summary
+                runs.setdefault(candidate, {})[number] = summary
             elif error:
-                self.broken.setdefault(candidate, f"throws in {state.title}: {error}")
+                self._thrown.setdefault(state, {})[candidate] = error
             else:
                 self._untimed.setdefault(state, {})[candidate] = why_untimed(summary)
 
+    def names(self) -> list[str]:
+        return list({**self._names, **self.failures})
+
     def table(self, weight_axes: Sequence[str], baseline: str | None) -> TimingTable:
-        states = self._required_states(baseline)
-        excluded = {name: Exclusion("broken", message) for name, message in self.broken.items()}
+        excluded, warnings = self._broken()
+        states = self._required_states(baseline, excluded.keys())
         for state in states:
             for name in sorted(self._names.keys() - self._timed[state].keys() - excluded.keys()):
                 cause = self._untimed.get(state, {}).get(name, "its result lacks it")
-                excluded[name] = Exclusion("incomplete", f"has no time in {state.title}: {cause}")
+                message = f"has no time in {_whole_title(state)}: {cause}"
+                excluded[name] = Excluded(name, "incomplete", message)
         names = [name for name in self._names if name not in excluded]
         if not names or not states:
             raise RobustcmpError(f"nothing to rank: {next(self._causes(excluded))}")
-        weights = _weights(states, weight_axes)
-        logs, scores = self._scores(names, states, weights)
-        warnings = list(self.warnings)
-        if rest := [state for state, runs in self._timed.items() if runs and state not in states]:
+        if rest := [key for key, runs in self._timed.items() if runs and key not in states]:
             warnings.append(
                 f"left out {units.count(len(rest), 'state')} that not every candidate has, "
-                f"such as {rest[0].title}"
+                f"such as {_whole_title(rest[0])}"
             )
         keys = list(states)
-        return TimingTable(names, keys, _titles(keys), weights, logs, scores, excluded, warnings)
+        weights = state_weights(keys, weight_axes)
+        runs = [[self._timed[state][name] for name in names] for state in keys]
+        logs, scores, outliers = score_runs(runs, keys, weights, self.model)
+        if outliers.any():
+            warnings.append(
+                f"left out {units.count(int(outliers.sum()), 'run')} far from the other runs of "
+                f"the same candidate, such as one of {names[outliers.any(axis=1).argmax()]}"
+            )
+        warnings = self.warnings + warnings
+        return TimingTable(names, _titles(keys), weights, logs, scores, excluded, warnings)
 
-    def names(self) -> list[str]:
-        return list({**self._names, **self.broken})
+    def _broken(self) -> tuple[dict[str, Excluded], list[str]]:
+        """Those that failed or threw, and a warning for each state that is itself at fault."""
+        messages, warnings = dict(self.failures), []
+        for state, errors in self._thrown.items():
+            title = _whole_title(state)
+            if not self._timed[state] and 2 * len(errors) > len(self._names):
+                first = next(iter(errors.values()))
+                warnings.append(f"left out {title}, in which no candidate has a time: {first}")
+                continue
+            for name, error in errors.items():
+                messages.setdefault(name, f"throws in {title}: {error}")
+        return {name: Excluded(name, "broken", text) for name, text in messages.items()}, warnings
 
-    def _required_states(self, baseline: str | None) -> dict[StateKey, None]:
-        """Those that the baseline timed, or that half of the candidates tried.
+    def _required_states(self, baseline: str | None, broken: Set[str]) -> dict[StateKey, None]:
+        """Those that half of the candidates tried, or that the baseline and a rival timed.
 
         So a candidate can neither win by leaving out a state, nor by bringing one of its own.
+        If none has all of those, the states that they share have to do.
         """
         timed = {state: runs for state, runs in self._timed.items() if runs}
-        sound = self._names.keys() - self.broken.keys()
+        sound = {name for runs in timed.values() for name in runs} - broken
         required = {
             state: None
             for state, runs in timed.items()
-            if baseline in runs
-            or 2 * len({*runs, *self._untimed.get(state, ()), *self.broken}) >= len(self.names())
+            if (baseline in runs and len(runs) > 1)
+            or 2 * len(sound & {*runs, *self._untimed.get(state, ())}) >= len(sound)
         }
         if any(all(name in timed[state] for state in required) for name in sound):
             return required
         return {state: None for state, runs in timed.items() if runs.keys() >= sound}
 
-    def _causes(self, excluded: dict[str, Exclusion]) -> Iterator[str]:
-        yield from (f"{name} {one.message}" for name, one in excluded.items())
-        if any(self._timed.values()):
-            yield "the candidates have no state in common"
-        yield from (cause for causes in self._untimed.values() for cause in causes.values())
+    def _causes(self, excluded: dict[str, Excluded]) -> Iterator[str]:
+        if any(runs.keys() - excluded.keys() for runs in self._timed.values()):
+            examples = {min(runs): state for state, runs in self._timed.items() if runs}
+            has = [f"{name} has {_whole_title(state)}" for name, state in examples.items()]
+            yield (
+                f"the candidates have no state in common ({' and '.join(has[:2])}); "
+                "name what differs with --across, or leave it out with --ignore-axis"
+            )
+        yield from (f"{one.name} {one.message}" for one in excluded.values())
+        for causes in (*self._thrown.values(), *self._untimed.values()):
+            yield from causes.values()
         yield from self.warnings
         yield "no state passes the filters and policies"
 
-    def _scores(
-        self, names: Sequence[str], states: dict[StateKey, None], weights: Floats
-    ) -> tuple[Floats, Scores]:
-        cells, summaries, centres = [], [], []
-        for column, state in enumerate(states):
-            runs = [
-                (row, run, summary)
-                for row, name in enumerate(names)
-                for run, summary in self._timed[state][name].items()
-            ]
-            basis = common_basis(summary for *_, summary in runs)
-            cells += [(row, run, column) for row, run, _ in runs]
-            summaries += [summary for *_, summary in runs]
-            centres += [reduce_run(summary, basis).centre for *_, summary in runs]
-        rows, run_numbers, columns = np.array(cells).T
 
-        def mean_by_state(values: Floats) -> Floats:
-            cell = rows * len(states) + columns
-            return (np.bincount(cell, values) / np.bincount(cell)).reshape(len(names), -1)
-
-        # A state that one run lacks counts at its mean there, which leaves the score as it is.
-        values = np.log(centres)
-        logs = mean_by_state(values)
-        scores = np.full((len(names), run_numbers.max() + 1), np.nan)
-        scores[rows, run_numbers] = (logs @ weights)[rows]
-        np.add.at(scores, (rows, run_numbers), (values - logs[rows, columns]) * weights[columns])
-
-        noise = run_noise(summaries, self.model)
-        if np.isnan(noise.dof).any():
-            return logs, Scores(scores, np.ones(len(names)), 0)
-        own, shared = (np.sqrt(mean_by_state(part**2)) * weights for part in noise[:2])
-        # Each program is a process of its own, whose shared error moves only its own states.
-        files = np.unique([state.file or "" for state in states], return_inverse=True)[1]
-        by_process = shared @ np.eye(files.max() + 1)[files]
-        variances = (own**2).sum(axis=1) + (by_process**2).sum(axis=1)
-        parts = (noise.scale * weights[columns]) ** 2
-        return logs, Scores(scores, variances, float(parts.sum() / (parts / noise.dof).sum()))
-
-
-def _weights(states: dict[StateKey, None], axes: Sequence[str]) -> Floats:
-    """A state counts by the rank of its value: the third smallest counts three times."""
-    weights = np.ones(len(states))
-    for name in axes:
-        values = [next((one for one in key.axes if one.name == name), None) for key in states]
-        ranks = _ranks(name, set(filter(None, values)), states)
-        weights *= [ranks[one] if one else (1 + max(ranks.values())) / 2 for one in values]
-    return weights / float(weights.sum())
-
-
-def _ranks(name: str, values: set[AxisValue], states: dict[StateKey, None]) -> dict[AxisValue, int]:
-    if not values:
-        names = {axis.name for key in states for axis in key.axes}
-        raise RobustcmpError(f"no axis to weight is named {name!r}{suggest(name, names)}")
-    if any(isinstance(one.value, str) for one in values):
-        raise RobustcmpError(f"axis {name!r} holds text, so it has no larger values to favour")
-    rising = sorted({one.value for one in values})
-    return {one: 1 + rising.index(one.value) for one in values}
+def _whole_title(state: StateKey) -> str:
+    program = program_of(state.file or "")
+    return f"{program * (program != state.benchmark)} {state.title}".strip() or "the only state"
 
 
 def _titles(states: Sequence[StateKey]) -> list[str]:
     """Each state by what tells it from the others. A lone state keeps its whole title."""
     if len(states) == 1:
-        return [states[0].title or "the time"]
+        return [_whole_title(states[0])]
     common = frozenset.intersection(*(state.values for state in states))
     varies = [len({getattr(one, part) for one in states}) > 1 for part in (FILE, BENCHMARK, DEVICE)]
     titles = []

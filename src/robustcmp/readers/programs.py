@@ -125,17 +125,18 @@ def find_programs(patterns: Sequence[str], folder: Path, *, has_launcher: bool) 
     A Python script counts too if something launches it. A name is the path without the folder
     that all patterns start with.
     """
+    root = os.path.abspath(folder)  # noqa: PTH100 (Path.absolute keeps `..`)
+    parents = (PurePosixPath(pattern).parent.parts for pattern in patterns)
+    fixed = (takewhile(lambda part: glob.escape(part) == part, parts) for parts in parents)
+    start = os.path.commonpath([os.path.normpath(PurePosixPath(root, *parts)) for parts in fixed])
     matches = {
-        os.path.normpath(match)
+        os.path.relpath(PurePosixPath(root, match), start): os.path.normpath(match)
         for pattern in patterns
         for match in glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
     }
-    parents = (PurePosixPath(pattern).parent.parts for pattern in patterns)
-    fixed = (takewhile(lambda part: glob.escape(part) == part, parts) for parts in parents)
-    start = os.path.commonpath([PurePosixPath(*parts) for parts in fixed]) or os.curdir
     return {
-        os.path.relpath(match, start): match
-        for match in sorted(matches)
+        name: match
+        for name, match in sorted(matches.items())
         if (folder / match).is_file()
         and (os.access(folder / match, os.X_OK) or (has_launcher and match.endswith(".py")))
     }

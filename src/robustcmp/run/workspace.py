@@ -208,7 +208,9 @@ class Workspace:
 
 def _set_aside(result: Path) -> None:
     """Keep what an unfinished process left, out of the way of the next try."""
-    if remains := list(result.parent.glob(f"{glob.escape(result.stem)}.*")):
+    remains = list(result.parent.glob(f"{glob.escape(result.name)}-*"))  # These are its sidecars.
+    remains += filter(Path.exists, (result, result.with_suffix(".log")))
+    if remains:
         tries = len(list(result.parent.glob("unfinished-*")))
         aside = result.parent / f"unfinished-{tries + 1}"
         aside.mkdir(exist_ok=True)
