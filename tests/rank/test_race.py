@@ -74,6 +74,15 @@ def test_a_winner_that_is_slower_afresh_does_not_win():
     assert ranking.gain.change == pytest.approx(100 / 115 - 1, abs=0.01)
 
 
+def test_the_gain_is_that_of_the_first_candidate():
+    program("sum.a", 99.8, 100.3, 100.1, 100.4, 100, 100.2)
+    program("sum.b", 100)
+    program("sum.base", 150)
+    ranking = race(baseline="base", margin=0.1)
+    assert ([one.name for one in ranking.tied], ranking.gain.name) == (["sum.a", "sum.b"], "sum.a")
+    assert race(baseline="base", margin=0.1, resume=True) == ranking
+
+
 def test_programs_may_lie_anywhere_and_start_with_each_others_names(tmp_path, monkeypatch):
     for number, name in enumerate(["sum", "sum.a", "sum.a.b", "sum.a.b.c", "other"]):
         program(name, 100 + 50 * number)

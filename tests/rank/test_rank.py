@@ -108,6 +108,11 @@ def test_axes_name_the_candidates_and_inputs_are_runs(tmp_path, baseline):
     assert (ranking.baseline, ranking.candidates[0].runs) == ("Threads=64 Items=2", 3)
 
 
+def test_a_baseline_takes_its_values_in_the_order_of_the_axes(tmp_path):
+    file = write_result(tmp_path / "a.json", *states(100, X=4, Y=8), *states(200, X=8, Y=4))
+    assert robustcmp.rank(file, across="X,Y", baseline="8,4").baseline == "X=8 Y=4"
+
+
 def test_files_name_the_candidates_and_a_slow_pass_harms_none(tmp_path):
     for run, pace in enumerate((1, 1.3, 1)):
         for seed, (name, time) in enumerate({"sum.base": 1000, "sum.fast": 950}.items()):

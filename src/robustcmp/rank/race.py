@@ -133,6 +133,15 @@ class Race:
             # A final's runs count like any others, so they can reopen the race.
             if final is None or not self._run_final(final):
                 break
+        if final is not None and table.names[standings.leader] not in self._record.finals[final]:
+            # The winner's luck is gone and the new leader's is not, so the lead stays where it was.
+            earlier = [stage for stage in self._found if stage not in _final_stages(final)]
+            table = (
+                self._collect(earlier, table.names)
+                .table(self._weight_axes, baseline)
+                ._replace(excluded=table.excluded)
+            )
+            standings, _ = after_round(rounds, table.scores, settings)
         warnings = list(self._request.warnings)
         if doubtful:
             warnings.append(
@@ -172,14 +181,18 @@ class Race:
                 has_run |= self._stage(stage, news, finalists)
         return has_run
 
-    def _gain(self, index: int, leader: str) -> Gain:
-        fresh = Timings(self._request.noise_model)
-        finalists = sorted(self._record.finals[index], key=lambda name: name != leader)
-        for stage in _final_stages(index):
+    def _collect(self, stages: Sequence[str], candidates: Collection[str]) -> Timings:
+        """What these stages measured of these candidates."""
+        timings, chosen = Timings(self._request.noise_model), set(candidates)
+        for stage in stages:
             for found in filter(None, self._found[stage].values()):
-                own = [one for one in found.timings if one.candidate in finalists]
-                fresh.add(found._replace(timings=own), stage)
-        table = fresh.table(self._weight_axes, None)
+                own = [one for one in found.timings if one.candidate in chosen]
+                timings.add(found._replace(timings=own), stage)
+        return timings
+
+    def _gain(self, index: int, leader: str) -> Gain:
+        finalists = sorted(self._record.finals[index], key=lambda name: name != leader)
+        table = self._collect(_final_stages(index), finalists).table(self._weight_axes, None)
         if lost := [name for name in finalists if name not in table.names]:
             raise RobustcmpError(f"measured afresh, {lost[0]} no longer has a time in every state")
         means, errors, dof = estimate_scores(table.scores)

@@ -265,8 +265,8 @@ class Timings:
 
 
 def _whole_title(state: StateKey) -> str:
-    program = program_of(state.file or "")
-    return f"{program * (program != state.benchmark)} {state.title}".strip() or "the only state"
+    title = state.title or "the only state"
+    return f"{title} of {state.file}" if state.file else title
 
 
 def _titles(states: Sequence[StateKey]) -> list[str]:
@@ -285,16 +285,18 @@ def _titles(states: Sequence[StateKey]) -> list[str]:
 
 
 def find_baseline(wanted: str | None, names: Sequence[str]) -> str | None:
-    """By its whole name; else by a name's last part, or by its axis values without the names."""
+    """By its whole name; else by a name's last part, or by its axis values in their order."""
     if wanted is None or wanted in names:
         return wanted
-    words, path = set(wanted.replace(",", " ").split()), program_of(wanted.rstrip("/"))
+    values, path = wanted.replace(",", " ").split(), program_of(wanted.rstrip("/"))
     found = [
         name
         for name in names
-        if f"/{path}".endswith(f"/{name}")
+        if name.partition("=")[2] == wanted
+        or f"/{path}".endswith(f"/{name}")
         or name.endswith((f".{path}", f"/{path}"))
-        or words in ({*name.split()}, {word.rpartition("=")[2] for word in name.split()})
+        or set(values) == set(name.split())
+        or values == [word.rpartition("=")[2] for word in name.split()]
     ]
     if len(found) > 1:
         raise RobustcmpError(f"the baseline {wanted!r} could be {found[0]!r} or {found[1]!r}")
