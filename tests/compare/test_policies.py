@@ -1,7 +1,6 @@
 """[[policy]] tables."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from builders import State, samples, write_result
@@ -202,7 +201,7 @@ def test_a_dump_and_a_run_folder_keep_policies_and_renames(command, config, tmp_
     )
     (tmp_path / "dump.toml").write_text(dump.out, encoding="utf-8")
     again = make_request({"config": tmp_path / "dump.toml", "files": "s*", "benchmarks": "b*"})
-    assert replace(again, given=request.given) == request
+    assert again._replace(given=request.given) == request
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def after(first, *duets):
 
 def test_only_short_cpu_samples_whose_stalls_did_not_change_suit_a_duet():
     short = host_run(100)
-    on_gpu = replace(short, state=replace(short.state, device=0))
+    on_gpu = replace(short, state=short.state._replace(device=0))
     assert after((short, host_run(110))).suits_duet
     assert after((host_run(100, 0.02), host_run(101, 0.02))).suits_duet
     for other in host_run(1300), host_run(100, 0.02), replace(short, times=None), on_gpu:

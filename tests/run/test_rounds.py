@@ -90,7 +90,7 @@ def test_one_disturbed_round_decides_nothing_and_is_named(disturbed):
 
 
 def test_different_timers_get_no_verdict_and_no_further_round():
-    cupti = replace(timed(100), state=replace(timed(100).state, gpu_timer="cupti"))
+    cupti = replace(timed(100), state=timed(100).state._replace(gpu_timer="cupti"))
     progress = after((100, cupti))
     assert (progress.is_settled, progress.verdict().reason) == (True, "timer_changed")
 
@@ -134,7 +134,7 @@ def test_a_noisy_row_that_may_be_a_regression_is_not_given_up():
 def test_a_quiet_host_call_is_not_given_up_for_the_noise_that_hosts_usually_have():
     def host(time):
         run = timed(time)
-        return replace(run, timing="cpu", state=replace(run.state, device=None))
+        return replace(run, timing="cpu", state=run.state._replace(device=None))
 
     progress = RowProgress(Settings(), Prior(), MAX_ANALYSES)
     for number in range(MAX_ANALYSES):
@@ -146,7 +146,7 @@ def test_a_quiet_host_call_is_not_given_up_for_the_noise_that_hosts_usually_have
 def test_a_doubt_that_persists_ends_the_reruns():
     def at(clock, time):
         run = timed(time)
-        return replace(run, state=replace(run.state, clock=clock))
+        return replace(run, state=run.state._replace(clock=clock))
 
     progress = after(*[(at(2e9, 100), at(1.8e9, 110))] * 6)
     assert progress.verdict().reason == "clock_changed"
@@ -154,7 +154,7 @@ def test_a_doubt_that_persists_ends_the_reruns():
 
 
 def test_a_skipped_state_is_not_rerun():
-    skipped = replace(timed(1), state=replace(timed(1).state, skip_reason="too big"))
+    skipped = replace(timed(1), state=timed(1).state._replace(skip_reason="too big"))
     progress = after((100, skipped))
     assert (progress.is_settled, progress.verdict().status) == (True, "????")
 

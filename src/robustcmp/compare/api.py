@@ -153,8 +153,7 @@ def _with_noise(request: Request, location: Path | str) -> Request:
         profile, warnings = profile_from_stores([location], [request.settings.timing])
     else:
         profile, warnings = read_profile(Path(location)), ()
-    return replace(
-        request,
+    return request._replace(
         settings=replace(request.settings, noise_profile=profile_digest(profile)),
         profile=profile,
         warnings=(*request.warnings, *warnings),

@@ -1,7 +1,6 @@
 """`robustcmp compare`, which is also `nvbench-compare-robust`."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.compare.api import compare_request, make_request
@@ -123,7 +122,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
 
 
 def request_from(args: Namespace, *, sketches: bool = False) -> Request:
-    return replace(make_request(keywords_from(args)), sketches=sketches)
+    return make_request(keywords_from(args))._replace(sketches=sketches)
 
 
 def _script_path(parser: ArgumentParser, args: Namespace) -> Path | None:

@@ -57,7 +57,7 @@ def _compare_sides(
     selection = request.selection.among(total.catalogue)
     if selection != request.selection and len(groups) > 1:
         # A name that one file took for a glob has turned out to be exact in another.
-        return _compare_sides(ref, cmp, replace(request, selection=selection), None)
+        return _compare_sides(ref, cmp, request._replace(selection=selection), None)
     if not total.errors:
         selection.require_matches(total.catalogue)
         if across:

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from robustcmp.compare.pairing.policies import Policy
 from robustcmp.compare.rules import RULES
@@ -49,8 +48,7 @@ _NOISE = Option(
 OPTIONS = {one.name: one for one in (RULE, _PRESET, *SETTING_OPTIONS, _NOISE, *THRESHOLD_OPTIONS)}
 
 
-@dataclass(frozen=True, slots=True)
-class Config:
+class Config(NamedTuple):
     """The effective value of every option, for all rules."""
 
     values: Mapping[str, Any]

@@ -1,7 +1,6 @@
 """Read, pair and judge one group of files. Groups are independent, and keep no samples."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 
 from robustcmp.compare.pairing import checks
@@ -31,7 +30,7 @@ def compare_group(
     """In a folder, a file that cannot be compared is recorded and stops no other."""
     part = ReportPart()
     if request.profile and group.in_folder:
-        request = replace(request, profile=replace(request.profile, names_count=True))
+        request = request._replace(profile=request.profile._replace(names_count=True))
     try:
         _compare(group, request, part, progress)
     except RobustcmpError as error:

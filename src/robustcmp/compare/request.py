@@ -1,7 +1,6 @@
 """What a comparison is asked to do."""
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from robustcmp.compare.pairing.filters import Selection
 from robustcmp.compare.pairing.policies import Overrides, Policy
@@ -15,15 +14,14 @@ from robustcmp.model.settings import Settings
 from robustcmp.stats.estimate import Spread
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
+class Request(NamedTuple):
     """Every option of a comparison, checked and parsed."""
 
-    settings: Settings = field(default_factory=Settings)
-    selection: Selection = field(default_factory=Selection)
-    renames: Renames = field(default_factory=Renames)
+    settings: Settings = Settings()
+    selection: Selection = Selection()
+    renames: Renames = Renames()
     policies: tuple[Policy, ...] = ()
-    devices: DeviceChoice = field(default_factory=DeviceChoice)
+    devices: DeviceChoice = DeviceChoice()
     profile: Profile | None = None
     noise_model: NoiseModel = DEFAULT_MODEL
     sketches: bool = False  # rows keep a sketch of their samples, and where those are
@@ -34,7 +32,7 @@ class Request:
     def under(self, overrides: Overrides) -> Self:
         """The request for a state to which policies give these overrides."""
         settings = overrides.settings(self.settings)
-        return self if settings is self.settings else replace(self, settings=settings)
+        return self if settings is self.settings else self._replace(settings=settings)
 
     def prior(self, file: str, occurrence: int, ref: Measurement, cmp: Measurement) -> Prior:
         """What is known of a pair's noise before its runs are looked at."""

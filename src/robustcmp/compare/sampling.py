@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +26,7 @@ class Sampler:
     def measure(self, recordings: Iterable[Recorded]) -> list[Measurement]:
         measurements = []
         for result, state in recordings:
-            wanted = state if self._reads_samples else replace(state, times=None)
+            wanted = state if self._reads_samples else state._replace(times=None)
             warn = partial(self._note, result.path, state)
             measurements.append(measure(result, wanted, self._timing, warn))
         return measurements
@@ -49,7 +48,7 @@ def measure(result: Result, state: State, timing: str, warn: Callable[[str], Non
     """One timing of `state` with its samples. `warn` hears of any sidecar that is left out."""
     if timing == "cpu" and state.processor:
         samples = state.times and state.processor.samples
-        state = replace(state, cpu=state.processor.summary, times=samples, is_manual=False)
+        state = state._replace(cpu=state.processor.summary, times=samples, is_manual=False)
     if state.device is None and timing == "gpu":
         timing = "cpu"
     times = load_frequencies = None

@@ -1,7 +1,6 @@
 """NVBench's first rule: the same if the means differ by no more than the smaller noise."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
@@ -52,7 +51,7 @@ def judge(pair: MeasuredPair) -> Verdict:
     if ref.time is None or cmp.time is None or not noises:
         return verdict
     change = cmp.time / ref.time - 1
-    return replace(verdict, change_low=change - min(noises), change_high=change + min(noises))
+    return verdict._replace(change_low=change - min(noises), change_high=change + min(noises))
 
 
 def _timing(side: Mean) -> Timing:

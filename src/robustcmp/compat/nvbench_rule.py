@@ -5,7 +5,7 @@ samples match are SAME. Either counts only if it also holds in clock cycles.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -185,11 +185,11 @@ def judge(pair: MeasuredPair) -> Verdict:
     ref, cmp, limits = pair.ref[0], pair.cmp[0], pair.settings.thresholds or Thresholds()
     one, other = _estimates(ref, cmp)
     verdict = _unknown((ref, cmp), one, other) or _decide((ref, cmp), one, other, limits)
-    verdict = replace(verdict, ref=_timing(one), cmp=_timing(other))
+    verdict = verdict._replace(ref=_timing(one), cmp=_timing(other))
     if one.range is None or other.range is None:
         return verdict
     low, high = other.range.low / one.range.high - 1, other.range.high / one.range.low - 1
-    return replace(verdict, change_low=low, change_high=high)
+    return verdict._replace(change_low=low, change_high=high)
 
 
 def _timing(side: _Estimate) -> Timing:

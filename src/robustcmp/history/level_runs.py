@@ -139,7 +139,7 @@ class OpenStore:
                 factor, past = wanted[key]
                 state = state_from(name, kept or rows, self._request.settings.timing, factor)
                 device = name.device and replace(name.device, id=state.device or 0)
-                yield replace(state, past_noise=past), device
+                yield state._replace(past_noise=past), device
 
     def warnings(self) -> list[str]:
         found = [*self.found.warnings, *(f"{error}; left out" for error in self.found.errors)]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -55,7 +55,7 @@ def load_runs(
             seen.add(identity)
             for row in rows:
                 row["run_id"] = run
-            found.runs.append(LoadedRun(replace(result, states=()), len(result.states), run, rows))
+            found.runs.append(LoadedRun(result._replace(states=()), len(result.states), run, rows))
     found.warnings += [warning for sampler in samplers.values() for warning in sampler.warnings()]
     return found
 

@@ -62,7 +62,7 @@ def compare_with_store(
         sides = dict(zip(stores, at_points(chosen, choice.machine, request), strict=True))
     inputs |= {name: [side.results] for name, side in sides.items()}
     warnings = [warning for side in sides.values() for warning in side.warnings]
-    request = replace(request, warnings=(*request.warnings, *warnings))
+    request = request._replace(warnings=(*request.warnings, *warnings))
     report = compare_inputs(inputs["ref"], inputs["cmp"], request, progress)
     sentences = (f"{_SIDES[name]} is {side.results.title}." for name, side in sides.items())
     return replace(report, store_points=tuple(sentences))
@@ -110,9 +110,9 @@ def _with_test_names(stored: Sequence[Result], result: Result) -> list[Result]:
 
     def renamed(state: State) -> State:
         name = full.get(state.benchmark, state.benchmark)
-        return state if name == state.benchmark else replace(state, benchmark=name)
+        return state if name == state.benchmark else state._replace(benchmark=name)
 
-    return [replace(run, states=tuple(map(renamed, run.states))) for run in stored]
+    return [run._replace(states=tuple(map(renamed, run.states))) for run in stored]
 
 
 def at_points(

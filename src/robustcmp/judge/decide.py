@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -101,8 +100,8 @@ def judge_pairs(pairs: Sequence[MeasuredPair]) -> Iterator[Verdict]:
         evidence = next(found)
         verdict = decide(evidence, pair.settings)
         if left_out := list(_left_out(evidence, len(ref) + len(cmp))):
-            verdict = replace(
-                verdict, message=f"{verdict.message} Left out: {'; '.join(left_out)}."
+            verdict = verdict._replace(
+                message=f"{verdict.message} Left out: {'; '.join(left_out)}."
             )
         yield verdict
 
@@ -186,7 +185,7 @@ def decide(evidence: Evidence, settings: Settings, levels: Levels | None = None)
     shorter = min(evidence.ref.time, evidence.cmp.time)
     least, widest = margins_at(settings, shorter, first.timing, first.is_averaged)
     if ratio is None:
-        return replace(_without_spread(evidence), ref=ref, cmp=cmp, margin=widest)
+        return _without_spread(evidence)._replace(ref=ref, cmp=cmp, margin=widest)
     size, half_width = abs(ratio.value), ratio.half_width(levels.confidence)
     doubt = ratio.one_sided_width(levels.same_confidence)
     margin = least if math.log1p(least) < size <= math.log1p(widest) else widest

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
@@ -34,8 +34,7 @@ class StateNoise(NamedTuple):
         return Spread(self.noise**2 * (self.runs - 1), self.runs - 1)
 
 
-@dataclass(frozen=True, slots=True)
-class Profile:
+class Profile(NamedTuple):
     devices: tuple[Device, ...]
     # The outer key is without its file, and the inner key is the file.
     states: Mapping[ProfileKey, Mapping[str | None, StateNoise]]

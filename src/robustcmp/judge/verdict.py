@@ -1,7 +1,6 @@
 """What every rule takes and returns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from robustcmp.judge.evidence import Prior
@@ -36,8 +35,7 @@ class Timing(NamedTuple):
 _UNTIMED = Timing()
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     status: Status
     reason: Reason
     message: str

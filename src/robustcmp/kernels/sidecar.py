@@ -1,7 +1,6 @@
 """Finding a result's trace. A result without one costs a single look, and imports nothing more."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
@@ -24,7 +23,7 @@ def with_trace(result: Result) -> Result:
         traces, doubts = read_traces(path, result)
     except RobustcmpError as error:
         warning = f"{error}; it is left out, and `robustcmp trace` writes a new one"
-        return replace(result, warnings=(*result.warnings, warning))
-    states = (replace(one, trace=traces.get(index)) for index, one in enumerate(result.states))
+        return result._replace(warnings=(*result.warnings, warning))
+    states = (one._replace(trace=traces.get(index)) for index, one in enumerate(result.states))
     warnings = (*result.warnings, *(f"{path}: {doubt}" for doubt in doubts))
-    return replace(result, states=tuple(states), warnings=warnings)
+    return result._replace(states=tuple(states), warnings=warnings)

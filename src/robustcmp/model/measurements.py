@@ -141,8 +141,7 @@ class Timed(NamedTuple):
     samples: SampleSource | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class State:
+class State(NamedTuple):
     """One benchmark at one combination of axis values, on one device."""
 
     benchmark: str
@@ -199,8 +198,7 @@ class State:
         return None
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(NamedTuple):
     """One result file: one run of one benchmark program."""
 
     path: Path

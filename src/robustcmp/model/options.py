@@ -4,7 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -54,9 +54,10 @@ def options_of(kind: Any, prefix: str = "") -> tuple[Option, ...]:
     return tuple(Option(prefix + one.name, *one.metadata["option"]) for one in declared)
 
 
-@dataclass(frozen=True, slots=True)
 class Checked:
-    """A dataclass whose options are checked whenever one is made."""
+    """The base of a dataclass whose options are checked whenever one is made."""
+
+    __slots__ = ()
 
     def __post_init__(self) -> None:
         kind: type = type(self)

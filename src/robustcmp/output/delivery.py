@@ -6,7 +6,6 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.errors import RobustcmpError
@@ -162,7 +161,7 @@ def deliver(document: Document, args: Namespace, *more_outputs: Callable[[], Non
     """Write every output, and only then let errors and gates set the exit status."""
     refuse_overlaps(output_files(args), _input_paths(args))  # The command may have made inputs.
     if args.label:
-        document = replace(document, label=args.label)
+        document = document._replace(label=args.label)
     failed = {gate: count for gate in args.fail_on if (count := document.counts[gate])}
     steps = [
         lambda: tell_problems(document.warnings, document.errors),

@@ -6,7 +6,6 @@ Markdown anew for each `Medium`, whose methods escape the text and fit it to the
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,14 +15,14 @@ from robustcmp.output.symbols import EMOJI, SYMBOLS, colored
 from robustcmp.output.tables import fitted_table, pipe_table, wrapped
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown, plain, shorten, unlinked
+from robustcmp.support.frozen import FrozenDict
 
 MOST_FINDINGS = 8  # More would no longer be read at a glance.
 _LONGEST_FINDING = 600
 _WARNINGS_REPEATED = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Medium:
+class Medium(NamedTuple):
     """Where Markdown is going. The methods take plain text, and return Markdown."""
 
     width: int | None = None  # Only a terminal or --width sets one.
@@ -86,8 +85,7 @@ class Medium:
         return f"{item}\n{self.paragraph(explanation, '  ')}"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Block:
+class Block(NamedTuple):
     """Lines of Markdown, of which GitHub gets as many as its size limit leaves room for."""
 
     lines: Iterable[str]  # They are made only as far as they fit.
@@ -108,9 +106,9 @@ class Block:
     def split(self, most: int, rank: int, later_rank: int) -> tuple["Block", "Block"]:
         """The first lines open, and the rest folded."""
         lines, size = iter(self.lines), min(self.size, most)
-        first = replace(self, rank=rank, size=size, lines=list(islice(lines, size)), folded=False)
-        rest = replace(self, rank=later_rank, size=self.size - size, lines=lines, folded=True)
-        return first, replace(rest, title=f"More {self.noun}s")
+        first = self._replace(rank=rank, size=size, lines=list(islice(lines, size)), folded=False)
+        rest = self._replace(rank=later_rank, size=self.size - size, lines=lines, folded=True)
+        return first, rest._replace(title=f"More {self.noun}s")
 
     def body(self, lines: Iterable[str]) -> str:
         return "\n".join([self.header, *lines] if self.header else lines)
@@ -125,8 +123,7 @@ class Annotation(NamedTuple):
     only_as_error: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Document:
+class Document(NamedTuple):
     """The answer, the findings and the blocks of one command, with its data and its gates."""
 
     name: str  # A comment starts with the marker `<!-- robustcmp-NAME -->`.
@@ -143,11 +140,9 @@ class Document:
     has_fixed_layout: bool = False
     # Where nothing changed, the comment is short, however many warnings there are.
     is_all_clear: bool = False
-    exports: Mapping[str, Callable[[], str | bytes]] = field(
-        default_factory=dict
-    )  # They go by format.
+    exports: Mapping[str, Callable[[], str | bytes]] = FrozenDict()  # They go by format.
     page: Callable[[bool], str] | None = None  # It is told whether to start dark.
-    counts: Mapping[str, int] = field(default_factory=dict)  # Gates and step outputs read these.
+    counts: Mapping[str, int] = FrozenDict()  # Gates and step outputs read these.
     count_in_words: Callable[[int], str] = lambda count: units.count(count, "row")
     annotations: Callable[[], Iterable[Annotation]] = tuple
 

@@ -187,18 +187,17 @@ def state_of(instance: Instance) -> State:
     ]
     benchmark, arguments = split_path("/".join([first, *kept]))
     axes = path_axes(arguments)
-    state = replace(averaged_state(benchmark, axes, None, *timers), is_manual=_MANUAL in timers)
+    state = averaged_state(benchmark, axes, None, *timers)._replace(is_manual=_MANUAL in timers)
     for entry in instance.repetitions:
         if as_flag(entry.get("error_occurred")):
             error = as_optional_text(entry.get("error_message")) or "no message"
-            return replace(state, skip_reason=error, error=error)
+            return state._replace(skip_reason=error, error=error)
         if as_flag(entry.get("skipped")):
-            return replace(state, skip_reason=as_optional_text(entry.get("skip_message")) or "")
+            return state._replace(skip_reason=as_optional_text(entry.get("skip_message")) or "")
     middle = instance.aggregates.get("median") or instance.aggregates.get("mean")
     entries = instance.repetitions or ([middle] if middle else [])
     rate_timer = "real_time" if {_MANUAL, "real_time"} & {*timers} else "cpu_time"
-    return replace(
-        averaged_state(benchmark, axes, _times(instance, "real_time"), *timers),
+    return averaged_state(benchmark, axes, _times(instance, "real_time"), *timers)._replace(
         is_manual=state.is_manual,
         processor=_times(instance, "cpu_time"),
         elements=_amount(entries, "items_per_second", rate_timer, instance.threads),

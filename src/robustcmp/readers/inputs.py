@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.measurements import Result
@@ -36,8 +36,7 @@ Input: TypeAlias = Path | ResultSet
 Inputs: TypeAlias = "PathLike | DataFrame | Sequence[PathLike | DataFrame]"
 
 
-@dataclass(frozen=True, slots=True)
-class FileGroup:
+class FileGroup(NamedTuple):
     """The runs of one benchmark program on each side. In a folder, a side may have none."""
 
     name: str
@@ -117,7 +116,7 @@ def rename_files(
     translation = renames.between_files(old, [group.name for group in groups if group.cmp])
     used |= translation.used
     runs = {translation.files.get(name, name): paths for name, paths in old.items()}
-    moved = (replace(group, ref=runs.get(group.name, ())) for group in groups)
+    moved = (group._replace(ref=runs.get(group.name, ())) for group in groups)
     return [group for group in moved if group.ref or group.cmp]
 
 

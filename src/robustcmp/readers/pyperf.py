@@ -2,7 +2,6 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -89,8 +88,8 @@ def _state(runs: Sequence[_Run]) -> State:
     if unit in _METRICS and values:
         if any(as_amount(value) is None for value in values):
             raise ValueError("a value is not a finite number")
-        state = replace(state, metrics=(MetricValues(*_METRICS[unit], tuple(values)),))
-    return replace(state, processes=_processes(runs))
+        state = state._replace(metrics=(MetricValues(*_METRICS[unit], tuple(values)),))
+    return state._replace(processes=_processes(runs))
 
 
 def _processes(runs: Sequence[_Run]) -> int:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -107,8 +106,7 @@ def _state(benchmark: str, test: Mapping[str, Any]) -> State:
     identifier = as_text(test["name"]).partition("[")[2].removesuffix("]")
     axes = _axes(test.get("params") or {}, identifier)
     options = test.get("options") or {}
-    return replace(
-        averaged_state(benchmark, axes, _times(test["stats"])),
+    return averaged_state(benchmark, axes, _times(test["stats"]))._replace(
         metrics=counters([test.get("extra_info") or {}]),
         options=tuple(
             (name, as_text(options[name]).lower())

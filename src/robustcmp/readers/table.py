@@ -9,7 +9,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -206,8 +205,7 @@ def _results(path: Path, table: _Table) -> list[Result]:
         is_dated_point=any(date.values) or any(commit.values),
     )
     return [
-        replace(
-            common,
+        common._replace(
             path=Path(f"{path} (the run from {table.place(row)})") if len(found) > 1 else path,
             states=tuple(own),
             date=date.at(row),

@@ -31,7 +31,7 @@ class Accumulator:
     ) -> None:
         request = manifest.request
         if request.profile and manifest.experiment.suite:
-            request = replace(request, profile=replace(request.profile, names_count=True))
+            request = request._replace(profile=request.profile._replace(names_count=True))
         self._manifest = manifest
         self._request = request
         self._wanted = wanted
@@ -113,7 +113,7 @@ class Accumulator:
         return bool(overrides_of(covering(self._request.policies, program.file, "", ())).ignore)
 
     def _add_one_sided(self, program: ProgramPair, total: ReportPart) -> None:
-        total.pass_over(program.file, replace(self._request, renames=Renames()))
+        total.pass_over(program.file, self._request._replace(renames=Renames()))
         if self._is_ignored(program):
             total.ignored += 1
             return

@@ -62,7 +62,7 @@ def without_preempted(shared: Measurement, alone: Measurement) -> Measurement | 
     if np.median(kept) > _MOST_SLOWDOWN * np.median(alone.times):
         return None
     summary = _summarise(kept)
-    return replace(shared, state=replace(shared.state, cpu=summary), summary=summary, times=kept)
+    return replace(shared, state=shared.state._replace(cpu=summary), summary=summary, times=kept)
 
 
 def _unpreempted(times: Floats) -> Floats:

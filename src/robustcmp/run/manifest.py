@@ -142,8 +142,7 @@ class Manifest:
         given["noise_profile"] = profile_digest(profile) if profile else None
         devices = asked.devices if asked.devices.is_explicit else own.devices
         ignore_models = asked.devices.ignore_models or own.devices.ignore_models
-        return replace(
-            asked,
+        return asked._replace(
             settings=replace(own.settings, **given),
             selection=asked.selection or own.selection,
             renames=own.renames.joined(asked.renames),

@@ -215,9 +215,9 @@ class ProgramRows:
             for state in ref.states:
                 key = self._request.renames.assumed(StateKey.of_state(state))
                 states.append(
-                    _crashed(replace(state, benchmark=key.benchmark, axes=key.axes), error)
+                    _crashed(state._replace(benchmark=key.benchmark, axes=key.axes), error)
                 )
-            self._add_first(run, [ref, replace(ref, states=tuple(states))])
+            self._add_first(run, [ref, ref._replace(states=tuple(states))])
         asked = set(run.states)
         for entry in self._tracked:
             if entry.progress and entry.title in asked:

@@ -6,7 +6,7 @@ interim analyses uses a wider interval, so that all of them together keep the co
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from statistics import NormalDist, median
 from typing import Self
@@ -74,7 +74,7 @@ class RoundSeries:
         verdict = decide(self.evidence, self.settings, levels_at_analysis(self.settings, analyses))
         if verdict.p_value is not None:
             overall = 2 * overall_p_value(verdict.p_value / 2, analyses)
-            verdict = replace(verdict, p_value=min(1.0, overall))
+            verdict = verdict._replace(p_value=min(1.0, overall))
         self.verdicts.append(verdict)
 
     def add_untimed(self, number: int, ref: Measurement, cmp: Measurement) -> None:
@@ -286,7 +286,7 @@ class RowProgress:
             notes.append(f"Left out: {rounds} with too little timing.")
         if obstacle := self.obstacle:
             notes.append(f"Given up: {obstacle}.")
-        return replace(verdict, message=" ".join(notes), schedule=series.schedule.value)
+        return verdict._replace(message=" ".join(notes), schedule=series.schedule.value)
 
     def _add_duet(self, number: int, ref: Measurement, cmp: Measurement) -> None:
         if not self.suits_duet:

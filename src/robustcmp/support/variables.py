@@ -3,7 +3,6 @@
 Nothing tells a secret from a setting, so every NAME=VALUE counts, but for NVBench's `-a N=8`.
 """
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -80,7 +79,9 @@ def secret_digest(words: Iterable[str], like: str | None = None) -> str:
     A plain hash would give a short value away to anyone who tries them all. This one is salted
     against tables, slow to compute, and only as long as noticing a change takes.
     """
+    from hashlib import scrypt  # Every command loads this module, and OpenSSL is slow to load.
+
     salt = like.partition(":")[0] if like else os.urandom(8).hex()
     content = b"\0".join(map(os.fsencode, words))
-    digest = hashlib.scrypt(content, salt=salt.encode(), n=1 << 14, r=8, p=2, dklen=3)
+    digest = scrypt(content, salt=salt.encode(), n=1 << 14, r=8, p=2, dklen=3)
     return f"{salt}:{digest.hex()}"

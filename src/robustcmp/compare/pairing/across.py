@@ -1,7 +1,6 @@
 """Two sides within one result: two values of an axis, or two benchmarks."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -71,7 +70,7 @@ def _split(text: str) -> list[str]:
 
 def _benchmark(run: Result, name: str, shown_as: str) -> Result:
     chosen = (state for state in run.states if state.benchmark == name)
-    return replace(run, states=tuple(replace(state, benchmark=shown_as) for state in chosen))
+    return run._replace(states=tuple(state._replace(benchmark=shown_as) for state in chosen))
 
 
 def _narrow(run: Result, wanted: AxisFilter) -> Result:
@@ -79,4 +78,4 @@ def _narrow(run: Result, wanted: AxisFilter) -> Result:
         return tuple(axis for axis in state.axes if axis.name != wanted.name)
 
     chosen = [state for state in run.states if any(map(wanted.accepts, state.axes))]
-    return replace(run, states=tuple(replace(state, axes=others(state)) for state in chosen))
+    return run._replace(states=tuple(state._replace(axes=others(state)) for state in chosen))

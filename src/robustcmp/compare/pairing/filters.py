@@ -4,7 +4,6 @@ import difflib
 import math
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple, Self, TypeAlias
@@ -81,8 +80,7 @@ class Scope(NamedTuple):
     axes: tuple[AxisFilter, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(NamedTuple):
     """A state must pass every common axis filter and, if there are scopes, any one of them."""
 
     scopes: tuple[Scope, ...] = ()
@@ -123,7 +121,7 @@ class Selection:
             if name in benchmarks
             and any(other != name and self._names(name, other) for other in benchmarks)
         }
-        return replace(self, literal=self.literal | exact) if exact else self
+        return self._replace(literal=self.literal | exact) if exact else self
 
     def require_files(self, files: Collection[str]) -> None:
         for pattern in self.files:

@@ -159,7 +159,7 @@ def match_states(
 
 def _translated(state: State, translation: Translation) -> State:
     key = translation(StateKey.of_state(state))
-    return replace(state, benchmark=key.benchmark, axes=key.axes)
+    return state._replace(benchmark=key.benchmark, axes=key.axes)
 
 
 def _meetings(

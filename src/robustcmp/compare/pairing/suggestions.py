@@ -3,7 +3,6 @@
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
@@ -48,7 +47,7 @@ def for_states(
             continue
         names, odd = _axis_changes(ref[old], cmp[new], ignored)
         names |= {old: new} if old != new else {}
-        runs = [replace(run, states=tuple(ref[old]))], [replace(run, states=tuple(cmp[new]))]
+        runs = [run._replace(states=tuple(ref[old]))], [run._replace(states=tuple(cmp[new]))]
         translation = Renames(names).between(*map(keys_in, runs))
         pairs, _ = match_states(*runs, DeviceChoice(), translation, [*ignored, *odd])
         options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in odd)]

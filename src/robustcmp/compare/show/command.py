@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -56,7 +55,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     document = document_of(shown_states, [*of_store, *warnings], errors)
     if isinstance(inputs[0], ResultSet):
         source, blocks = f"The level of {inputs[0].title}.", document.blocks
-        document = replace(document, blocks=lambda own: [own.paragraph(source), *blocks(own)])
+        document = document._replace(blocks=lambda own: [own.paragraph(source), *blocks(own)])
     return deliver(document, args)
 
 

@@ -1,7 +1,7 @@
 """From the runs of one side to a description of each state."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from robustcmp.compare.pairing.checks import device_warnings
 from robustcmp.compare.pairing.filters import Catalogue, Selection, catalogue_of
@@ -89,7 +89,7 @@ def _read_state(file: str, measurements: Sequence[Measurement], settings: Settin
         timing = timing_of(estimate_side(runs, Prior()), settings.confidence)
     side = make_side(timed or measurements, timing, mean_of(timed), sketches=False)
     notes = tuple(_cautions(first.device, side)) if timed else (why_untimed(summaries[0]),)
-    state = replace(first.state, metrics=(*pool_metrics(measurements).values(),))
+    state = first.state._replace(metrics=(*pool_metrics(measurements).values(),))
     return ShownState(file, state, first.device, timing.time, side, notes)
 
 
