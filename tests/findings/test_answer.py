@@ -7,7 +7,7 @@ import pytest
 from builders import State, samples, write_result
 from reports import row, saved, untimed_row
 
-from robustcmp import Report, Status, compare
+from robustcmp import Report, Status, compare, load_report
 from robustcmp.findings.rows import COMPARISON_GATES
 from robustcmp.findings.typical import typical_change
 from robustcmp.model.reasons import Fault, Reason
@@ -54,8 +54,8 @@ CAUSES = [
     ("Undecided", row(Status.SLOW, "f", change=0.05, p_value=0.003), "slower but unconfirmed"),
     ("Undecided", row(Status.FAST, "g", change=-0.05, p_value=0.003), "faster but unconfirmed"),
     ("Undecided", with_tail(0.05, "h"), "changed in shape (h)"),
-    ("Undecided", row(Status.AMBG, "i", change=0.6), "another look (worst: i, +60.0%)"),
-    ("Undecided", row(Status.AMBG, "i2", change=-0.7), "another look ("),
+    ("Undecided", row(Status.AMBG, "i", change=0.6), "(worst: i, +60.0%)"),
+    ("Undecided", row(Status.AMBG, "i2", change=-0.7), "undecided"),
     ("Undecided", row(benchmark="j", metrics=memory("undecided", 0.1)), "undecided in memory"),
     ("No change found", one_sided("cmp"), "only on the compare side"),
     ("No change found", one_sided("ref", timed=False), "dropped that had no time"),
@@ -103,9 +103,9 @@ def test_no_change_needs_most_rows_to_show_a_quarter(noisy, words):
         (row(Status.SLOW, change=0.05, p_value=0.0049), "No change found"),
         (row(Status.AMBG, change=0.05, p_value=0.0001, reason=Reason.CLOCK_CHANGED), "Undecided"),
         (row(Status.AMBG, change=0.015, p_value=0.0001), "No change found"),
-        (row(Status.AMBG, change=0.2, p_value=0.04), "Undecided"),
-        (row(Status.AMBG, change=0.2, p_value=0.2), "No change found"),
-        (row(Status.AMBG, change=0.35, p_value=0.5), "Undecided"),
+        (row(Status.AMBG, change=0.17, p_value=0.04), "Undecided"),
+        (row(Status.AMBG, change=0.17, p_value=0.2), "No change found"),
+        (row(Status.AMBG, change=0.25, p_value=0.5), "Undecided"),
         (with_tail(0.05), "Undecided"),
         (with_tail(0.002), "No change found"),
     ],
@@ -124,8 +124,43 @@ def test_rows_that_all_lean_one_way_are_undecided_together():
     report = Report(rows=tuple(row(Status.AMBG, f"b{n}", **leaning) for n in range(30)))
     assert report.headline.startswith("Undecided: 30 rows need another look (across the whole")
     assert [str(one) for one in report.findings] == [
-        "the whole suite: about +6.0%, not confirmed (30 of 30 rows)"
+        "the whole suite: +6.0%, not confirmed (30 of 30 rows)"
     ]
+
+
+def test_a_row_that_showed_a_change_is_not_called_blind():
+    report = Report(rows=(row(Status.SLOW, change=3.46, error=0.3),))
+    assert report.rows[0].detectable_change > 0.25
+    assert "unseen" not in report.headline
+
+
+def test_the_first_line_counts_a_row_in_doubt_once():
+    report = report_of(row(Status.SLOW, "a"), row(Status.AMBG, "b", change=0.6))
+    assert report.headline.startswith(
+        "Slower: 1 row slower (worst: a, +20.0%), 20 the same, 1 undecided (worst: b, +60.0%)"
+    )
+    assert "another look" not in report.headline
+
+
+@pytest.mark.parametrize(("slower", "is_given"), [(0, True), (10, False), (20, True)])
+def test_the_first_line_gives_a_typical_change_only_if_most_rows_are_near_it(slower, is_given):
+    moved = {"change": 0.6, "change_low": 0.59, "change_high": 0.61}
+    rows = [row(Status.SLOW, index=n, **moved) for n in range(slower)]
+    report = Report(rows=(*rows, *STEADY[slower:]))
+    assert ("typical change" in report.headline) == is_given
+    assert report.typical_change
+
+
+def test_a_policy_raises_the_detectable_change_but_blinds_nothing(tmp_path):
+    config = tmp_path / "policy.toml"
+    config.write_text('version = 1\n[[policy]]\nbenchmark = "bench"\naccept = 0.5\n')
+    ref = write_result(tmp_path / "ref.json", State())
+    report = compare(ref, ref, config=config)
+    size = report.rows[0].detectable_change
+    assert (report.answer, 0.5 < size < 0.55) == ("No change found", True)
+    cmp = write_result(tmp_path / "cmp.json", State(samples(100e-6 * (1 + size))))
+    assert compare(ref, cmp, config=config).confirmed_slow
+    assert load_report(saved(report, tmp_path / "r.json")) == report
 
 
 def test_no_change_says_what_would_have_shown():

@@ -140,6 +140,25 @@ def test_a_constant_cost_is_told_as_a_time():
     assert texts(rows) == ["run/sum: about 2 us more (4 of 4 rows that could show it)"]
 
 
+@pytest.mark.parametrize(
+    ("other", "amounts"),
+    [(2.2, ["about 2 us more"]), (3.5, ["about 3.5 us more", "about 2 us more"])],
+)
+def test_only_like_costs_are_told_as_one(other, amounts):
+    found = texts(timed("a", TIMES, lambda time: 2 / time), timed("b", TIMES, lambda t: other / t))
+    assert [text.split(": ")[1].partition(" (")[0] for text in found] == amounts
+
+
+def test_two_programs_are_not_joined_if_that_would_hide_an_exception():
+    def change(T, Offset, N):
+        return 0.25 * ((T, Offset, N) != ("I8", "I32", 16))
+
+    assert sorted(texts(program("sum", change), program("scan", lambda **_: 0.25))) == [
+        "scan: +25% (24 of 24 rows)",
+        "sum: +25% (23 of 24 rows; except T=I8 Offset=I32 N=16)",
+    ]
+
+
 def test_a_constant_cost_does_not_hide_another_change():
     rows = timed("sum", TIMES, lambda time: 0.1 if time > 1000 else 2 / time)
     assert texts(rows) == [
@@ -182,7 +201,7 @@ def suite(change_of):
 def test_a_shift_of_the_whole_suite_is_one_finding_and_blames_no_program():
     report = suite(lambda name, time: 0.04)
     assert [str(one) for one in report.findings] == [
-        "the whole suite: about +4.0% (4 of 20 rows; 16 more in doubt)"
+        "the whole suite: +4.0% (4 of 20 rows; 16 more alike)"
     ]
     assert "long" not in report.headline
 
@@ -191,7 +210,7 @@ def test_a_program_that_moved_further_than_the_suite_has_its_own_finding():
     report = suite(lambda name, time: 0.3 if name == "short0" else 0.04)
     assert [str(one).partition(" (")[0] for one in report.findings] == [
         "short0: +30%",
-        "the whole suite: about +4.0%",
+        "the whole suite: +4.0%",
     ]
 
 
@@ -199,6 +218,17 @@ def test_programs_that_all_changed_by_unlike_factors_are_no_shift_of_the_suite()
     factors = {"long": 7, "short0": 40, "short1": 150, "short2": 300, "short3": 500}
     report = suite(lambda name, time: factors[name] - 1)
     assert [one.is_whole_suite for one in report.findings] == [False] * len(report.findings)
+
+
+def test_a_shift_of_the_whole_suite_gives_its_range():
+    (finding,) = suite(lambda name, time: {"long": 1, "short0": 2}.get(name, 1.5)).findings
+    assert str(finding).startswith("the whole suite: 2x to 3x slower (")
+
+
+def test_a_policy_does_not_accept_the_whole_suite():
+    rows = suite(lambda name, time: 0.3).rows
+    report = Report(rows=tuple(replace(one, accepted=one.benchmark == "long") for one in rows))
+    assert str(report.findings[-1]) == "long: +30%, accepted (4 of 4 rows)"
 
 
 def test_a_constant_cost_of_the_whole_suite_is_one_finding():

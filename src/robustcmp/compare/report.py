@@ -14,7 +14,7 @@ from robustcmp.findings.finding import Finding, Kind, Tally
 from robustcmp.findings.headline import Headline
 from robustcmp.findings.names import Names
 from robustcmp.findings.rows import NEED_CONFIRMATION, tally_rows
-from robustcmp.findings.typical import TypicalChange, typical_change
+from robustcmp.findings.typical import TypicalChange, is_typical, typical_change
 from robustcmp.model.rows import Row, Status, Unmatched
 from robustcmp.model.settings import Settings
 from robustcmp.support import units
@@ -87,9 +87,9 @@ class Report:
     def headline(self) -> str:
         """One sentence that a reviewer can act on."""
         overall = ""
-        if typical := self.typical_change:
+        if (typical := self.typical_change) and is_typical(typical.change, self.rows):
             overall = f"typical change {units.change_with_interval(*typical)}"
-        elif (mean := self.geometric_mean_change) is not None:
+        elif not typical and (mean := self.geometric_mean_change) is not None:
             overall = f"geometric mean change {units.change_in_words(mean)}"
         return Headline(self.tally, self.rows, self.names).text(self.ignored, overall)
 

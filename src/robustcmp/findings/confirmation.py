@@ -43,7 +43,7 @@ def confirm(rows: Sequence[Row]) -> tuple[Row, ...]:
             own = sizes[changed[0].file, changed[0].benchmark]
             confirmed.update(map(id, changed[: passing(_one_sided(changed), own)]))
     return _ConfirmedRows(
-        [_with(row, id(row) in confirmed, _detectable(row, judged)) for row in rows]
+        [_with(row, id(row) in confirmed, detectable(row, judged, row.accept)) for row in rows]
     )
 
 
@@ -81,13 +81,16 @@ def _one_sided(rows: Iterable[Row]) -> list[float]:
     return [(row.p_value or 0) / 2 for row in rows]
 
 
-def _detectable(row: Row, judged: int) -> float | None:
-    """To be confirmed alone, a change must pass the margin, the interval and Bonferroni's level."""
+def detectable(row: Row, judged: int, accept: float | None = None) -> float | None:
+    """The least slowdown of this row alone that would usually be confirmed, and exceed `accept`.
+
+    To be confirmed alone, a change must pass the margin, the interval and Bonferroni's level.
+    """
     if not row.error or not row.dof or row.status is Status.UNKNOWN:
         return None
     noise = Estimate(0, row.error, row.dof)
     confirmable = noise.one_sided_width(1 - FAMILY_ALARM_RATE / judged)
-    threshold = max(math.log1p(row.margin or 0), row.half_width, confirmable)
+    threshold = max(math.log1p(max(row.margin or 0, accept or 0)), row.half_width, confirmable)
     return math.expm1(min(threshold + noise.one_sided_width(_POWER), _LARGEST_LOG_RATIO))
 
 

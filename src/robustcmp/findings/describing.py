@@ -46,7 +46,9 @@ class RowDescriber:
             is_doubtful = is_alike and leans and not row.confirmed
             return Role.DOUBTFUL if is_doubtful else Role.UNCHANGED
 
-        shifts = [shift for shift in self._suite_shifts if sign * shift.size > 0]
+        # A policy accepts the changes of some states, and not those of the whole suite.
+        shifts = [] if kind is Kind.ACCEPTED else self._suite_shifts
+        shifts = [shift for shift in shifts if sign * shift.size > 0]
         peers = self._rows if shifts else self._peers(members)
         for pattern, found in _patterns(members, peers, role, _time_change, shifts):
             least = "at least " if all(row.is_bounded for row in found) else ""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from robustcmp.findings.finding import Answer, Kind, Tally
+from robustcmp.findings.finding import Answer, Finding, Kind, Tally
 from robustcmp.findings.names import Names, row_name
 from robustcmp.findings.rows import judged_among, size_of_change, with_verdicts
 from robustcmp.findings.undecided import EVIDENT_SLOWDOWN
@@ -56,12 +56,16 @@ class Headline:
                 Kind.UNCONFIRMED_FASTER,
             )
             scope = f"{tally.answer} in {units.count(judged, 'state')}"
-            return _sentence(scope, self._reach(), _listed([by_chance, *asides]), overall_change)
+            clauses = [scope, self._reach(), _listed([by_chance]), _listed(asides)]
+            return _sentence(*clauses, overall_change)
         counts = _listed([*self._changes(), *self._verdicts(), *asides])
-        doubts = _listed(self._doubts())
-        clauses = [doubts, self._blindness(), counts or "no rows"]
         if tally.answer is not Answer.UNDECIDED:
-            clauses = [counts, doubts, self._blindness()]
+            clauses = [counts, _listed(self._other_doubts()), self._blindness()]
+        elif doubts := _listed([self._moved(), *self._other_doubts()]):
+            # The counts include the rows in doubt.
+            clauses = [doubts, self._blindness(), f"in all, {counts}"]
+        else:
+            clauses = [self._blindness(), counts or "no rows"]
         if counts and not judged:
             clauses.append("nothing could be judged")
         return first_line(tally, (), *clauses, overall_change)
@@ -73,7 +77,8 @@ class Headline:
         verb = "throws" if len(broken) == 1 else "throw"
         yield Count(len(broken), "row", f"now {verb}{self._first(broken)}")
         yield Count(len(members(Kind.BROKEN)) - len(broken), "new program", "failed")
-        yield self._count(f"slower{self._extreme('worst', Kind.SLOWER)}", Kind.SLOWER)
+        worst = self._extreme("worst", self._tally.of(Kind.SLOWER))
+        yield self._count(f"slower{worst}", Kind.SLOWER)
         yield self._count("slower but accepted", Kind.ACCEPTED)
         yield self._count("with more memory", Kind.MEMORY)
         yield Count(self._tally.count(Kind.UNREAD), "file", "not compared")
@@ -82,14 +87,24 @@ class Headline:
         yield Count(len(lost), "row", f"no longer timed{self._first(lost)}")
         yield Count(len(members(Kind.UNTIMED)) - len(lost), "row", "timed with different timers")
         yield from _of_programs_and_states(members(Kind.ACCEPTED_LOSS), "missing, as allowed")
-        yield self._count(f"faster{self._extreme('best', Kind.FASTER)}", Kind.FASTER)
+        best = self._extreme("best", self._tally.of(Kind.FASTER))
+        yield self._count(f"faster{best}", Kind.FASTER)
 
     def _verdicts(self) -> Iterator[Count]:
-        yield self._count("slower but unconfirmed", Kind.UNCONFIRMED_SLOWER)
+        # Beside another answer, a slowdown in doubt is named where its row is counted.
+        is_named = self._tally.answer is not Answer.UNDECIDED
+        slower = [row for one in self._moves(1) if not one.is_whole_suite for row in one.rows]
+
+        def count(text: str, kind: Kind) -> Count:
+            own = set(map(id, self._tally.members(kind))) if is_named and slower else ()
+            rows = [row for row in slower if id(row) in own]
+            return self._count(text + self._most_moved("worst", rows), kind)
+
+        yield count("slower but unconfirmed", Kind.UNCONFIRMED_SLOWER)
         yield self._count("faster but unconfirmed", Kind.UNCONFIRMED_FASTER)
         words = "the same in time" if self._tally.of(Kind.MEMORY) else "the same"
-        both = self._count("undecided", Kind.AMBIGUOUS), self._count(words, Kind.SAME)
-        yield from sorted(both, key=lambda count: -count.size)
+        both = count("undecided", Kind.AMBIGUOUS), self._count(words, Kind.SAME)
+        yield from sorted(both, key=lambda one: -one.size)
 
     def _asides(self) -> Iterator[Count]:
         yield self._count("perhaps slower but accepted", Kind.ACCEPTED_UNCONFIRMED)
@@ -100,17 +115,19 @@ class Headline:
         yield Count(self._tally.count(Kind.DROPPED), "state", "dropped that had no time")
         yield from _one_sided(self._tally.members(Kind.ADDED), "compare")
 
-    def _doubts(self) -> Iterator[Count]:
-        findings = self._tally.of(Kind.UNDECIDED)
-        moves = Tally(finding for finding in findings if finding.max_change is not None)
-        moved = moves.members(Kind.UNDECIDED)
-        verb = "needs" if len(moved) == 1 else "need"
-        slower = Tally(finding for finding in moves.findings if (finding.max_change or 0) > 0)
-        extreme = self._extreme("worst", Kind.UNDECIDED, slower)
-        extreme = extreme or self._extreme("largest", Kind.UNDECIDED, moves)
-        yield Count(len(moved), "row", f"{verb} another look{extreme}")
-        shapes = Tally(finding for finding in findings if finding.max_change is None)
-        reshaped = shapes.members(Kind.UNDECIDED)
+    def _moves(self, sign: int) -> list[Finding[Any]]:
+        """The findings of rows that moved in this direction, and need another look."""
+        return [one for one in self._tally.of(Kind.UNDECIDED) if sign * (one.max_change or 0) > 0]
+
+    def _moved(self) -> Count:
+        slower, faster = self._moves(1), self._moves(-1)
+        size = Tally(slower + faster).count(Kind.UNDECIDED)
+        extreme = self._extreme("worst", slower) or self._extreme("largest", faster)
+        return Count(size, "row", f"{'needs' if size == 1 else 'need'} another look{extreme}")
+
+    def _other_doubts(self) -> Iterator[Count]:
+        shapes = Tally(one for one in self._tally.findings if one.max_change is None)
+        reshaped = shapes.rows(Kind.UNDECIDED)
         yield Count(len(reshaped), "row", f"changed in shape{self._first(reshaped)}")
         yield self._count("undecided in memory", Kind.AMBIGUOUS_MEMORY)
 
@@ -138,19 +155,18 @@ class Headline:
     def _count(self, text: str, *kinds: Kind) -> Count:
         return Count(self._tally.count(*kinds), "row", text)
 
-    def _extreme(self, title: str, kind: Kind, among: Tally[Any] | None = None) -> str:
+    def _extreme(self, title: str, findings: Sequence[Finding[Any]]) -> str:
         """The row that moved most, unless all that moved is the suite as a whole."""
-        findings = (among or self._tally).of(kind)
         rows = [row for finding in findings if not finding.is_whole_suite for row in finding.rows]
+        return self._most_moved(title, rows) or (" (across the whole suite)" if findings else "")
+
+    def _most_moved(self, title: str, rows: Sequence[Row]) -> str:
         if not rows:
-            return " (across the whole suite)" if findings else ""
+            return ""
         row = max(rows, key=size_of_change)
-        name, change = (
-            row_name(row, self._rows, self._names),
-            units.change_in_words(row.change or 0),
-        )
-        least = "at least " if row.is_bounded else ""
-        return f" ({title}: {f'{name}, ' if name else ''}{least}{change})"
+        change = "at least " * row.is_bounded + units.change_in_words(row.change or 0)
+        name = row_name(row, self._rows, self._names)
+        return f" ({title}: {name}, {change})" if name else f" ({title}: {change})"
 
     def _first(self, rows: Sequence[Row]) -> str:
         name = row_name(rows[0], self._rows, self._names) if rows else ""

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from robustcmp.findings.finding import Finding, Kind, Member
 from robustcmp.findings.names import Names, Place
-from robustcmp.findings.shifts import LIKE_SIZES, Shift, alike_groups, log_ratio
+from robustcmp.findings.shifts import LIKE_SIZES, TOLERANCE, Shift, alike_groups, log_ratio
 from robustcmp.findings.shifts import Item as Item
 from robustcmp.findings.shifts import Role as Role
 from robustcmp.model.measurements import Scalar
@@ -237,7 +237,7 @@ class Pattern(NamedTuple):
     changes: tuple[float, ...]  # These rise, and leave out any member without a change.
     doubtful: int  # This many further items meet the condition, and may have changed.
     exceptions: tuple[str, ...]  # These meet it and did not change. Their other axes name them.
-    shift: Shift | None = None  # It describes the members better than the range of their changes.
+    offset: float = 0.0  # Unless it is 0, each member changed by about this many seconds.
     is_whole_suite: bool = False
 
     @property
@@ -256,14 +256,18 @@ class Pattern(NamedTuple):
     @property
     def amount(self) -> str:
         """How much the times changed, as `+24 to +26%` or `about 2 us more`."""
-        return str(self.shift or units.change_range(self.changes[0], self.changes[-1]))
+        if not self.offset:
+            return units.change_range(self.changes[0], self.changes[-1])
+        unit, scale = units.time_unit(self.offset)
+        amount = units.rounded(float(f"{abs(self.offset) * scale:.2g}"))
+        return f"about {amount} {unit} {'more' if self.offset > 0 else 'less'}"
 
     def text(self, names: Names, what: str | None = None, noun: str = "row") -> str:
         """`sum, T=I8: +24 to +26% (8 of 8 rows)`; `what` replaces the amount."""
         where = "the whole suite" if self.is_whole_suite else names.of_places(self.places)
         subject = ", ".join(filter(None, (where, self.words)))
         notes = [f"{len(self.members):,} of {units.count(self.total, noun)}"]
-        if self.shift and self.shift.is_offset and not self.is_whole_suite:
+        if self.offset and not self.is_whole_suite:
             notes[0] += " that could show it"
         if len(self.exceptions) == 1 and len(self.places) == 1 and self.exceptions[0]:
             notes.append(f"except {self.exceptions[0]}")
@@ -272,7 +276,7 @@ class Pattern(NamedTuple):
         elif self.exceptions:
             notes.append(units.count(len(self.exceptions), "exception"))
         if self.doubtful:
-            notes.append(f"{self.doubtful:,} more in doubt")
+            notes.append(f"{self.doubtful:,} more {'alike' if self.is_whole_suite else 'in doubt'}")
         return f"{subject}: {what or self.amount} ({'; '.join(notes)})".removeprefix(": ")
 
     def finding(
@@ -350,7 +354,7 @@ def _whole_suite(items: Mapping[int, Item], shift: Shift) -> Pattern:
         changes=tuple(sorted(items[index].change or 0 for index in members)),
         doubtful=agreeing,
         exceptions=("",) * (len(others) - agreeing),
-        shift=shift,
+        offset=shift.size if shift.is_offset else 0,
         is_whole_suite=True,
     )
 
@@ -369,9 +373,10 @@ def patterns_in(
         for members, offset in alike_groups(changed):
             own = {index: changes[index] for index in members}
             for pattern in _patterns_of(grid, own, grid.mask(doubtful) if doubtful else 0, offset):
-                key = pattern.words, pattern.is_scattered, pattern.shift is None
+                key = pattern.words, pattern.is_scattered, not pattern.offset
                 alike.setdefault(key, []).append(pattern)
-    return _largest_first(_joined(run) for own in alike.values() for run in _of_like_size(own))
+    runs = (run for own in alike.values() for run in _of_like_size(own))
+    return _largest_first(pattern for run in runs for pattern in _joined(run))
 
 
 def _largest_first(patterns: Iterable[Pattern]) -> list[Pattern]:
@@ -406,7 +411,7 @@ def _patterns_of(
                 " ".join([f"{name}={items[bit].labels[name]}" for name in free])
                 for bit in _bits(rows & unchanged)
             ),
-            shift=offset if len(members) > 1 else None,
+            offset=offset.size if offset and len(members) > 1 else 0,
         )
 
 
@@ -433,27 +438,31 @@ def _term_in_words(axis: Axis, term: Term, items: Sequence[Item]) -> str:
 
 
 def _of_like_size(patterns: list[Pattern]) -> Iterator[list[Pattern]]:
-    def size(pattern: Pattern) -> float:
-        return abs(pattern.shift.size) if pattern.shift else pattern.size
+    """Offsets are told as one number and shares as a range, so offsets must be closer."""
 
+    def size(pattern: Pattern) -> float:
+        return abs(pattern.offset) or pattern.size
+
+    factor = 1 + TOLERANCE if patterns[0].offset else LIKE_SIZES
     run: list[Pattern] = []
     for pattern in sorted(patterns, key=size, reverse=True):
-        if run and LIKE_SIZES * size(pattern) < size(run[0]):
+        if run and factor * size(pattern) < size(run[0]):
             yield run
             run = []
         run.append(pattern)
     yield run
 
 
-def _joined(patterns: list[Pattern]) -> Pattern:
-    if len(patterns) == 1:
-        return patterns[0]
+def _joined(patterns: list[Pattern]) -> list[Pattern]:
+    """One pattern for all of these, unless two lines would do, and would name their exceptions."""
+    if len(patterns) == 1 or (len(patterns) == 2 and any(one.exceptions for one in patterns)):
+        return patterns
     # "From 2^24 up" may stand for other values in each program.
     condition = {
         name: tuple(dict.fromkeys(v for each in patterns for v in each.condition.get(name, ())))
         for name in patterns[0].condition
     }
-    return Pattern(
+    joined = Pattern(
         places=tuple(dict.fromkeys(place for each in patterns for place in each.places)),
         condition=FrozenDict(condition),
         words=patterns[0].words,
@@ -461,5 +470,6 @@ def _joined(patterns: list[Pattern]) -> Pattern:
         changes=tuple(sorted([change for each in patterns for change in each.changes])),
         doubtful=sum([each.doubtful for each in patterns]),
         exceptions=tuple([name for each in patterns for name in each.exceptions]),
-        shift=patterns[len(patterns) // 2].shift,
+        offset=patterns[len(patterns) // 2].offset,
     )
+    return [joined]

@@ -138,12 +138,15 @@ def _doubts(
 ) -> Iterator[Finding[Row]]:
     """The evidence that needs another look, and the rows that are too noisy to give any."""
     judged = with_verdicts(rows)
+    doubts: list[Finding[Row]] = []
     for sign in 1, -1:
         known = {at for one in changed if sign * (one.max_change or 0) > 0 for at in one.benchmarks}
-        yield from describer.changes(Kind.UNDECIDED, moved_rows(judged, sign, known))
+        doubts += describer.changes(Kind.UNDECIDED, moved_rows(judged, sign, known))
+    told = {id(row) for finding in (*changed, *doubts) for row in finding.members}
+    yield from doubts
     yield from describer.shapes(reshaped_rows(judged))
     is_empty = not judged and not any(map(_has_memory, rows))
-    if (blind := blind_rows(judged)) or is_empty:
+    if (blind := blind_rows(judged, told)) or is_empty:
         yield Finding(kind=Kind.BLIND, members=tuple(blind))
 
 

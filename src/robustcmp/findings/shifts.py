@@ -12,10 +12,9 @@ from robustcmp.findings.names import Place
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.settings import MARGIN
 from robustcmp.stats.estimate import median
-from robustcmp.support import units
 
 LIKE_SIZES = 2  # Changes that differ by this factor or more are not told as one.
-_TOLERANCE = 0.3  # A shift describes a change that is within this share of it, or within noise.
+TOLERANCE = 0.3  # A shift describes a change that is within this share of it, or within noise.
 _FEWEST_FOR_OFFSET = 3  # Two states can share an amount of time by chance.
 _LEAST_PART = 0.25  # A state lacks a shift if it shows less than this share of it.
 _MOST_DISSENT = 0.1  # A shift that more than this share of the states lack is not the story.
@@ -61,7 +60,7 @@ class Shift(NamedTuple):
 
     def describes(self, item: Item) -> bool:
         expected = self.expected(item)
-        tolerance = min(_TOLERANCE * abs(expected), math.log1p(_TOLERANCE))
+        tolerance = min(TOLERANCE * abs(expected), math.log1p(TOLERANCE))
         return abs(item.log_change - expected) <= max(item.half_width, tolerance)
 
     def departure(self, item: Item) -> float:
@@ -69,13 +68,6 @@ class Shift(NamedTuple):
         further = math.copysign(1, self.size) * (item.log_change - self.expected(item))
         is_clear = abs(further) > 2 * item.half_width + MARGIN and not self.describes(item)
         return further if is_clear else 0
-
-    def __str__(self) -> str:
-        if not self.is_offset:
-            return f"about {units.change_range(self.size, self.size)}"
-        unit, scale = units.time_unit(self.size)
-        amount = units.rounded(float(f"{abs(self.size) * scale:.2g}"))
-        return f"about {amount} {unit} {'more' if self.size > 0 else 'less'}"
 
 
 def log_ratio(change: float) -> float:

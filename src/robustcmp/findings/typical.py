@@ -5,11 +5,12 @@ therefore narrows with the number of rows and of programs, but never to nothing.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from robustcmp.findings.shifts import log_ratio
 from robustcmp.model.measurements import Floats
 from robustcmp.model.rows import Row, Status
 from robustcmp.stats.estimate import Estimate
@@ -25,6 +26,7 @@ _LASTING = 0.3
 _CORRECTIONS = 0.5, 1.5
 _FURTHEST = 3.0
 _PRIOR_ROWS = 4
+_NEAR = 0.15  # A change is near the mean if it is within this share of it.
 
 
 class TypicalChange(NamedTuple):
@@ -62,6 +64,18 @@ def typical_change(rows: Iterable[Row]) -> TypicalChange | None:
     mean = Estimate(weights @ changes, error, 1 / max(influence @ (1 / dofs), 1e-6))
     half_width = mean.half_width(CONFIDENCE)
     return TypicalChange(*(math.expm1(mean.value + side * half_width) for side in (0, -1, 1)))
+
+
+def is_typical(change: float, rows: Sequence[Row]) -> bool:
+    """Whether most rows changed by about this much. Between two groups, a mean describes none."""
+    size = math.log1p(change)
+    tolerance = max(_PRECISE_ENOUGH, _NEAR * min(abs(size), 1))
+    are_near = [
+        abs(log_ratio(row.change) - size) <= max(row.half_width, tolerance)
+        for row in rows
+        if row.change is not None
+    ]
+    return 2 * sum(are_near) > len(are_near)
 
 
 def _correction(changes: Floats, errors: Floats, influence: Floats) -> float:

@@ -7,7 +7,7 @@ seen a change. Each function here takes all the rows that have a verdict.
 import math
 from collections.abc import Collection, Sequence
 
-from robustcmp.findings.confirmation import FAMILY_DOUBT_RATE, standing_out
+from robustcmp.findings.confirmation import FAMILY_DOUBT_RATE, detectable, standing_out
 from robustcmp.findings.names import Place
 from robustcmp.findings.shifts import log_ratio
 from robustcmp.findings.typical import typical_change
@@ -16,9 +16,9 @@ from robustcmp.model.rows import Row, Status
 from robustcmp.stats.estimate import Estimate
 
 EVIDENT_SLOWDOWN = 0.25  # A comparison is blind if most of its rows would not show this.
-# However many rows there are, one needs another look if it moved far and its own test says so, or
-# if it moved very far.
-_FAR, _VERY_FAR = 0.15, 0.3
+# However many rows there are, one needs another look if it moved by that much, or by this much
+# where its own test says so.
+_FAR = 0.15
 
 
 def moved_rows(rows: Sequence[Row], sign: int, changed: Collection[Place]) -> list[Row]:
@@ -34,7 +34,7 @@ def moved_rows(rows: Sequence[Row], sign: int, changed: Collection[Place]) -> li
     ]
     if beyond and not changed and _suite_moved(rows, sign):
         return beyond
-    far = [row for row in beyond if _is_far(log_ratio(row.change or 0), row.p_value or 0)]
+    far = [row for row in beyond if _is_far(row.change or 0, row.p_value or 0)]
     return [*standing_out(beyond, len(rows)), *far]
 
 
@@ -51,9 +51,8 @@ def _suite_moved(rows: Sequence[Row], sign: int) -> bool:
     return is_clear and sign * typical.change > min(row.margin or math.inf for row in rows)
 
 
-def _is_far(log_change: float, p_value: float) -> bool:
-    size = math.expm1(abs(log_change))
-    return size >= _VERY_FAR or (size >= _FAR and p_value <= FAMILY_DOUBT_RATE)
+def _is_far(change: float, p_value: float) -> bool:
+    return abs(change) >= (_FAR if p_value <= FAMILY_DOUBT_RATE else EVIDENT_SLOWDOWN)
 
 
 def reshaped_rows(rows: Sequence[Row]) -> list[Row]:
@@ -64,7 +63,7 @@ def reshaped_rows(rows: Sequence[Row]) -> list[Row]:
             return True
         skew = log_ratio(row.cmp.mean / row.ref.mean - 1) - log_ratio(row.change or 0)
         p_value = Estimate(skew, row.error, row.dof).p_value()
-        return p_value / 2 <= FAMILY_DOUBT_RATE / len(rows) or _is_far(skew, p_value)
+        return p_value / 2 <= FAMILY_DOUBT_RATE / len(rows) or _is_far(math.expm1(skew), p_value)
 
     return [row for row in rows if has_new_shape(row) and moves_the_mean(row)]
 
@@ -73,16 +72,17 @@ def has_new_shape(row: Row) -> bool:
     return row.reason == Reason.SHAPE_CHANGED
 
 
-def blind_rows(rows: Sequence[Row]) -> list[Row]:
+def blind_rows(rows: Sequence[Row], told: Collection[int]) -> list[Row]:
     """The rows that would not show an evident slowdown, if they are the majority.
 
-    A row that has no test, as under NVBench's rule, is taken to be blind if it is AMBG.
+    `told` has the identities of the rows that did show something. A row that has no test, as under
+    NVBench's rule, is taken to be blind if it is AMBG.
     """
 
     def is_blind(row: Row) -> bool:
-        if row.detectable_change is None:
-            return row.status is Status.AMBG
-        return row.detectable_change > EVIDENT_SLOWDOWN
+        # A slowdown that a policy accepts trips no gate, but it does show.
+        size = detectable(row, len(rows)) if row.accept else row.detectable_change
+        return row.status is Status.AMBG if size is None else size > EVIDENT_SLOWDOWN
 
-    blind = list(filter(is_blind, rows))
+    blind = [row for row in rows if id(row) not in told and is_blind(row)]
     return blind if 2 * len(blind) > len(rows) else []

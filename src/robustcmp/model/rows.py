@@ -135,6 +135,7 @@ class Row(_Record):
     # This slowdown of this row alone would trip the gate four times in five.
     detectable_change: float | None = None
     explanation: Explanation | None = None  # It is there if both sides have a trace.
+    accept: float | None = None  # A policy accepts a slowdown of up to this size.
 
     @property
     def half_width(self) -> float:

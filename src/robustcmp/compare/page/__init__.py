@@ -39,7 +39,8 @@ def page(report: Report, *, dark: bool = False) -> str:
         "rowsPerBlock": ROWS_PER_BLOCK,
         "blocks": detail_blocks(report, rows),
     }
-    memory_kinds = [measurement.kind for measurement in measurements]
+    # The cards count rows, as the headline does, though a row may have several measurements.
+    memory_kinds = [kind for _, kind in {(one.row, one.kind) for one in measurements}]
     return render_page(
         __name__,
         _SCRIPTS,

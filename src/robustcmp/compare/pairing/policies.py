@@ -65,7 +65,12 @@ class Overrides(NamedTuple):
             message += f" That is more than the {self.accept * 100:g}% which a policy accepts."
         metrics = FrozenDict((name, self._mark_metric(one)) for name, one in row.metrics.items())
         return replace(
-            row, accepted=accepted, policy_reason=self.reason, message=message, metrics=metrics
+            row,
+            accept=self.accept,
+            accepted=accepted,
+            policy_reason=self.reason,
+            message=message,
+            metrics=metrics,
         )
 
     def _mark_metric(self, metric: Metric) -> Metric:

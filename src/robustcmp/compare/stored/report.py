@@ -30,7 +30,7 @@ _NARROWER: dict[str, Any] = {
     **dict.fromkeys(("ref_time", "cmp_time", "mean", "time_bound"), _Time | None),
     **dict.fromkeys(("change", "change_low", "change_high"), _Change | None),
     **dict.fromkeys(("clock", "bytes_per_second", "margin", "same_bound"), _Amount | None),
-    **dict.fromkeys(("shared_error", "detectable_change"), _Amount | None),
+    **dict.fromkeys(("shared_error", "detectable_change", "accept"), _Amount | None),
     "p_value": Annotated[float, Meta(ge=0, le=1)] | None,
     "dof": Annotated[float, Meta(ge=0.5, le=HUGE)] | None,
     **dict.fromkeys(("occurrence", "runs"), _Count),
