@@ -6,6 +6,7 @@ Markdown anew for each `Medium`, whose methods escape the text and fit it to the
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -85,7 +86,8 @@ class Medium(NamedTuple):
         return f"{item}\n{self.paragraph(explanation, '  ')}"
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Block:
     """Lines of Markdown, of which GitHub gets as many as its size limit leaves room for."""
 
     lines: Iterable[str]  # They are made only as far as they fit.
@@ -106,9 +108,9 @@ class Block(NamedTuple):
     def split(self, most: int, rank: int, later_rank: int) -> tuple["Block", "Block"]:
         """The first lines open, and the rest folded."""
         lines, size = iter(self.lines), min(self.size, most)
-        first = self._replace(rank=rank, size=size, lines=list(islice(lines, size)), folded=False)
-        rest = self._replace(rank=later_rank, size=self.size - size, lines=lines, folded=True)
-        return first, rest._replace(title=f"More {self.noun}s")
+        first = replace(self, rank=rank, size=size, lines=list(islice(lines, size)), folded=False)
+        rest = replace(self, rank=later_rank, size=self.size - size, lines=lines, folded=True)
+        return first, replace(rest, title=f"More {self.noun}s")
 
     def body(self, lines: Iterable[str]) -> str:
         return "\n".join([self.header, *lines] if self.header else lines)
