@@ -1,4 +1,4 @@
-"""Score robustcmp.rank on 41 real tunings of CUB's sum, and on races simulated from them.
+"""Score robustcmp.rank on 41 real tunings, on races simulated from them, and on unchanged runs.
 
     python -m evaluation.accuracy.ranking [TRIALS]
 
@@ -46,6 +46,21 @@ def on_tunings(passes: list[Path]) -> Iterator[Figure]:
         7,
     )
     yield "furthest member, % behind in its own ranking", 100 * max(m.change for m in members), 0, 7
+
+
+def on_unchanged_runs(recordings: Path) -> Iterator[Figure]:
+    """Each run of one program is a candidate, so all are the best. Each benchmark ranks apart."""
+    tied = []
+    for suite in sorted(recordings.glob("*/suite_*")):
+        results = [read_result(path) for path in sorted(suite.glob("base-*/run.json"))]
+        found = [timings_of(one, None, str(one.path), (), Request()) for one in results]
+        for benchmark in {state.benchmark for one in results for state in one.states}:
+            timings = Timings(Request().noise_model)
+            for run in found:
+                own = [one for one in run.timings if one.state.benchmark == benchmark]
+                timings.add(run._replace(timings=own), 0)
+            tied += compare_with_the_best(timings.table((), None).scores, 0.01).tied.tolist()
+    yield f"{len(tied)} unchanged runs: % left out of the set", 100 - 100 * np.mean(tied), 0, 1
 
 
 def recorded(passes: list[Path]) -> TimingTable:
@@ -116,6 +131,8 @@ def main() -> int:
     with unpacked("suites.tar.xz") as folder:
         passes = sorted(folder.glob("*/tuning/pass-*"))
         figures = [*on_tunings(passes), *simulated(recorded(passes), trials)]
+    with unpacked() as folder:
+        figures += on_unchanged_runs(folder)
     missed = 0
     for name, value, least, most in figures:
         target = f"<= {most}" if most < np.inf else f">= {least}" if least else ""

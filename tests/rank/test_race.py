@@ -108,6 +108,15 @@ def test_a_program_that_fails_is_listed_apart():
     }
 
 
+def test_a_program_with_several_candidates_that_fails_stops_no_other():
+    program("sum.crash", None)
+    program("sum.flaky", 50, None)
+    program("sum.good", 100)
+    ranking = race(across="benchmark")
+    assert [one.name for one in ranking.candidates] == ["sum.good bench"]
+    assert [one.name for one in ranking.excluded] == ["sum.crash", "sum.flaky bench"]
+
+
 def test_a_winner_that_fails_afresh_does_not_win():
     program("sum.flaky", 50, None)
     program("sum.good", 100)

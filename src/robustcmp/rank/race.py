@@ -20,6 +20,7 @@ from robustcmp.rank.standings import Scores, Standings, compare_with_the_best, e
 from robustcmp.rank.timings import (
     FILE,
     ResultTimings,
+    StateTiming,
     Timings,
     TimingTable,
     find_baseline,
@@ -227,8 +228,7 @@ class Race:
         before, chosen = len(self._record.trials), set(candidates or ())
         # No program keeps its place in the order, where a drift of the machine would favour it.
         for name in random.Random(stage).sample(list(self._programs), len(self._programs)):
-            first = self._found.get(_FIRST_ROUND, {}).get(name)
-            timings = first.timings if first else ()
+            timings = self._first_timings(name)
             states = {one.recorded_as for one in timings if one.candidate in chosen}
             if name in self._found.get(stage, ()) or (chosen and not states):
                 continue
@@ -260,7 +260,7 @@ class Race:
             program.read(result)
         except ProgramError as error:
             if not program.failed_only_in_states(error, result):
-                if self._across != [FILE] or not error.has_started:
+                if FILE not in self._across or not error.has_started:
                     raise
                 failure = error.fault
         return Trial(stage, name, self._workspace.seconds - start, failure)
@@ -271,12 +271,17 @@ class Race:
             raise RobustcmpError(f"{self._path}: is damaged, as it raced no program {name!r}")
         if trial.failure:
             failure = f"{trial.failure}; see {path.with_suffix('.log')}"
-            self._timings.failures.setdefault(name, failure)
+            for candidate in [one.candidate for one in self._first_timings(name)] or [name]:
+                self._timings.failures.setdefault(candidate, failure)
         else:
             result = self._programs[name].read(path)
             found = timings_of(result, f"{name}.json", None, self._across, self._request)
             self._timings.add(found, trial.stage)
         self._found.setdefault(trial.stage, {})[name] = found
+
+    def _first_timings(self, name: str) -> list[StateTiming]:
+        found = self._found.get(_FIRST_ROUND, {}).get(name)
+        return found.timings if found else []
 
     def _result(self, stage: str, name: str) -> Path:
         return self._workspace.folder / stage / f"{name}.json"
