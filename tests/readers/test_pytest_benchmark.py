@@ -8,7 +8,7 @@ import sys
 import pytest
 from other_formats import pytest_benchmark, pytest_case, write
 
-from robustcmp import compare, load_results
+from robustcmp import calibrate, compare, load_results
 from robustcmp.readers.drivers import driver_of
 from robustcmp.readers.registry import read_result
 
@@ -132,3 +132,12 @@ def test_the_host_and_the_commit_come_from_the_file(tmp_path, written, commit):
 def test_the_public_file_keeps_its_mean(public):
     table = load_results(public / "other-formats/pytest-benchmark/0001.json")
     assert (table["mean"][0], table.samples[0]) == (2.622408132654948e-07, 9987)
+
+
+def test_a_noise_profile_with_short_names_still_applies(tmp_path):
+    runs = [side(tmp_path / f"{n}.json", {"t.py::test_x": 1 + n / 100}) for n in range(6)]
+    calibrate(runs[2:], profile := tmp_path / "noise.json")
+    expected = compare(*runs[:2], noise=profile).rows[0]
+    profile.write_text(profile.read_text().replace("t.py::", ""))
+    (row,) = compare(*runs[:2], noise=profile).rows
+    assert (row.noise_source, row.change_high) == ("learnt", expected.change_high)

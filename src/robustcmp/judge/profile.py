@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple, Self, TypeAlias
 
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.keys import StateKey
+from robustcmp.model.keys import StateKey, short_name
 from robustcmp.model.measurements import Device, Measurement, is_time, same_model
 from robustcmp.model.rows import Row
 from robustcmp.stats.estimate import NO_SPREAD, Spread
@@ -76,7 +76,10 @@ class Profile(NamedTuple):
             )
 
     def _find(self, file: str, key: StateKey, timing: str) -> StateNoise | None:
-        files = self.states.get((replace(key, file=None), timing), {})
+        # A profile that release 0.1.0 wrote knows a pytest test by its short name.
+        names = key.benchmark, short_name(key.benchmark)
+        found = (self.states.get((replace(key, benchmark=x, file=None), timing)) for x in names)
+        files = next(filter(None, found), None) or {}
         # Programs often share benchmark names, so a file's name tells them apart where it must.
         if len(files) == 1 and (None in files or not self.names_count):
             return next(iter(files.values()))
