@@ -8,7 +8,7 @@ from builders import State, samples, write_result
 
 import robustcmp
 from robustcmp.compare.stored.report import StoredSettings, to_settings
-from robustcmp.compat.nvbench_rule import Thresholds
+from robustcmp.compat.nvbench_rule import thresholds_of
 from robustcmp.model.settings import Settings
 from robustcmp.support.formats import convert
 
@@ -183,7 +183,7 @@ def test_the_library_refuses_bad_settings(pair, option):
 
 
 @pytest.mark.parametrize(
-    "settings", [Settings(), Settings(rule="nvbench", thresholds=Thresholds(gap=0.3))]
+    "settings", [Settings(), Settings(rule="nvbench", thresholds=thresholds_of(gap=0.3))]
 )
 def test_settings_survive_json(settings):
     assert (

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from robustcmp.compare.pairing.policies import Policy
 from robustcmp.compare.rules import RULES
-from robustcmp.compat.nvbench_rule import THRESHOLD_OPTIONS, Thresholds
+from robustcmp.compat.nvbench_rule import THRESHOLD_OPTIONS, thresholds_of
 from robustcmp.model.options import Option, one_of, path_of
 from robustcmp.model.renames import Renames
 from robustcmp.model.settings import DEFAULT_RULE, MARGIN_TIME, SETTING_OPTIONS, Settings
@@ -75,7 +75,9 @@ class Config(NamedTuple):
         )
         if own.get("margin_time") == MARGIN_TIME:
             own["margin_time_is_explicit"] = self.names_margin_time
-        return Settings(rule=rule.name, thresholds=Thresholds(**limits) if limits else None, **own)
+        return Settings(
+            rule=rule.name, thresholds=thresholds_of(**limits) if limits else None, **own
+        )
 
     def warnings(self) -> Iterator[str]:
         rule = RULES[self.values[RULE.name]]

@@ -5,7 +5,6 @@ samples match are SAME. Either counts only if it also holds in clock cycles.
 """
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,44 +12,45 @@ from numpy.typing import NDArray
 
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
 from robustcmp.model.measurements import Floats, Measurement, Summary, is_time
-from robustcmp.model.options import SHARE, SIZE, Checked, option, options_of
+from robustcmp.model.options import SHARE, SIZE, Domain, Option
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
+from robustcmp.model.settings import Thresholds
 from robustcmp.support import units
 
 _LOWEST_END = 0.001  # A range ends at this share of the mean, as a deviation can exceed the mean.
 
 
-@dataclass(frozen=True, slots=True)
-class Thresholds(Checked):
-    """What the nvbench rule asks for. All are fractions."""
-
-    # The least gap between the two ranges, for FAST and SLOW.
-    gap: float = option(0.005, SIZE, "clear_gap.relative", strict=0.01, permissive=0.0025)
-    # The greatest distance between the centres, or between a sample and its partner, for SAME.
-    centre: float = option(0.005, SIZE, "same.center_relative", strict=0.0025, permissive=0.01)
-    # The share of the narrower range that must lie within the other.
-    overlap: float = option(0.5, SHARE, "same.overlap_fraction", strict=0.75, permissive=0.25)
-    # The greatest noise at which summaries alone give SAME.
-    noise: float = option(
-        0.02, SIZE, "same.relative_dispersion_ceiling", strict=0.01, permissive=0.05
-    )
-    # The shares of the samples, and of their distinct values, that need a partner.
-    sample_coverage: float = option(
-        0.97, SHARE, "bulk.sample_coverage", strict=0.995, permissive=0.9
-    )
-    support_coverage: float = option(
-        0.8, SHARE, "bulk.support_coverage", strict=0.9, permissive=0.6
-    )
-    # A value is rare if it holds less than this share of the samples.
-    rare: float = option(0.001, SHARE, "bulk.rare_support.sample_fraction")
-    # Rare values are set aside if together they hold no more than this share.
-    most_rare: float = option(
-        0.01, SHARE, "bulk.rare_support.max_removed_sample_fraction", strict=0.005, permissive=0.02
-    )
+def _threshold(name: str, key: str, domain: Domain, *values: float) -> Option:
+    """`values` are those of the presets: default, strict and permissive."""
+    default, strict, permissive = values
+    presets = {"strict": strict, "permissive": permissive}
+    return Option(f"thresholds.{name}", default, domain, key, presets=presets)
 
 
-THRESHOLD_OPTIONS = options_of(Thresholds, "thresholds.")
+THRESHOLD_OPTIONS = (
+    _threshold("gap", "clear_gap.relative", SIZE, 0.005, 0.01, 0.0025),
+    _threshold("centre", "same.center_relative", SIZE, 0.005, 0.0025, 0.01),
+    _threshold("overlap", "same.overlap_fraction", SHARE, 0.5, 0.75, 0.25),
+    _threshold("noise", "same.relative_dispersion_ceiling", SIZE, 0.02, 0.01, 0.05),
+    _threshold("sample_coverage", "bulk.sample_coverage", SHARE, 0.97, 0.995, 0.9),
+    _threshold("support_coverage", "bulk.support_coverage", SHARE, 0.8, 0.9, 0.6),
+    _threshold("rare", "bulk.rare_support.sample_fraction", SHARE, 0.001, 0.001, 0.001),
+    _threshold(
+        "most_rare", "bulk.rare_support.max_removed_sample_fraction", SHARE, 0.01, 0.005, 0.02
+    ),
+)
+
+
+def thresholds_of(**given: float) -> Thresholds:
+    """Checked thresholds, with the default for each that is not given."""
+    options = {one.name.partition(".")[2]: one for one in THRESHOLD_OPTIONS}
+    return Thresholds(
+        **{
+            name: one.domain.checked(name, given.get(name, one.default))
+            for name, one in options.items()
+        }
+    )
 
 
 class _Range(NamedTuple):
@@ -182,7 +182,7 @@ _Ranges = tuple[_Range, _Range]
 
 
 def judge(pair: MeasuredPair) -> Verdict:
-    ref, cmp, limits = pair.ref[0], pair.cmp[0], pair.settings.thresholds or Thresholds()
+    ref, cmp, limits = pair.ref[0], pair.cmp[0], pair.settings.thresholds or thresholds_of()
     one, other = _estimates(ref, cmp)
     verdict = _unknown((ref, cmp), one, other) or _decide((ref, cmp), one, other, limits)
     verdict = verdict._replace(ref=_timing(one), cmp=_timing(other))

@@ -1,7 +1,6 @@
 """Everything that can change a verdict. Reports with unequal settings do not merge."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from robustcmp.model.options import (
     LEVEL,
@@ -22,6 +21,20 @@ MARGIN = 0.02
 MARGIN_TIME = 0.5e-6
 CONFIDENCE = 0.99
 SAME_CONFIDENCE = 0.85
+
+
+@dataclass(frozen=True, slots=True)
+class Thresholds:
+    """What the nvbench rule asked for, as fractions. Its keys and defaults are in compat/."""
+
+    gap: float  # The least gap between the two ranges, for FAST and SLOW.
+    centre: float  # For SAME, the most between the centres, or between a sample and its partner.
+    overlap: float  # The share of the narrower range that must lie within the other.
+    noise: float  # The greatest noise at which summaries alone give SAME.
+    sample_coverage: float  # The share of the samples that need a partner.
+    support_coverage: float  # The same for their distinct values.
+    rare: float  # A value is rare if it holds less than this share of the samples.
+    most_rare: float  # Rare values are set aside if together they hold no more than this share.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,7 +87,7 @@ class Settings(Checked):
     margin_time_is_explicit: bool = False
     noise_profile: str | None = None  # a digest of the profile's content
     across: str | None = None
-    thresholds: Any = None  # the nvbench rule's Thresholds; None under any other rule
+    thresholds: Thresholds | None = None  # Only the nvbench rule has them.
 
 
 SETTING_OPTIONS = options_of(Settings)

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -11,7 +12,7 @@ from robustcmp._version import __version__
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import RULES
 from robustcmp.compare.stored.migrations import to_version_2, to_version_3
-from robustcmp.compat.nvbench_rule import Thresholds
+from robustcmp.compat.nvbench_rule import thresholds_of
 from robustcmp.errors import RobustcmpError
 from robustcmp.findings.finding import as_documents
 from robustcmp.kernels.stored import TRACE_FIELDS
@@ -41,9 +42,7 @@ _NARROWER: dict[str, Any] = {
     "timing": Literal[TIMINGS],
 }
 _MEMORY_STATUSES = ("more", "less", "same", "undecided")
-StoredSettings: Any = schema_of(
-    Settings, {"rule": Literal[tuple(RULES)], "thresholds": schema_of(Thresholds | None)}
-)
+StoredSettings: Any = schema_of(Settings, {"rule": Literal[tuple(RULES)]})
 _StoredRow: Any = schema_of(Row, _NARROWER | {"error": _Amount | None})
 _StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
 
@@ -174,6 +173,8 @@ def _check_row(row: Row, place: str) -> None:
 def to_settings(stored: StoredSettings) -> Settings:
     try:
         settings: Settings = to_model(stored)
+        if settings.thresholds:
+            thresholds_of(**asdict(settings.thresholds))  # This checks their ranges.
     except RobustcmpError as error:
         raise ValueError(f"settings: {error}") from None
     return settings
