@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from datetime import UTC, date, datetime, timedelta
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from nights import write_night
 from other_formats import google_benchmark, pytest_benchmark, pytest_case, repetition, write
 from repositories import commit, git
 
-from robustcmp import RobustcmpError, history, record
+from robustcmp import RobustcmpError, compare, history, record
+from robustcmp.history import record_api
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -98,7 +100,10 @@ def test_a_result_may_say_that_its_code_was_edited():
         assert record(result, "store").point.label.endswith("c0ffee1 edited")
 
 
-def test_without_a_commit_shards_join_and_further_runs_do_not():
+@pytest.mark.parametrize("seconds", [0.001, 0.3, 1, 70, -0.3])
+def test_without_a_commit_shards_join_and_further_runs_do_not(monkeypatch, seconds):
+    clock = (datetime(2026, 1, 1, 12, tzinfo=UTC) + timedelta(seconds=n * seconds) for n in count())
+    monkeypatch.setattr(record_api, "_now", clock.__next__)
     for time in 1, 2, 3:
         for name in "a", "b":
             record(nvbench(f"{name}/{name}.json", time).parent, "store")
@@ -160,6 +165,30 @@ def test_files_of_one_name_from_different_programs_keep_their_own_series():
         record([file.parent for file in files], "folders", label=f"n{night}")
     assert values("files") == {"a": [1, 2], "b": [5, 6]}
     assert values("folders") == {"a/run.json": [1, 2], "b/run.json": [5, 6]}
+
+
+def test_one_relative_path_in_two_folders_is_two_programs():
+    for night in range(2):
+        files = [
+            nvbench(f"build/{name}/run.json", time + night, "./bench")
+            for name, time in (("a", 1), ("b", 5))
+        ]
+        for file in files:
+            file.with_name("bench").touch()
+        record(files, "store", label=f"n{night}")
+    assert values() == {"a/bench": [1, 2], "b/bench": [5, 6]}
+
+
+def test_files_of_one_program_that_keep_disagreeing_are_no_repeated_runs():
+    for night in range(3):
+        for store, times in ("unlike", (1, 2, 10 + night)), ("alike", (1, 1.01, 1.02)):
+            names = "min.json", "max.json", "sum.json"
+            files = list(map(nvbench, names, times, ["./bench"] * 3))
+            record(files, store, label=f"n{night}")
+    assert values("unlike") == {"min.json": [1] * 3, "max.json": [2] * 3, "sum.json": [10, 11, 12]}
+    assert list(values("alike").values()) == [[1.01] * 3]
+    (row,) = compare("unlike", nvbench("max.json", 3, "./bench")).rows
+    assert row.change == pytest.approx(0.5, abs=0.01)
 
 
 def test_one_program_on_several_runners_gives_repeated_runs(tmp_path, monkeypatch):

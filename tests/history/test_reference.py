@@ -226,25 +226,77 @@ def test_a_rise_at_the_newest_point_alone_may_be_a_spike(tmp_path):
     assert compare(store, ref_point="n5", cmp_point="n13").rows[0].status == "SLOW"
 
 
-def test_a_disturbed_newest_point_is_no_level(tmp_path):
+def test_the_result_tells_whether_a_rise_of_the_whole_suite_lasts(tmp_path):
     times = flat(nights=14)
     times[:, -1] *= 1.5
-    report = compare(make_store(tmp_path, times), result(1.1, 1, 1, 1))
-    assert statuses(report) == "SLOW SAME SAME SAME"
-    assert report.warnings == (
-        "4 states jumped at n13, which may be disturbed, so the level before counts",
-    )
+    store = make_store(tmp_path, times)
+    report = compare(store, result(1.1, 1, 1, 1))
+    assert (statuses(report), report.warnings) == ("SLOW SAME SAME SAME", ())
+    assert "without that point's own times" in report.store_points[0]
+    assert statuses(compare(store, result(1.7, 1.5, 1.5, 1.5))) == "SLOW SAME SAME SAME"
+    assert statuses(compare(store, result(1.2, 1.2, 1.2, 3))) == "AMBG AMBG AMBG SLOW"
+    assert statuses(compare(store, ref_point="n3", cmp_point="n13")) == "SLOW SLOW SLOW SLOW"
 
 
-def test_a_replaced_machine_is_named_where_its_level_counts(tmp_path):
-    times = flat(nights=16)
+def test_a_result_that_undoes_last_nights_gain_is_slower(tmp_path):
+    times = flat(nights=14)
+    times[:, -1] *= 0.7
+    store = make_store(tmp_path, times)
+    assert statuses(compare(store, result(1, 1, 1, 1))) == "SLOW SLOW SLOW SLOW"
+    assert statuses(compare(store, result(0.8, 0.7, 0.7, 0.7))) == "SLOW SAME SAME SAME"
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_a_named_point_that_alone_was_slow_gives_no_all_clear(tmp_path, rows):
+    times = flat(nights=14)
+    times[:rows, 7] *= 1.5
+    report = compare(make_store(tmp_path, times), ref_point="n3", cmp_point="n7")
+    assert sorted(statuses(report).split()) == ["AMBG"] * rows + ["SAME"] * (4 - rows)
+    assert "rose at n7 alone" in report.warnings[0]
+
+
+def test_the_level_on_a_replaced_machine_is_carried_over_to_the_new_one(tmp_path):
+    times = flat(6, nights=16)
     times[:, 8:] *= 1.2
+    times[5, 8:] *= 2
     store = make_store(tmp_path, times, machines=["old"] * 8 + ["new"] * 8)
-    report = compare(store, pr := result(1.2, 1.3, 1.2, 1.2))
-    assert (statuses(report), report.warnings) == ("SAME SLOW SAME SAME", ())
-    for other in {"cmp": pr}, {"cmp_point": "n14"}:
-        (warning,) = compare(store, ref_point="n3", **other).warnings
-        assert warning.startswith("4 states ran on another machine than new at n3")
+    report = compare(store, pr := result(1.2, 1.3, 1.2, 1.2, 1.2, 2.4))
+    assert (statuses(report), report.warnings) == ("SAME SLOW SAME SAME SAME SAME", ())
+    assert statuses(compare(store, pr, ref_point="n3")) == "SAME SLOW SAME SAME SAME AMBG"
+    report = compare(store, ref_point="n3", cmp_point="n14")
+    assert statuses(report) == "SAME SAME SAME SAME SAME SLOW"
+    assert report.warnings[0].startswith("1 state moved at a change of machine")
+    report = compare(store, result(1, 1.1, 1, 1, 1, 1), ref_point="n3", machine="old")
+    assert statuses(report) == "SAME SLOW SAME SAME SAME SAME"
+
+
+def test_a_much_slower_new_machine_is_not_blamed_on_an_older_branch(tmp_path):
+    times = flat(nights=11)
+    times[:, -1] *= 1.8
+    store = make_store(tmp_path, times, machines=["old"] * 10 + ["new"])
+    report = compare(store, result(1.8, 1.8, 1.8, 5), ref_point="n3", machine="new")
+    assert statuses(report) == "AMBG AMBG AMBG SLOW"
+
+
+def test_a_fault_on_another_machine_excuses_none_on_this_one():
+    for night, times in enumerate(flat(2, 8).T * 1e3):
+        record(result(*times), "store", label=f"n{night}", machine="sound")
+        record(result(times[0], np.inf), "store", label=f"n{night}", machine="faulty")
+    assert compare("store", result(1, np.inf), machine="sound").answer == "Broken"
+
+
+@pytest.mark.parametrize(("version", "factor"), [("v1.8.4", 4), ("v1.9.1", 1)])
+def test_threaded_times_of_version_1_go_on_without_a_step(version, factor):
+    def threaded(nanoseconds):
+        entries = (repetition("BM_a/threads:4", nanoseconds + n, threads=4) for n in range(9))
+        return write(Path("a.json"), google_benchmark(*entries, library_version=version))
+
+    store = shutil.copytree(Path(__file__).parents[1] / "stored/history-v1-threads", "store")
+    assert compare(store, threaded(1e6)).rows[0].change == pytest.approx(0, abs=0.001)
+    assert history(store).series[0].values[0] == pytest.approx(1e-3, rel=0.001)
+    record(threaded(1e6), store)
+    assert history(store).series[0].values == pytest.approx(1e-3 * factor, rel=0.001)
+    assert compare(store, threaded(2e6)).rows[0].change == pytest.approx(1, abs=0.001)
 
 
 def test_noise_that_one_run_does_not_show_raises_no_alarm(tmp_path):

@@ -83,7 +83,7 @@ def test_the_action_records_and_follows_a_history(action, examples, tmp_path):
     done = action(command="history", store="my store", **{"fail-on": "regression"})
     assert done.returncode == 3, done.stderr
     assert "over 25 points" in (tmp_path / "summary").read_text()
-    assert "regression=2" in (tmp_path / "outputs").read_text().split()
+    assert "missing=10" in (tmp_path / "outputs").read_text().split()
     assert "`ref` does not apply to `history`" in action(command="history", ref="a").stderr
 
 

@@ -15,11 +15,12 @@ from robustcmp.history.loading import LONG_AGO, LoadedRuns, load_runs, point_of,
 from robustcmp.history.location import is_store
 from robustcmp.history.lookup import default_label, short_commit
 from robustcmp.history.notes import StoredNote, read_note
+from robustcmp.history.old_recordings import multiply_by_threads, with_full_test_names
 from robustcmp.history.recording import Name
 from robustcmp.history.run_rows import Cells
 from robustcmp.history.store import Store, StoredFile
 from robustcmp.judge.noise import DEFAULT_MODEL, NoiseModel
-from robustcmp.model.measurements import Floats, Host
+from robustcmp.model.measurements import Floats, Host, Result
 from robustcmp.model.points import Point
 from robustcmp.model.settings import TIMINGS
 from robustcmp.readers.inputs import Input, ResultSet, title_of
@@ -102,8 +103,9 @@ def _points_of(
         yield replace(point, machine=machine or point.machine), rows
 
 
-def gather_store(store: Store) -> Gathered:
-    return _Reader().finish([store], [])
+def gather_store(store: Store, later: Sequence[Result] = ()) -> Gathered:
+    """`later` are the results that will be compared with it."""
+    return _Reader().finish([store], [], later)
 
 
 class _Reader:
@@ -122,7 +124,10 @@ class _Reader:
         return list(filter(None, [self._recording(StoredFile(title, lambda: content))]))
 
     def finish(
-        self, stores: Sequence[Store], results: Sequence[tuple[Point, list[ReadRecording]]]
+        self,
+        stores: Sequence[Store],
+        results: Sequence[tuple[Point, list[ReadRecording]]],
+        later: Sequence[Result] = (),
     ) -> Gathered:
         found = self.found
         by_point: dict[tuple[str, str | None], list[ReadRecording]] = {}
@@ -142,7 +147,9 @@ class _Reader:
         ]
         found.stored = len(points)
         points += results
-        found.names = settle_names(found.names, [own for _, own in points])
+        recordings = [own for _, own in points]
+        found.names = with_full_test_names(settle_names(found.names, recordings), recordings)
+        multiply_by_threads(found.names, recordings, later)
         found.readings = [_joined(point, own, found.warnings) for point, own in points]
         self._read_notes([file for store in stores for file in store.notes()])
         return found

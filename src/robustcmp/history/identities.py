@@ -1,17 +1,20 @@
 """One lasting name for each state, whatever its file, GPU and test were called on each night."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import combinations, count
+from statistics import median
 
 import numpy as np
 
-from robustcmp.history.recording import Name, RunSource, Values
+from robustcmp.history.recording import SECONDS, Name, RunSource, Values
 from robustcmp.history.store import StoredFile
-from robustcmp.model.keys import short_name
-from robustcmp.model.measurements import Device, same_model
+from robustcmp.model.measurements import Device, Floats, same_model
 from robustcmp.stats.arrays import Indices
+
+_UNLIKE = math.log(1.1)  # Repeated runs do not keep differing by this much in most states.
 
 
 @dataclass
@@ -19,6 +22,7 @@ class ReadRecording:
     file: StoredFile
     values: Values
     names: Indices  # For each row, its index in the list of names.
+    factors: Floats | None = None  # For each row, what its stored times are multiplied by.
 
 
 # Each inner list holds the recordings of one point, and the oldest point comes first.
@@ -27,8 +31,54 @@ Points = Sequence[Sequence[ReadRecording]]
 
 def settle_names(names: list[Name], points: Points) -> list[Name]:
     """`names` are as recorded, the newest first. The recordings' indices may change with them."""
+    _mark_unlike_files(names, points)
     names = _with_programs_apart(names, points)
-    return _with_full_test_names(_with_model_names(_with_newest_files(names, points)), points)
+    return _with_model_names(_with_newest_files(names, points))
+
+
+def _mark_unlike_files(names: Sequence[Name], points: Points) -> None:
+    """Files that name one program are no repeated runs if they disagree night after night.
+
+    They come from `./bench` in two folders, or from two settings of one program. The name of each
+    file then counts as a part of its program's path.
+    """
+    meetings: dict[tuple[RunSource, RunSource], list[bool]] = defaultdict(list)
+    for point in points:
+        sources = [source for one in point for source in one.values.runs.values()]
+        if len({source.file for source in sources}) <= len({source.program for source in sources}):
+            continue
+        means = _means_of_single_files(names, point)
+        for one, other in combinations(sorted(means, key=lambda source: source.file), 2):
+            if one.program == other.program and one.file != other.file:
+                shared = means[one].keys() & means[other].keys()
+                gaps = [abs(means[one][index] - means[other][index]) for index in shared]
+                pair = one._replace(path=None), other._replace(path=None)
+                meetings[pair].append(median(gaps or [0]) > _UNLIKE)
+    programs = {one.program for (one, _), unlike in meetings.items() if unlike[-2:] == [True] * 2}
+    for read in (read for point in points for read in point) if programs else ():
+        for row in _first_rows(read).tolist():
+            source = read.values.runs[run := read.values.run_ids.item(row)]
+            if source.program in programs and not names[read.names[row]].in_folder:
+                read.values.runs[run] = source._replace(path=f"{source.program}/{source.file}")
+
+
+def _means_of_single_files(
+    names: Sequence[Name], point: Sequence[ReadRecording]
+) -> dict[RunSource, dict[int, float]]:
+    """For each file that was given by itself, the log mean time of each of its series."""
+    means: dict[RunSource, dict[int, float]] = defaultdict(dict)
+    for one in point:
+        if all(names[index].in_folder for index in one.names[_first_rows(one)]):
+            continue
+        columns = one.names, one.values.run_ids, one.values.numbers[:, 2]
+        for index, run, mean in zip(*(column.tolist() for column in columns), strict=True):
+            if not names[index].in_folder and names[index].unit == SECONDS and mean > 0:
+                means[one.values.runs[run]][index] = math.log(mean)
+    return means
+
+
+def _first_rows(one: ReadRecording) -> Indices:
+    return np.unique(one.values.run_ids, return_index=True)[1]
 
 
 def _with_programs_apart(names: list[Name], points: Points) -> list[Name]:
@@ -126,36 +176,6 @@ def _with_model_names(names: list[Name]) -> list[Name]:
         return spellings[key]
 
     return [name._replace(device=name.device and model(name.device)) for name in names]
-
-
-def _with_full_test_names(names: list[Name], points: Points) -> list[Name]:
-    """Version 1 recorded a pytest test by its short name, as long as no other test had that.
-
-    Such a series goes on in the first full name to follow it; of several, in the nearest in time.
-    """
-    benchmarks = {(name.file, name.benchmark) for name in names}
-    heirs = defaultdict(list)
-    for file, full in sorted(benchmarks):
-        if short_name(full) != full and (file, short_name(full)) in benchmarks:
-            heirs[file, short_name(full)].append(full)
-    if not heirs:
-        return names
-    seen: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)  # A mean at each point.
-    for position, point in enumerate(points):
-        for one in point:
-            for index, mean in zip(one.names.tolist(), one.values.numbers[:, 2], strict=True):
-                seen[names[index].file, names[index].benchmark].setdefault(position, mean)
-    renamed = {}
-    for (file, short), candidates in heirs.items():
-        last, mean = max(seen[file, short].items())
-        starts = ((*min(seen[file, full].items()), full) for full in candidates)
-        ranked = [(start, abs(own - mean), full) for start, own, full in starts if start > last]
-        if ranked:
-            renamed[file, short] = min(ranked)[2]
-    return [
-        name._replace(benchmark=renamed.get((name.file, name.benchmark), name.benchmark))
-        for name in names
-    ]
 
 
 def _names_at(point: Iterable[ReadRecording], names: Sequence[Name]) -> Iterator[Name]:

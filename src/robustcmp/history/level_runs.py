@@ -4,8 +4,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +27,23 @@ from robustcmp.support.files import PathLike
 # With this many points the level's own error widens an interval by 6%, so more are not worth
 # reading. The others still tell of the noise.
 _MOST_POINTS = 8
+FEWEST_FOR_A_COMMON_JUMP = 3
+
+
+class Jump(Enum):
+    """What counts where a point alone lies apart from its level."""
+
+    IN_DOUBT = auto()  # Either may be right, unless the newest point fell.
+    NAMED = auto()  # The user chose the point, so a jump counts unless later points undid it.
+    PASSED = auto()  # The other side shows that the level is right.
+    LASTS = auto()  # The other side shows that the point is right.
 
 
 class Target(NamedTuple):
     """What the other side is held against."""
 
-    machines: tuple[str | None, ...] = ()  # It ran on one of these. None at all stands for any.
-    trusts_point: bool = True  # If not, a rise that only the point itself shows may be a spike.
+    machines: tuple[str | None, ...] = ()  # It ran on one of these, or else on any running one.
+    jump: Jump = Jump.NAMED
 
 
 class _Scaling(NamedTuple):
@@ -48,17 +60,16 @@ class _StoredRun(NamedTuple):
 
 
 class OpenStore:
-    def __init__(self, location: PathLike, request: Request) -> None:
+    def __init__(self, location: PathLike, request: Request, later: Sequence[Result] = ()) -> None:
         store = Store(location)
         self.title = store.title
-        self.found = gather_store(store)
+        self.found = gather_store(store, later)
         self.points = [reading.point for reading in self.found.readings]
         # Filters and renames are left to the comparison, which applies them as to any results.
         self._request = Request(settings=request.settings, noise_model=request.noise_model)
         self._levels: dict[int, dict[tuple[StateKey, str | None], Level]] = {}
         self._runs: dict[int, dict[str, list[_StoredRun]]] = {}
         self._files_at: dict[int, dict[str, list[Device]]] = {}
-        self._points_of = Counter(point.machine for point in self.points)
         self._doubts: Counter[str] = Counter()  # Each with the number of states that it concerns.
 
     @cached_property
@@ -79,16 +90,18 @@ class OpenStore:
                     devices.append(name.device)
         return self._files_at[index]
 
-    def target(self, machine: str | None, results: Sequence[Result]) -> Target:
+    def machines_for(
+        self, machine: str | None, results: Sequence[Result]
+    ) -> tuple[str | None, ...]:
         """The machine that the user or the results name, else those with the results' CPU."""
         if machine is not None:
             self.found.on_machine(machine, self.title)
-            return Target((machine,))
+            return (machine,)
         hosts = [result.host for result in results if result.host]
         names, cpus = {one.name for one in hosts}, {one.cpu for one in hosts}
         named = [one.machine for one in self.points if one.machine and one.machine in names]
         alike = [one.machine for one in self.points if one.cpu and one.cpu in cpus]
-        return Target(tuple(dict.fromkeys(named or alike)))
+        return tuple(dict.fromkeys(named or alike))
 
     def level_runs(
         self, index: int, file: str, target: Target, rival: int | None = None
@@ -134,41 +147,47 @@ class OpenStore:
                     for row in rows
                     if row["unit"] != BYTES
                     or column == index
-                    or column in getattr(levels.get((key, row["quantity"])), "columns", ())
+                    or _shows(levels.get((key, row["quantity"])), column)
                 ]
                 factor, past = wanted[key]
                 state = state_from(name, kept or rows, self._request.settings.timing, factor)
                 device = name.device and replace(name.device, id=state.device or 0)
                 yield state._replace(past_noise=past), device
 
-    def warnings(self) -> list[str]:
+    def take_warnings(self) -> list[str]:
+        """Those of reading the store, and the doubts about the levels since the last call."""
         found = [*self.found.warnings, *(f"{error}; left out" for error in self.found.errors)]
-        counted = self._doubts.items()
+        counted, self._doubts = self._doubts.items(), Counter()
         return found + [text.replace("{}", units.count(size, "state"), 1) for text, size in counted]
+
+    def common_rise(self, index: int) -> float:
+        """How far most series lie above their levels at this point in log time, or else zero."""
+        jumps = [one.jump for one in self._levels_at(index).values() if one.metric is None]
+        return max(median_low(jumps), 0.0) if len(jumps) >= FEWEST_FOR_A_COMMON_JUMP else 0.0
 
     def _sources(
         self, level: Level | None, index: int, target: Target, rival: int | None
     ) -> Iterator[tuple[int, _Scaling]]:
         """The points whose runs stand for a level, each with the factor to the target machine."""
-        on_own = {
-            column: value
-            for column, value in (zip(level.columns, level.expected, strict=True) if level else ())
-            if rival is None or abs(column - index) < abs(column - rival)
-        }
-        if level is None or not on_own:  # The point has no time of this state, or an outlier.
+        if level is None:  # The point has no time of this state.
             yield index, _Scaling()
             return
-        columns = list(on_own)[:_MOST_POINTS]
-        values = self._on_machines(level, target, index)
-        low, high = min(values), max(values)
-        label = self.points[index].label
-        if level.jump > 0 and not target.trusts_point:
-            low *= math.exp(-level.jump)
-            self._doubts[f"{{}} rose at {label}, the newest point; either level may be right"] += 1
-        elif index not in level.columns and index > max(level.columns):
-            self._doubts[
-                f"{{}} jumped at {label}, which may be disturbed, so the level before counts"
-            ] += 1
+        on_own = {
+            column: value
+            for column, value in zip(level.columns, level.expected, strict=True)
+            if (rival is None or abs(column - index) < abs(column - rival))
+            and not (level.jump and column == index)
+        }
+        values = self._on_machines(level, target, is_between_points=rival is not None)
+        jumped = [value * math.exp(level.jump) for value in values]
+        if _jump_counts(level, target.jump):
+            values, on_own = jumped, {}
+        elif level.jump and target.jump is not Jump.PASSED:
+            values += jumped
+            way, label = "rose" if level.jump > 0 else "fell", self.points[index].label
+            self._doubts[f"{{}} {way} at {label} alone, so either level may be right"] += 1
+        on_own = on_own or {index: level.value * math.exp(level.jump)}
+        columns, low, high = list(on_own)[:_MOST_POINTS], min(values), max(values)
         # The judge measures the noise among the runs that it gets, so those do not count twice.
         squares, dof = level.spread
         further = max(dof - len(columns) + 1, 0)
@@ -176,24 +195,27 @@ class OpenStore:
         for column in columns:
             yield column, _Scaling(math.sqrt(low * high) / on_own[column], past)
 
-    def _on_machines(self, level: Level, target: Target, index: int) -> list[float]:
-        """The level on each machine that the other side may have run on."""
+    def _on_machines(self, level: Level, target: Target, is_between_points: bool) -> list[float]:
+        """What the level may be on the machines that the other side may have run on."""
         known = level.by_machine
-        values = [known[one] for one in target.machines if one in known] or list(known.values())
-        # A host that recorded a single point is one of a pool, which its name says nothing about.
-        likely = [
-            one for one in target.machines or [self.points[-1].machine] if self._points_of[one] > 1
-        ]
-        if likely and known.keys().isdisjoint(likely):
-            self._doubts[
-                f"{{}} ran on another machine than {likely[0] or 'the newest'} at "
-                f"{self.points[index].label}; --different-machines allows for their difference"
-            ] += 1
-        if max(values) > min(values) * (1 + self._request.settings.margin):
+        chosen = (
+            [known[one] for one in target.machines if one in known]
+            or [one for one in known.values() if one.is_running]
+            or [next(iter(known.values()))]
+        )
+        values = [one.value for one in chosen]
+        margin = 1 + self._request.settings.margin
+        if max(values) > min(values) * margin:
             self._doubts[
                 f"the machines differ in {{}}, and the result may be from any of {self.title}; "
                 "--machine gives sharper verdicts"
             ] += 1
+        if any(not 1 / margin < one.if_all_machine / one.value < margin for one in chosen):
+            self._doubts[
+                "{} moved at a change of machine, by more than the machine plausibly explains"
+            ] += 1
+            # Between two points, that move is a finding, as it is in a history.
+            values += [] if is_between_points else [one.if_all_machine for one in chosen]
         return values
 
     def _levels_at(self, index: int) -> dict[tuple[StateKey, str | None], Level]:
@@ -211,7 +233,9 @@ class OpenStore:
                 with recording.opened(*part.file) as file:
                     columns = [*STATE_COLUMNS, "run_id", "tool", "tool_revision"]
                     rows = recording.read_columns(file, columns).to_pylist()
-                for row, number in zip(rows, part.names.tolist(), strict=True):
+                factors = [1.0] * len(rows) if part.factors is None else part.factors.tolist()
+                for row, number, factor in zip(rows, part.names.tolist(), factors, strict=True):
+                    row["factor"] = factor
                     if row["run_id"] not in known:
                         name, key = self.found.names[number], self._keys[number]
                         empty = _StoredRun(row["tool"] or "", row["tool_revision"], {})
@@ -225,3 +249,15 @@ class OpenStore:
     @cached_property
     def _keys(self) -> list[StateKey]:
         return [name.key for name in self.found.names]
+
+
+def _jump_counts(level: Level, jump: Jump) -> bool:
+    """A disturbance makes a run slower, so a fall needs no second point."""
+    if not level.jump or jump is Jump.PASSED:
+        return False
+    return jump is Jump.LASTS or (level.is_newest and (jump is Jump.NAMED or level.jump < 0))
+
+
+def _shows(level: Level | None, column: int) -> bool:
+    """Whether a point has the amount of memory that the chosen point has."""
+    return level is not None and not level.jump and column in level.columns

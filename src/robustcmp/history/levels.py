@@ -1,9 +1,10 @@
 """Each series' level and noise at a point of a store, for comparisons to build on."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +30,21 @@ _RECENT_VALUES = 30  # Noise changes with the code and the machines, so older va
 _RISK = 0.001
 # A young series has stepped where neighbours differ by this many times the noise of one run.
 _YOUNG_STEP = 8.0
+# A point that later ones leave behind stands apart if it is this many deviations from its level.
+_SPIKE = 4.0
+_DISTURBED = 3.0  # This is enough where most series jumped with it.
+
+
+class OnMachine(NamedTuple):
+    """A level on one machine, in seconds or bytes."""
+
+    value: float  # This allows for all that the changes of machine on the way plausibly did,
+    if_all_machine: float  # and this for all that happened at those changes.
+    is_running: bool  # If not, it has been replaced.
 
 
 class Level(NamedTuple):
-    """One series at one point."""
+    """One series at one point. A jump that this point alone shows is no part of its level."""
 
     name: Name  # This is its newest, after renames.
     metric: str | None
@@ -40,8 +52,9 @@ class Level(NamedTuple):
     columns: tuple[int, ...]  # These points are at the same level, the nearest first.
     expected: tuple[float, ...]  # This is the level on the machine of each of those points.
     spread: Spread  # This is the noise of one run, in log time.
-    by_machine: dict[str | None, float]  # This is the level on each machine that runs it.
-    jump: float = 0.0  # The log change with which the newest point alone began this level.
+    by_machine: dict[str | None, OnMachine]
+    jump: float  # This is how far the point lies from the level in log time, if clearly.
+    is_newest: bool  # No later point tells whether that jump lasts.
 
 
 def levels_at(found: Gathered, request: Request, point: int | None = None) -> list[Level]:
@@ -66,40 +79,80 @@ def _level(fitted: FittedSeries, row: int, column: int, inferred: float) -> Leve
     logs, ids = (fitted.logs[row] - fitted.offsets[row])[columns], fitted.setups.ids[columns]
     # A point that was set aside has the level of the one before it.
     own = max(int(np.searchsorted(columns, column, "right")) - 1, 0)
-    starts = np.isin(columns, [move.column for move in fitted.moves.get(row, ())])
-    expected = fitted.fit.levels[row, columns]
-    if is_young := len(columns) < 2 * POINTS_TO_HOLD:
-        starts[1:] |= np.abs(np.diff(logs)) > _YOUNG_STEP * inferred
-    segments = np.cumsum(starts.astype(np.intp))
-    alike = np.flatnonzero(segments == segments[own])
-    level = float(np.median(logs[alike]) if is_young else expected[own])
+    segments, path = _segments(fitted, row, columns, logs, inferred)
     nearest = np.argsort(np.abs(np.arange(len(columns)) - own), kind="stable")
     recent = nearest[:_RECENT_VALUES]
-    residuals = logs[recent] if is_young else (logs - expected)[recent]
-    spread = _spread(residuals, segments[recent], ids[recent], np.nan_to_num(inferred))
-    series, machines = fitted.series[row], fitted.machines
-    by_machine = {
-        machines.points[fitted.points[one]].machine: math.exp(level + fitted.offsets[row, one])
-        for one in _nearest_of_each(fitted, columns[recent])
-    }
-    same = columns[nearest[np.isin(nearest, alike)]]
-    points, on_own = (
-        fitted.points[same].tolist(),
-        np.exp(level + fitted.offsets[row, same]).tolist(),
-    )
-    value = math.exp(level + fitted.offsets[row, column])
-    is_seen_once = len(alike) == 1 and 0 < own == len(columns) - 1
-    jump = level - float(np.median(logs[segments == segments[own - 1]])) if is_seen_once else 0.0
+    spread = _spread((logs - path)[recent], segments[recent], ids[recent], np.nan_to_num(inferred))
+    is_set_aside = columns[own] != column
+    is_last = own == len(columns) - 1
+    is_seen_once = is_last and own > 0 and segments[own] != segments[own - 1] and not is_set_aside
+    # A jump that came with a new machine may be that machine's level.
+    is_seen_once &= fitted.setups.pools[columns[own]] == fitted.setups.pools[columns[own - 1]]
+    own -= is_seen_once
+    level = path.item(own)
+    jump = fitted.measured.item(row, column) - fitted.offsets.item(row, column) - level
+    noise = math.sqrt(spread.squares / spread.dof) if spread.dof else np.nan_to_num(inferred)
+    least = max(fitted.margins.item(row), (_DISTURBED if is_set_aside else _SPIKE) * noise)
+    is_jump = is_seen_once or (abs(jump) > least and (is_set_aside or not is_last))
+    same = columns[nearest[segments[nearest] == segments[own]]]
     return Level(
-        series.name,
-        series.subject.metric,
-        value,
-        tuple(points),
-        tuple(on_own),
-        spread,
-        by_machine,
-        jump,
+        name=fitted.series[row].name,
+        metric=fitted.series[row].subject.metric,
+        value=math.exp(level + fitted.offsets[row, column]),
+        columns=tuple(fitted.points[same].tolist()),
+        expected=tuple(np.exp(level + fitted.offsets[row, same]).tolist()),
+        spread=spread,
+        by_machine=_by_machine(fitted, row, columns, path, own),
+        jump=jump if is_jump else 0.0,
+        is_newest=is_last,
     )
+
+
+def _segments(
+    fitted: FittedSeries, row: int, columns: Indices, logs: Floats, inferred: float
+) -> tuple[Indices, Floats]:
+    """For each value of a series, the number of the level that it belongs to, and that level."""
+    starts = np.isin(columns, [move.column for move in fitted.moves.get(row, ())])
+    if len(columns) >= 2 * POINTS_TO_HOLD:
+        return np.cumsum(starts, dtype=np.intp), fitted.fit.levels[row, columns]
+    starts[1:] |= np.abs(np.diff(logs)) > _YOUNG_STEP * inferred
+    segments = np.cumsum(starts, dtype=np.intp)
+    return segments, np.array([median(logs[segments == one].tolist()) for one in segments])
+
+
+def _by_machine(
+    fitted: FittedSeries, row: int, columns: Indices, path: Floats, own: int
+) -> dict[str | None, OnMachine]:
+    """The level at `columns[own]`, carried over to each machine that has run the series."""
+    setups, machines = fitted.setups, fitted.machines
+    is_switch = np.diff(setups.pools[columns], prepend=setups.pools[columns[0]]) != 0
+    whole = np.cumsum(np.diff(path, prepend=path[0]) * is_switch)
+    excused = np.zeros(len(columns))
+    for move in fitted.moves.get(row, ()):
+        if move.setup and move.setup.kind != "version" and move.machine is None:
+            excused[columns >= move.column] += move.excused
+    nearest = np.argsort(np.abs(np.arange(len(columns)) - own), kind="stable")
+    found: dict[str | None, OnMachine] = {}
+    for index in nearest[np.sort(np.unique(setups.ids[columns[nearest]], return_index=True)[1])]:
+        column = columns[index]
+        level = path[own] + fitted.offsets[row, column]
+        # Within a pool the offsets say it all, whatever other machines came between.
+        is_apart = setups.pools[column] != setups.pools[columns[own]]
+        value, if_all = (
+            math.exp(level + is_apart * (sums[index] - sums[own])) for sums in (excused, whole)
+        )
+        is_running = setups.ids[column] in machines.current
+        name = machines.points[fitted.points[column]].machine
+        # A name may have had several CPUs, of which the running one counts.
+        if name not in found or (is_running and not found[name].is_running):
+            found[name] = OnMachine(value, if_all, is_running)
+    # The only point of a new machine is set aside if it is implausibly slow.
+    for column in np.flatnonzero(~np.isnan(fitted.measured[row, columns[-1] :])) + columns[-1]:
+        shift = fitted.measured[row, column] - path[-1] + whole[-1] - whole[own]
+        value, if_all = np.exp(path[own] + np.array([excused[-1] - excused[own], shift])).tolist()
+        name = machines.points[fitted.points[column]].machine
+        found.setdefault(name, OnMachine(value, if_all, is_running=False))
+    return found
 
 
 def _spread(residuals: Floats, segments: Indices, machines: Indices, expected: float) -> Spread:
@@ -109,12 +162,6 @@ def _spread(residuals: Floats, segments: Indices, machines: Indices, expected: f
         groups.setdefault(key, []).append(residual)
     scale = robust_scale(list(groups.values()), expected)
     return reduce(Spread.plus, (centre_group(own, scale).spread for own in groups.values()))
-
-
-def _nearest_of_each(fitted: FittedSeries, columns: Indices) -> Iterator[int]:
-    """Of columns in order of distance, the first of each machine in the first one's pool."""
-    pooled = columns[fitted.setups.pools[columns] == fitted.setups.pools[columns[0]]]
-    yield from pooled[np.unique(fitted.setups.ids[pooled], return_index=True)[1]].tolist()
 
 
 def profile_from_stores(

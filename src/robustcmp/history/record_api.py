@@ -64,7 +64,7 @@ def record(
     if not loaded.runs:
         raise RobustcmpError((*loaded.errors, *loaded.warnings, "the results hold no states")[0])
     groups = _groups(loaded.runs, label, commit, moment)
-    now = dt.datetime.now(dt.UTC)
+    now = _now()
     points = []
     for index, runs in enumerate(groups, 1 - len(groups)):
         own = point_of(runs, "")
@@ -145,8 +145,6 @@ def _add(
     store: Store, point: Point, runs: Sequence[LoadedRun], *, has_label: bool, has_date: bool
 ) -> tuple[Point, StoredFile, bool]:
     """The point as it is stored, its file, and whether that is new."""
-    date = point.date
-    assert date is not None
     # Results that are left over from yesterday are no new point, though the default label is.
     is_fixed = has_label or has_date or any(run.result.date for run in runs)
     identity = recording.identifier(
@@ -159,14 +157,16 @@ def _add(
         return values.point, file, False
     rows = [row for run in runs for row in run.rows]
     if not has_label and (point.commit is None or point.edited):
-        point = _apart_from_unknown_code(store, point, {row["series_id"] for row in rows})
+        series = {row["series_id"] for row in rows}
+        point = _apart_from_unknown_code(store, point, series, is_now=not is_fixed)
+    assert point.date is not None
     content = recording.to_parquet(point, rows)
-    file = store.add(content, date, identity)
+    file = store.add(content, point.date, identity)
     with recording.opened(file.title, lambda: content) as table:
         return recording.read_values(table).point, file, True
 
 
-def _apart_from_unknown_code(store: Store, point: Point, series: set[int]) -> Point:
+def _apart_from_unknown_code(store: Store, point: Point, series: set[int], is_now: bool) -> Point:
     """Where no commit says what was measured, a second run of a state may be of other code.
 
     So the results join the day's latest point only as a shard, and otherwise start a new one.
@@ -183,7 +183,10 @@ def _apart_from_unknown_code(store: Store, point: Point, series: set[int]) -> Po
     ]
     if not earlier:
         return point
-    points = (values.point for values in earlier)
+    points = [values.point for values in earlier]
+    if is_now:  # The clock may have been set back, or that of another runner may be ahead.
+        following = (one.date + dt.timedelta.resolution for one in points if one.date)
+        point = replace(point, date=max(point.date, *following))
     latest = max(points, key=lambda one: (one.date == point.date, one.date))
     recorded = (values.series_ids for values in earlier if values.point.label == latest.label)
     if latest.date == point.date or all(series.isdisjoint(ids.tolist()) for ids in recorded):
@@ -199,6 +202,10 @@ def _readable(files: Iterable[StoredFile]) -> Iterator[tuple[StoredFile, Values]
                 table.read()
                 values = recording.read_values(table)
             yield file, values
+
+
+def _now() -> dt.datetime:
+    return dt.datetime.now(dt.UTC)
 
 
 def _moment(date: object) -> dt.datetime | None:

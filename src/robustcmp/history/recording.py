@@ -111,6 +111,7 @@ class RunSource(NamedTuple):
 class Values(NamedTuple):
     """The columns of a recording from which a history is judged. NaN is unknown."""
 
+    version: int
     point: Point
     host: Host | None
     series_ids: NDArray[np.int64]
@@ -203,7 +204,8 @@ def read_values(file: StoredTable) -> Values:
     ids, first_rows = np.unique(run_ids, return_index=True)
     sources = zip(*(table[name].take(first_rows).to_pylist() for name in _PROGRAM), strict=True)
     runs = {run: RunSource(*source) for run, source in zip(ids.tolist(), sources, strict=True)}
-    return Values(point, host, table["series_id"].to_numpy(), run_ids, runs, _numbers(table))
+    series_ids = table["series_id"].to_numpy()
+    return Values(file.header["version"], point, host, series_ids, run_ids, runs, _numbers(table))
 
 
 def _numbers(table: pyarrow.Table) -> Floats:

@@ -1,10 +1,12 @@
 """A store as one side of a comparison: which of its points stands for each program."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import PurePosixPath
+from statistics import median
 from typing import NamedTuple
 
 from robustcmp.compare.comparison import compare_inputs
@@ -13,20 +15,23 @@ from robustcmp.compare.report import Report
 from robustcmp.compare.request import Request
 from robustcmp.compare.rules import require_statistical
 from robustcmp.errors import RobustcmpError
-from robustcmp.history.level_runs import OpenStore, Target
+from robustcmp.history.level_runs import FEWEST_FOR_A_COMMON_JUMP, Jump, OpenStore, Target
 from robustcmp.history.loading import agreed
 from robustcmp.history.location import Location, PointChoice, as_results, store_of
 from robustcmp.history.lookup import named_points, nearest_ancestors, required_text, short_commit
+from robustcmp.history.old_recordings import with_test_names_of
 from robustcmp.history.recording import Name
 from robustcmp.history.run_rows import program_path
 from robustcmp.model.keys import StateKey, short_name
-from robustcmp.model.measurements import Result, State, same_model
+from robustcmp.model.measurements import Result, same_model
 from robustcmp.readers.inputs import FileGroup, Input, ResultSet, group_files
 from robustcmp.readers.registry import read_runs
+from robustcmp.stats.arrays import numbered
 from robustcmp.support.files import PathLike
 from robustcmp.support.git import commit_of
 
 _SIDES = {"ref": "The reference", "cmp": "The compare side"}
+_NEAR = 0.2  # Results are at one end of a rise if they lie within this share of it.
 
 
 class StoreSide(NamedTuple):
@@ -54,65 +59,78 @@ def compare_with_store(
                 f"--{name}-point chooses a point of a store, but that side is none"
             )
     inputs = {name: as_results(side) for name, side in given.items() if name not in stores}
-    if inputs:
-        ((name, store),), (results,) = stores.items(), inputs.values()
-        sides = {name: against_results(store, points[name], choice.machine, results, request)}
-    else:
+
+    def report_of(sides: Mapping[str, StoreSide]) -> Report:
+        both = inputs | {name: [side.results] for name, side in sides.items()}
+        warnings = [warning for side in sides.values() for warning in side.warnings]
+        warned = request._replace(warnings=tuple(dict.fromkeys((*request.warnings, *warnings))))
+        report = compare_inputs(both["ref"], both["cmp"], warned, progress)
+        sentences = (f"{_SIDES[name]} is {side.results.title}." for name, side in sides.items())
+        return replace(report, store_points=tuple(sentences))
+
+    if not inputs:
         chosen = [(store, points[name]) for name, store in stores.items()]
-        sides = dict(zip(stores, at_points(chosen, choice.machine, request), strict=True))
-    inputs |= {name: [side.results] for name, side in sides.items()}
-    warnings = [warning for side in sides.values() for warning in side.warnings]
-    request = request._replace(warnings=(*request.warnings, *warnings))
-    report = compare_inputs(inputs["ref"], inputs["cmp"], request, progress)
-    sentences = (f"{_SIDES[name]} is {side.results.title}." for name, side in sides.items())
-    return replace(report, store_points=tuple(sentences))
+        return report_of(dict(zip(stores, at_points(chosen, choice.machine, request), strict=True)))
+    ((name, store),), (results,) = stores.items(), inputs.values()
+    level = _LevelForResults(store, points[name], choice.machine, results, request)
+    jump = Jump.IN_DOUBT if points[name] is None else Jump.NAMED
+    # If a whole suite rose at the point, the results are a second look at whether that lasts.
+    if level.common_rise:
+        report = report_of({name: level.side(Jump.PASSED)})
+        changes = [math.log1p(row.change) for row in report.rows if row.change is not None]
+        if len(changes) >= FEWEST_FOR_A_COMMON_JUMP:
+            share = median(changes) / level.common_rise * (1 if name == "ref" else -1)
+            if share < _NEAR:
+                return report
+            jump = Jump.LASTS if abs(share - 1) < _NEAR else jump
+    return report_of({name: level.side(jump)})
 
 
-def against_results(
-    location: PathLike,
-    point: str | None,
-    machine: str | None,
-    results: Sequence[Input],
-    request: Request,
-) -> StoreSide:
-    """The store's level for the programs that `results` have, under the names that they have."""
-    store = OpenStore(location, request)
-    groups = [(group, runs) for group in group_files(results, ()) if (runs := _runs_of(group))]
-    every_run = [run for _, runs in groups for run in runs]
-    target = store.target(required_text("machine", machine), every_run)
-    target = target._replace(trusts_point=point is not None)
-    order, choice = _in_order(store, point, target, every_run)
-    renamed = request.renames.between_files(store.files, [group.name for group, _ in groups]).files
-    runs_by_name, taken = {}, set()
-    for group, runs in groups:
-        former = [old for old, new in renamed.items() if new == group.name]
-        files = former or _files_of_program(store, group, runs)
-        if found := _first_point_with(store, order, files, runs):
-            index, file = found
-            stored = store.level_runs(index, file, target)
-            runs_by_name[file if former else group.name] = _with_test_names(stored, runs[0])
-            taken.add(index)
-    if groups and not taken:
-        raise RobustcmpError(
-            f"nothing to compare: {store.title} has no program like {groups[0][0].name}"
-            + (f" at {point!r}" if point else "")
-        )
-    indices = sorted(taken, key=order.index) or order[:1]
-    is_folder = not groups or groups[0][0].in_folder
-    return _side(store, runs_by_name, indices, choice(indices[0]), target, is_folder)
+class _LevelForResults:
+    """A store's level for the programs that results have, under the names that they have."""
 
+    def __init__(
+        self,
+        location: PathLike,
+        point: str | None,
+        machine: str | None,
+        results: Sequence[Input],
+        request: Request,
+    ) -> None:
+        groups = [(group, runs) for group in group_files(results, ()) if (runs := _runs_of(group))]
+        every_run = [run for _, runs in groups for run in runs]
+        self._store = store = OpenStore(location, request, every_run)
+        self._machines = store.machines_for(required_text("machine", machine), every_run)
+        order, self._reason = _in_order(store, point, self._machines, every_run)
+        names = [group.name for group, _ in groups]
+        renamed = request.renames.between_files(store.files, names).files
+        # Each program has a point and a file of the store, and a run of the results.
+        self._programs: dict[str, tuple[int, str, Result]] = {}
+        for group, runs in groups:
+            former = [old for old, new in renamed.items() if new == group.name]
+            files = former or _files_of_program(store, group, runs)
+            if found := _first_point_with(store, order, files, runs):
+                self._programs[found[1] if former else group.name] = *found, runs[0]
+        if groups and not self._programs:
+            raise RobustcmpError(
+                f"nothing to compare: {store.title} has no program like {names[0]}"
+                + (f" at {point!r}" if point else "")
+            )
+        taken = {index for index, _, _ in self._programs.values()}
+        self._indices = sorted(taken, key=order.index) or order[:1]
+        self._is_folder = not groups or groups[0][0].in_folder
+        self.common_rise = store.common_rise(self._indices[0])
 
-def _with_test_names(stored: Sequence[Result], result: Result) -> list[Result]:
-    """Version 1 recorded a pytest test by its short name, which one of the result's may have."""
-    full_names = {state.benchmark for state in result.states}
-    sharers = Counter(map(short_name, full_names))
-    full = {short_name(name): name for name in full_names if sharers[short_name(name)] == 1}
-
-    def renamed(state: State) -> State:
-        name = full.get(state.benchmark, state.benchmark)
-        return state if name == state.benchmark else state._replace(benchmark=name)
-
-    return [run._replace(states=tuple(map(renamed, run.states))) for run in stored]
+    def side(self, jump: Jump) -> StoreSide:
+        store, target = self._store, Target(self._machines, jump)
+        runs = {
+            name: with_test_names_of(store.level_runs(index, file, target), result)
+            for name, (index, file, result) in self._programs.items()
+        }
+        reason = self._reason(self._indices[0])
+        if jump is Jump.PASSED:
+            reason += ", but without that point's own times, which the results do not bear out"
+        return _side(store, runs, self._indices, reason, target, self._is_folder)
 
 
 def at_points(
@@ -176,14 +194,19 @@ def _named(store: OpenStore, among: Sequence[int], name: str) -> list[int]:
 
 
 def _in_order(
-    store: OpenStore, point: str | None, target: Target, runs: Sequence[Result]
+    store: OpenStore, point: str | None, machines: Sequence[str | None], runs: Sequence[Result]
 ) -> tuple[list[int], Callable[[int], str]]:
     """The points in order of preference, and a function that says why one of them was taken."""
+
+    def own_machines_first(indices: Sequence[int]) -> list[int]:
+        """Of the points with one label, since another machine may have a fault of its own."""
+        ranks = numbered(store.points[index].label for index in indices).tolist()
+        is_other = (store.points[index].machine not in machines for index in indices)
+        return [index for *_, index in sorted(zip(ranks, is_other, count(), indices))]
+
     every = range(len(store.points))
     if point is not None:
-        named = _named(store, every, point)
-        named.sort(key=lambda index: store.points[index].machine not in target.machines)
-        return named, lambda index: ""
+        return own_machines_first(_named(store, every, point)), lambda index: ""
     commit, whose = agreed(run.commit for run in runs), "the result's commit"
     if commit is None:
         with suppress(RobustcmpError):
@@ -197,7 +220,7 @@ def _in_order(
             return f", the nearest recorded ancestor of {whose} {short_commit(commit)}"
         return f", the present level, as git knows no recorded ancestor of {whose}"
 
-    return list(dict.fromkeys([*ancestors, *reversed(every)])), reason
+    return own_machines_first(list(dict.fromkeys([*ancestors, *reversed(every)]))), reason
 
 
 def _files_of_program(store: OpenStore, group: FileGroup, runs: Sequence[Result]) -> list[str]:
@@ -256,4 +279,4 @@ def _side(
         title += f", on {target.machines[0]}"
     if others:
         title += f"; programs that it lacks are taken at {', '.join(others)}"
-    return StoreSide(ResultSet(title, runs, is_folder), store.warnings())
+    return StoreSide(ResultSet(title, runs, is_folder), store.take_warnings())

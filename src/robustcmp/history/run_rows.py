@@ -1,6 +1,7 @@
 """A run as the rows of a recording, and back. They are enough to judge without the samples."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -77,6 +78,10 @@ def program_path(result: Result) -> str | None:
         return None
     path = PurePosixPath(result.program_path.replace("\\", "/"))
     here = Path.cwd().as_posix()
+    # A relative path starts where the program ran, which is often the folder of its result.
+    beside = result.path.absolute().parent / path
+    if not path.is_absolute() and os.path.isfile(beside):  # noqa: PTH113 (it never raises)
+        path = PurePosixPath(Path(os.path.normpath(beside)).as_posix())
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
@@ -151,10 +156,13 @@ def _time_cells(summary: RunSummary, basis: Basis) -> Cells:
 
 
 def state_from(name: Name, rows: Sequence[Cells], timing: str, factor: float = 1) -> State:
-    """The state that gave these rows, as far as `timing` needs it, with its times scaled."""
+    """The state that gave these rows, as far as `timing` needs it, with its times scaled.
+
+    Beside its columns, each row has a "factor" by which its own times are scaled too.
+    """
     first = rows[0]
     times = {row["quantity"]: row for row in rows if row["unit"] == SECONDS}
-    stated = {quantity: _stated(row, factor) for quantity, row in times.items()}
+    stated = {quantity: _stated(row, factor * row["factor"]) for quantity, row in times.items()}
     judged = times.get(quantity_of(timing, name.device is not None, PROCESSOR in times))
     device = (first["device_id"] or 0) if name.device else None
     return State(
@@ -169,7 +177,7 @@ def state_from(name: Name, rows: Sequence[Cells], timing: str, factor: float = 1
         cpu=stated.get("cpu"),
         batch=stated.get("batch"),
         processor=Timed(stated[PROCESSOR]) if PROCESSOR in stated else None,
-        sampled=_sampled(judged, factor) if judged else None,
+        sampled=_sampled(judged, factor * judged["factor"]) if judged else None,
         metrics=tuple(
             MetricValues(row["quantity"], BYTES, (row["value"],))
             for row in rows

@@ -34,6 +34,8 @@ _TIMERS = ("process_time", _MANUAL, "real_time")
 _SETTING = re.compile(r"(min_time|min_warmup_time|iterations|repeats):(.*)")
 _AFTER_ARGUMENTS = re.compile(rf"{_SETTING.pattern}|{'|'.join(_TIMERS)}|threads:\d+")
 _RATES = ("items_per_second", "bytes_per_second")
+# This option of a state holds the number by which its times were multiplied.
+THREAD_FACTOR = "thread_factor"
 # Before this version, the time of a benchmark with threads was divided by their number.
 _UNDIVIDED_TIMES = (1, 9, 0)
 # From this version on, a rate is that of all threads together.
@@ -90,7 +92,11 @@ def read(path: Path, root: _Entry) -> Result:
         states, version = [], _library_version(root)
         for instance in instances(root):
             parts.current = f"benchmark {instance.name!r}"
-            states.append(state_of(_as_written_today(instance, version)))
+            state = state_of(_as_written_today(instance, version))
+            if instance.threads > 1 and version < _UNDIVIDED_TIMES:
+                factor = THREAD_FACTOR, str(instance.threads)
+                state = state._replace(options=(*state.options, factor))
+            states.append(state)
         parts.current = "the context"
         context = root.get("context") or {}
         return Result(
