@@ -31,6 +31,10 @@ def facts():
         yield from _command_facts(f"robustcmp {command}", _parser(cli.main, [command]))
     yield from _command_facts("nvbench-compare-robust", _parser(cli.compare_robust, []))
     yield from _command_facts("nvbench-compare-legacy", _parser(cli.compare_legacy, []))
+    settings = robustcmp.compare(
+        ROOT / "examples/ref", ROOT / "examples/cmp", rule="nvbench"
+    ).settings
+    yield from _attribute_facts("Report.settings.thresholds", type(settings.thresholds))
     for column in report.to_arrow().schema:
         yield f"column {column.name} {column.type}"
     yield from _key_facts("report", json.loads(report.to_json()))
