@@ -11,6 +11,7 @@ _CREDENTIALS = re.compile(
     """,
     re.VERBOSE,
 )
+_TOKEN = re.compile(r"(?<=https://)[\w.%-]{20,400}@")  # Git hosts take one as the user's name.
 _SECRET_OPTION = re.compile(
     rf"([?&][\w-]{{0,40}}(?:password|secret|token|signature|sig|key)=) (?:(?!&){_IN_URI})+",
     re.VERBOSE | re.IGNORECASE,
@@ -21,4 +22,5 @@ def redacted(text: str) -> str:
     """`s3://key:password@bucket?token=abc` becomes `s3://***@bucket?token=***`."""
     if ":/" not in text:
         return text
-    return _SECRET_OPTION.sub(r"\1***", _CREDENTIALS.sub(r"\1***@", text))
+    text = _TOKEN.sub("***@", _CREDENTIALS.sub(r"\1***@", text))
+    return _SECRET_OPTION.sub(r"\1***", text)

@@ -38,6 +38,7 @@ def results(tmp_path, monkeypatch):
         (f"at {URI} now", "at nowhere://***@team/perf?region=x&token=*** now"),
         ("/home/s3:/key:a/b@c@team/perf: is missing", "/home/s3:/***@team/perf: is missing"),
         ("https://me@example.org:1@host", "https://***@host"),
+        (f"https://ghp_{'a' * 36}@host/repository", "https://***@host/repository"),
         ("redis://:12/3@host", "redis://***@host"),
         ('s3://key:a"b@team', "s3://***@team"),
         *(

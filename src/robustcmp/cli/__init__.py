@@ -48,7 +48,8 @@ COMMANDS = {
     "calibrate": _Command(
         "compare.calibration.command", "learn each state's noise from runs of unchanged code"
     ),
-}  # Their arguments hold commands, which may give a variable a secret value.
+}
+# The arguments of these hold commands, which may give a variable a secret value.
 _STARTING_PROGRAMS = {COMMANDS[name].module for name in ("run", "bisect", "rank", "trace")}
 
 _EXAMPLES = """\

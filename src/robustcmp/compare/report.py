@@ -47,7 +47,7 @@ class Report:
     store_points: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
-        # Done here, so that merged, loaded and filtered reports all have the flags of their rows.
+        # What is confirmed depends on all the rows, so it changes as reports merge or are filtered.
         object.__setattr__(self, "rows", confirm(self.rows))
 
     @property

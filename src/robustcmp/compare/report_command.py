@@ -1,10 +1,10 @@
 """`robustcmp report`."""
 
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 
 from robustcmp.compare.delivery import add_report_options, check_report_outputs, deliver_report
-from robustcmp.compare.merging import relabel
 from robustcmp.compare.stored.loading import load_report
 from robustcmp.output.console import new_parser
 
@@ -31,4 +31,6 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
     check_report_outputs(parser, args)
     report = load_report(*args.reports)
-    return deliver_report(relabel(report, args.label) if args.label else report, args)
+    if args.label:  # It replaces the labels of the reports that the rows came from.
+        report = replace(report, rows=tuple(replace(row, label=None) for row in report.rows))
+    return deliver_report(report, args)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from robustcmp.findings.confirmation import EVIDENT_SLOWDOWN
 from robustcmp.findings.finding import Answer, Finding, Kind, Tally
 from robustcmp.findings.names import Names, row_name
 from robustcmp.findings.rows import judged_among, size_of_change, with_verdicts
-from robustcmp.findings.undecided import EVIDENT_SLOWDOWN
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.support import units
@@ -21,9 +21,9 @@ class Count(NamedTuple):
     text: str
 
 
-def first_line(tally: Tally[Any], counts: Iterable[Count], *clauses: str) -> str:
-    """`Slower: 2 rows slower, 1 undecided; a clause.` Whatever is zero or empty is left out."""
-    return f"{tally.answer}: {_sentence(_listed(counts), *clauses)}"
+def first_line(tally: Tally[Any], *clauses: str) -> str:
+    """`Slower: a clause; another.` Empty clauses are left out."""
+    return f"{tally.answer}: {_sentence(*clauses)}"
 
 
 def _sentence(*clauses: str) -> str:
@@ -68,7 +68,7 @@ class Headline:
             clauses = [self._blindness(), counts or "no rows"]
         if counts and not judged:
             clauses.append("nothing could be judged")
-        return first_line(tally, (), *clauses, overall_change)
+        return first_line(tally, *clauses, overall_change)
 
     def _changes(self) -> Iterator[Count]:
         """In the order of the answers, so that the first count is the one that gave its words."""
@@ -82,7 +82,7 @@ class Headline:
         yield self._count("slower but accepted", Kind.ACCEPTED)
         yield self._count("with more memory", Kind.MEMORY)
         yield Count(self._tally.count(Kind.UNREAD), "file", "not compared")
-        yield from _one_sided(members(Kind.MISSING), "reference")
+        yield from _of_programs_and_states(members(Kind.MISSING), "only on the reference side")
         lost = [row for row in members(Kind.UNTIMED) if row.reason != Reason.TIMER_CHANGED]
         yield Count(len(lost), "row", f"no longer timed{self._first(lost)}")
         yield Count(len(members(Kind.UNTIMED)) - len(lost), "row", "timed with different timers")
@@ -113,7 +113,8 @@ class Headline:
         yield self._count("judged by memory alone", Kind.MEMORY_ONLY)
         yield self._count("not timed", Kind.NEVER_TIMED)
         yield Count(self._tally.count(Kind.DROPPED), "state", "dropped that had no time")
-        yield from _one_sided(self._tally.members(Kind.ADDED), "compare")
+        added = self._tally.members(Kind.ADDED)
+        yield from _of_programs_and_states(added, "only on the compare side")
 
     def _moves(self, sign: int) -> list[Finding[Any]]:
         """The findings of rows that moved in this direction, and need another look."""
@@ -171,10 +172,6 @@ class Headline:
     def _first(self, rows: Sequence[Row]) -> str:
         name = row_name(rows[0], self._rows, self._names) if rows else ""
         return f" ({'first: ' if len(rows) > 1 else ''}{name})" if name else ""
-
-
-def _one_sided(entries: Sequence[Unmatched], side: str) -> Iterator[Count]:
-    return _of_programs_and_states(entries, f"only on the {side} side")
 
 
 def _of_programs_and_states(members: Sequence[Row | Unmatched], text: str) -> Iterator[Count]:

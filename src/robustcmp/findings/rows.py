@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from robustcmp.findings.confirmation import blind_rows, moved_rows, reshaped_rows
 from robustcmp.findings.describing import RowDescriber
 from robustcmp.findings.finding import LOSSES, Finding, Kind, Tally
 from robustcmp.findings.names import Names
-from robustcmp.findings.undecided import blind_rows, moved_rows, reshaped_rows
+from robustcmp.model.measurements import BYTES
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Metric, Row, Status, Unmatched
 
@@ -18,13 +19,30 @@ COMPARISON_GATES = (
 NEED_CONFIRMATION = ("confirmed-slow", "regression")  # Only a statistical rule can trip these.
 
 _URGENCY = Status.SLOW, Status.FAST, Status.AMBG, Status.UNKNOWN, Status.SAME
-_MEMORY_KINDS = {"more": Kind.MEMORY, "undecided": Kind.AMBIGUOUS_MEMORY, "less": Kind.LESS_MEMORY}
+_MEMORY_KINDS = {
+    "more": Kind.MEMORY,
+    "undecided": Kind.AMBIGUOUS_MEMORY,
+    "accepted": Kind.ACCEPTED_MEMORY,
+    "less": Kind.LESS_MEMORY,
+}
+MEMORY_STATUSES = (*_MEMORY_KINDS, "unpaired", "same")
 
 
 class MemoryChange(NamedTuple):
     row: Row
     name: str
     metric: Metric
+
+    @property
+    def status(self) -> str:
+        """One of `MEMORY_STATUSES`."""
+        return "accepted" if self.metric.accepted else self.metric.status or "unpaired"
+
+    @property
+    def urgency(self) -> tuple[int, float]:
+        """A sort key: the worst growth first."""
+        size = math.inf if self.metric.change is None else abs(self.metric.change)
+        return MEMORY_STATUSES.index(self.status), -size
 
 
 def tally_rows(
@@ -68,24 +86,14 @@ def with_verdicts(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row.status is not Status.UNKNOWN]
 
 
-def memory_changes(rows: Iterable[Row], *statuses: str) -> list[MemoryChange]:
+def memory_changes(rows: Iterable[Row]) -> list[MemoryChange]:
+    """Each count of bytes that a row has, whether it changed or not."""
     return [
         MemoryChange(row, name, metric)
         for row in rows
         for name, metric in row.metrics.items()
-        if metric.status in statuses
+        if metric.unit == BYTES
     ]
-
-
-def memory_of(tally: Tally[Any], *kinds: Kind) -> list[MemoryChange]:
-    """The measurements behind the findings of these kinds, which are about memory."""
-    changes = {
-        (id(row), name): MemoryChange(row, name, row.metrics[name])
-        for finding in tally.of(*kinds)
-        if (name := finding.metric) is not None
-        for row in finding.rows
-    }
-    return list(changes.values())
 
 
 def urgency(row: Row) -> tuple[int, float]:
@@ -152,9 +160,9 @@ def _doubts(
 
 def _memory(rows: Sequence[Row], describer: RowDescriber) -> Iterator[Finding[Row]]:
     groups: dict[tuple[Kind, str], list[Row]] = {}
-    for row, name, metric in memory_changes(rows, *_MEMORY_KINDS):
-        kind = Kind.ACCEPTED_MEMORY if metric.accepted else _MEMORY_KINDS[metric.status or ""]
-        groups.setdefault((kind, name), []).append(row)
+    for change in memory_changes(rows):
+        if kind := _MEMORY_KINDS.get(change.status):
+            groups.setdefault((kind, change.name), []).append(change.row)
     for (kind, name), members in groups.items():
         if kind is Kind.MEMORY:
             yield from describer.growth(name, members)

@@ -9,7 +9,8 @@ import numpy as np
 from robustcmp.findings.finding import LOSSES, Finding, Kind, Tally
 from robustcmp.findings.headline import first_line
 from robustcmp.findings.names import Names, Place
-from robustcmp.findings.patterns import Grid, Item, Pattern, grids_of, patterns_in
+from robustcmp.findings.patterns import Grid, Pattern, grids_of, patterns_in
+from robustcmp.findings.shifts import Item
 from robustcmp.history import wording
 from robustcmp.history.timeline import Change, Regression, Series, Subject, Timeline
 from robustcmp.stats.arrays import Flags
@@ -179,7 +180,7 @@ def headline(timeline: Timeline) -> str:
         scope += f", {len(timeline.disturbed):,} disturbed"
     unread = tally.count(Kind.UNREAD)
     files = f"{units.count(unread, 'file')} not read" if unread else ""
-    return first_line(tally, (), told, age if regressions else "", files, scope)
+    return first_line(tally, told, age if regressions else "", files, scope)
 
 
 def _counts(timeline: Timeline) -> Iterator[tuple[int, str]]:

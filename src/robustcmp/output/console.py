@@ -64,7 +64,7 @@ def new_parser(program: str, description: str, examples: str) -> argparse.Argume
 
 
 def notice(level: str, message: str) -> None:
-    if sys.stderr:  # None if it was closed; print would then write into the report
+    if sys.stderr:  # If it was closed, print would write into the report.
         print(f"robustcmp: {level}: {plain(message)}", file=sys.stderr)
 
 
@@ -90,7 +90,7 @@ def write_out(text: str | Iterable[str]) -> None:
 
 
 def discard_output() -> None:
-    """After a failed write, as Python would try the same bytes again when it exits."""
+    """Call this after a failed write, or Python tries the same bytes again when it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

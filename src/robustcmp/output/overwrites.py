@@ -40,7 +40,7 @@ def _is_same(first: Path, second: Path) -> bool:
 
 
 def _is_input(path: Path, inputs: Sequence[Path]) -> bool:
-    """An earlier report in a folder of results is none, and may be replaced."""
+    """An earlier report in a folder of results is no input, so it may be replaced."""
     if path.suffix == ".bin" and holds_sidecars(path.parent.name):
         return True
     if any(_is_same(path, other) for other in inputs):

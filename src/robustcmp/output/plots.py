@@ -198,7 +198,7 @@ def has_windows() -> bool:
 
     try:
         figure = pyplot.figure()
-    except ImportError:  # MPLBACKEND names a backend that cannot start here
+    except ImportError:  # MPLBACKEND names a backend that cannot start here.
         return False
     has_windows = figure.canvas.required_interactive_framework is not None
     pyplot.close(figure)

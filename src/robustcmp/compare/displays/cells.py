@@ -153,10 +153,18 @@ def _phrases(parts: Sequence[Callable[[Row], str]]) -> Column:
     )
 
 
-def metric_change(metric: Metric) -> str:
+def _metric_change(metric: Metric) -> str:
     if metric.change is None:
         return "from 0" if metric.ref is not None and metric.cmp is not None else units.MISSING
     return units.percent(metric.change if abs(metric.change) >= 0.0005 else 0.0, "+.1f")
+
+
+def metric_cells(metric: Metric) -> list[str]:
+    """The cells under Ref, Cmp and Change."""
+    return [
+        *(units.amount(one, metric.unit) for one in (metric.ref, metric.cmp)),
+        _metric_change(metric),
+    ]
 
 
 def metric_column(name: str) -> Column:
@@ -165,8 +173,8 @@ def metric_column(name: str) -> Column:
     def cell(row: Row) -> str:
         if not (metric := row.metrics.get(name)):
             return ""
-        sides = " → ".join(units.amount(value, metric.unit) for value in (metric.ref, metric.cmp))
-        return sides if metric.change is None else f"{sides} ({metric_change(metric)})"
+        ref, cmp, change = metric_cells(metric)
+        return f"{ref} → {cmp}" if metric.change is None else f"{ref} → {cmp} ({change})"
 
     return Column(markdown(name), _each(cell), "left")
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from robustcmp.compare.displays.captions import has_several_files
-from robustcmp.compare.displays.cells import metric_change
+from robustcmp.compare.displays.cells import metric_cells
 from robustcmp.compare.displays.view import DEFAULT_DISPLAY, DISPLAYS, Display, View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import rule_of
 from robustcmp.findings.finding import GATES, Answer, Kind
-from robustcmp.findings.rows import MemoryChange, memory_of, urgency
+from robustcmp.findings.rows import memory_changes, urgency
 from robustcmp.model.keys import program_of
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
 from robustcmp.model.rows import Row, Unmatched, change_text, time_text
@@ -18,7 +18,6 @@ from robustcmp.output.document import Annotation, Block, Medium
 from robustcmp.output.symbols import status_cell
 from robustcmp.support import units
 from robustcmp.support.escaping import code_cell, code_span, shorten, unlinked
-from robustcmp.support.units import amount
 
 _OPEN_ROWS = 15  # More of one kind would bury what follows.
 _LONGEST_CELL = 400  # No name may take the room of many rows.
@@ -47,8 +46,7 @@ def github_blocks(report: Report, view: View, medium: Medium) -> Iterator[Block 
         yield from programs.split(_OPEN_ROWS, _HARM, _OTHER_CHANGES)
     if not medium.is_comment:
         yield tables.one_sided()
-        others = Kind.ACCEPTED_MEMORY, Kind.LESS_MEMORY
-        yield tables.memory("Other changes in memory", "memory change", *others)
+        yield tables.memory("Other changes in memory", "memory change", "accepted", "less")
         for display in sorted(DISPLAYS.values(), key=lambda one: one is not view.display):
             title = f"All rows in the {display.name} display"
             if display.has_legacy_verdicts:
@@ -66,7 +64,7 @@ def _changes(report: Report, tables: "_Tables") -> Iterator[Block]:
     for harm in (
         rows("Broken", "broken row", Kind.BROKEN),
         rows("Regressions", "regression", Kind.SLOWER),
-        tables.memory("Memory growth", "memory increase", Kind.MEMORY),
+        tables.memory("Memory growth", "memory increase", "more"),
         rows("No longer timed", "untimed row", Kind.UNTIMED),
     ):
         yield from harm.split(_OPEN_ROWS, _HARM, _MORE_HARM)
@@ -75,7 +73,7 @@ def _changes(report: Report, tables: "_Tables") -> Iterator[Block]:
         rows("Accepted", "accepted row", Kind.ACCEPTED),
         rows("No longer timed, as allowed", "untimed row", Kind.ACCEPTED_LOSS),
         rows("In need of another look", "undecided row", Kind.UNDECIDED),
-        tables.memory("Undecided in memory", "undecided measurement", Kind.AMBIGUOUS_MEMORY),
+        tables.memory("Undecided in memory", "undecided measurement", "undecided"),
     ):
         yield from other.split(_OPEN_ROWS, _OTHER_CHANGES, _REST)
 
@@ -107,6 +105,7 @@ class _Tables:
 
     def __init__(self, report: Report, view: View, medium: Medium) -> None:
         self._report, self._view, self._medium = report, view, medium
+        self._memory = sorted(memory_changes(report.rows), key=lambda one: one.urgency)
         self._names: dict[str, Callable[[Row], str]] = {
             "Benchmark": lambda row: report.names.whole((row.file, row.benchmark))
         }
@@ -139,17 +138,11 @@ class _Tables:
         right = [column.header for column in columns if column.align == "right"]
         return _table(title, noun, len(shown), headers, map(cells, shown), right)
 
-    def memory(self, title: str, noun: str, *kinds: Kind) -> Block:
-        changes = memory_of(self._report.tally, *kinds)
+    def memory(self, title: str, noun: str, *statuses: str) -> Block:
+        changes = [one for one in self._memory if one.status in statuses]
         cells = (
-            [
-                *self._name_cells(row),
-                _name(name),
-                *(amount(value, metric.unit) for value in (metric.ref, metric.cmp)),
-                metric_change(metric),
-                "accepted" if metric.accepted else self._prose(metric.status or ""),
-            ]
-            for row, name, metric in sorted(changes, key=_growth, reverse=True)
+            [*self._name_cells(one.row), _name(one.name), *metric_cells(one.metric), one.status]
+            for one in changes
         )
         numbers = "Ref", "Cmp", "Change"
         headers = [*self._names, "Metric", *numbers, "Memory"]
@@ -161,7 +154,7 @@ class _Tables:
             [
                 *map(_name, (name((entry.file, entry.benchmark)), entry.state)),
                 SIDE_NAMES[entry.side],
-                self._prose(entry.message),
+                self._medium.escape(shorten(entry.message, _LONGEST_CELL)),
             ]
             for entry in entries
         )
@@ -170,9 +163,6 @@ class _Tables:
 
     def _name_cells(self, row: Row) -> list[str]:
         return [_name(name(row)) for name in self._names.values()]
-
-    def _prose(self, text: str) -> str:
-        return self._medium.escape(shorten(text, _LONGEST_CELL))
 
 
 def _table(
@@ -196,10 +186,6 @@ def _line(cells: Sequence[str]) -> str:
 
 def _name(text: str) -> str:
     return code_cell(shorten(text, _LONGEST_CELL))
-
-
-def _growth(change: MemoryChange) -> float:
-    return float("inf") if change.metric.change is None else change.metric.change
 
 
 def annotations(report: Report) -> Iterator[Annotation]:

@@ -1,29 +1,27 @@
 """A report for a file or a terminal, in the layout of NVBench's own comparison tools."""
 
-import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from robustcmp.compare.displays.captions import has_several_files, joined, place_captions
-from robustcmp.compare.displays.cells import Column, Detail, metric_change
+from robustcmp.compare.displays.cells import Column, Detail, metric_cells
 from robustcmp.compare.displays.view import View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import Rule, rule_of
-from robustcmp.findings.rows import MemoryChange, memory_changes
+from robustcmp.findings.rows import memory_changes
 from robustcmp.kernels.table import kernel_table
-from robustcmp.model.measurements import BYTES
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
 from robustcmp.model.reasons import Absence
-from robustcmp.model.rows import Metric, Row, Unmatched
+from robustcmp.model.rows import Row, Unmatched
 from robustcmp.output.document import Medium
 from robustcmp.output.symbols import status_cell
 from robustcmp.output.tables import caption, labelled, on_decimal_points, pipe_table
 from robustcmp.support import units
 from robustcmp.support.escaping import markdown
-from robustcmp.support.units import amount
 
-_MEMORY_ORDER = ("more", "undecided", "accepted", "less")
+_ONLY_COUNTED = {"same": "Within the margin", "unpaired": "On one side only"}
 
 
 def text_blocks(report: Report, view: View, medium: Medium) -> Iterator[str]:
@@ -172,43 +170,30 @@ def _kernel_section(report: Report, view: View, medium: Medium) -> Iterator[str]
             yield medium.table(headers, aligns, [list(map(markdown, line)) for line in cells])
 
 
-def _memory_section(rows: Sequence[Row], medium: Medium) -> list[str]:
+def _memory_section(rows: Sequence[Row], medium: Medium) -> Iterator[str]:
     """What changed, worst first, and a count of the rest. Empty if no row measures memory."""
-    changes = sorted(memory_changes(rows, *_MEMORY_ORDER), key=_memory_urgency)
-    notes = []
-    if same := len(memory_changes(rows, "same")):
-        notes.append(f"Within the margin: {units.count(same, 'measurement')}.")
-    metrics = (metric for row in rows for metric in row.metrics.values() if metric.unit == BYTES)
-    if alone := sum(metric.ref is None or metric.cmp is None for metric in metrics):
-        notes.append(f"On one side only: {units.count(alone, 'measurement')}.")
-    table = _memory_table(changes, len({row.file for row in rows}) > 1, medium) if changes else ""
-    return ["# Memory", table, medium.wrap(" ".join(notes))] if table or notes else []
-
-
-def _memory_status(metric: Metric) -> str:
-    return "accepted" if metric.accepted else metric.status or ""
-
-
-def _memory_urgency(change: MemoryChange) -> tuple[int, float]:
-    size = math.inf if change.metric.change is None else abs(change.metric.change)
-    return _MEMORY_ORDER.index(_memory_status(change.metric)), -size
-
-
-def _memory_table(changes: Sequence[MemoryChange], name_files: bool, medium: Medium) -> str:
+    if not (changes := sorted(memory_changes(rows), key=attrgetter("urgency"))):
+        return
+    yield "# Memory"
+    name_files = len({row.file for row in rows}) > 1
     cells = [
         [
-            markdown(f"{row.file}: {row.benchmark}" if name_files else row.benchmark),
-            markdown(axes_caption(row)),
-            markdown(name),
-            amount(metric.ref, BYTES),
-            amount(metric.cmp, BYTES),
-            metric_change(metric),
-            _memory_status(metric),
+            markdown(f"{one.row.file}: " * name_files + one.row.benchmark),
+            markdown(axes_caption(one.row)),
+            markdown(one.name),
+            *metric_cells(one.metric),
+            one.status,
         ]
-        for row, name, metric in changes
+        for one in changes
+        if one.status not in _ONLY_COUNTED
     ]
-    return medium.table(
-        ["Benchmark", "State", "Metric", "Ref", "Cmp", "Change", "Memory"],
-        [*["left"] * 3, *["right"] * 3, "left"],
-        cells,
+    if cells:
+        headers = ["Benchmark", "State", "Metric", "Ref", "Cmp", "Change", "Memory"]
+        yield medium.table(headers, [*["left"] * 3, *["right"] * 3, "left"], cells)
+    sizes = Counter(one.status for one in changes)
+    notes = (
+        f"{words}: {units.count(sizes[status], 'measurement')}."
+        for status, words in _ONLY_COUNTED.items()
+        if sizes[status]
     )
+    yield medium.wrap(" ".join(notes))

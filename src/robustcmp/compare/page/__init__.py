@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from robustcmp.compare.displays.captions import interval_caption, joined, margin_caption
-from robustcmp.compare.page import memory, table
+from robustcmp.compare.page import table
 from robustcmp.compare.page.details import ROWS_PER_BLOCK, detail_blocks
 from robustcmp.compare.page.table import Axes
 from robustcmp.compare.report import Report
@@ -24,9 +24,9 @@ def page(report: Report, *, dark: bool = False) -> str:
     kinds, rows = [kind for kind, _ in ordered], [row for _, row in ordered]
     axes = Axes(rows)
     records = table.row_records(report, kinds, rows, axes)
-    measurements = memory.measurements_of(rows, [record["name"] for record in records])
+    measurements = table.memory_records(rows, [record["name"] for record in records])
     findings = _findings(report.findings, {id(row): n for n, row in enumerate(rows)}, measurements)
-    badges = *table.BADGES.items(), *memory.BADGES.items()
+    badges = *table.BADGES.items(), *table.MEMORY_BADGES.items()
     data = {
         "interval": interval_caption(report.settings),
         "statuses": {key: badge.for_script() for key, badge in badges},
@@ -34,13 +34,14 @@ def page(report: Report, *, dark: bool = False) -> str:
         "findings": findings,
         "axes": axes.for_script(),
         "rows": columns(records),
-        "memory": columns(memory.memory_records(measurements)),
+        "memory": columns(measurements),
         "opensWithMemory": report.tally.answer is Answer.MORE_MEMORY,
         "rowsPerBlock": ROWS_PER_BLOCK,
         "blocks": detail_blocks(report, rows),
     }
     # The cards count rows, as the headline does, though a row may have several measurements.
-    memory_kinds = [kind for _, kind in {(one.row, one.kind) for one in measurements}]
+    memory_kinds = [kind for _, kind in {(one["row"], one["status"]) for one in measurements}]
+    memory_cards = cards_of(table.MEMORY_BADGES, memory_kinds, table.USUAL_MEMORY_KINDS)
     return render_page(
         __name__,
         _SCRIPTS,
@@ -59,7 +60,7 @@ def page(report: Report, *, dark: bool = False) -> str:
         judged_by=_settings(report),
         one_sided=list(_one_sided(report)),
         cards=cards_of(table.BADGES, kinds, table.USUAL_KINDS),
-        memory_cards=measurements and cards_of(memory.BADGES, memory_kinds, memory.USUAL_KINDS),
+        memory_cards=measurements and memory_cards,
         axes=axes.varying,
     )
 
@@ -86,10 +87,10 @@ def _settings(report: Report) -> str:
 def _findings(
     findings: Sequence[Finding[object]],
     indices: dict[int, int],
-    measurements: Sequence[memory.ByteCount],
+    measurements: Sequence[dict[str, Any]],
 ) -> list[dict[str, Any]]:
     """`indices` gives each row's index in the table, by the row's identity."""
-    memory_indices = {(one.row, one.name): n for n, one in enumerate(measurements)}
+    memory_indices = {(one["row"], one["metric"]): one["key"] for one in measurements}
     keys = link_keys((finding.text,) for finding in findings)
     return [
         {
@@ -97,7 +98,7 @@ def _findings(
             "title": plain(finding.text),
             "view": "memory" if finding.metric else "times",
             "items": [
-                memory_indices[index, finding.metric] if finding.metric else index
+                memory_indices[index, plain(finding.metric)] if finding.metric else index
                 for index in (indices[id(row)] for row in finding.rows)
             ],
         }

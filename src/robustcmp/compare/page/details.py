@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robustcmp.compare.displays.cells import metric_change
+from robustcmp.compare.displays.cells import metric_cells
 from robustcmp.compare.report import Report
 from robustcmp.kernels.table import kernel_table
 from robustcmp.model.naming import devices_of
@@ -16,7 +16,6 @@ from robustcmp.model.traces import Explanation
 from robustcmp.output.page.data import deflated, short
 from robustcmp.support import units
 from robustcmp.support.escaping import plain
-from robustcmp.support.units import amount
 
 ROWS_PER_BLOCK = 50  # Rows compress better together, and a click unpacks one block.
 _STEPS_ACROSS = 400
@@ -51,10 +50,7 @@ def _details(report: Report, row: Row) -> dict[str, Any]:
             for name in ref
             if {ref[name], cmp[name]} != {units.MISSING}
         ],
-        "metrics": [
-            (plain(name), amount(one.ref, one.unit), amount(one.cmp, one.unit), metric_change(one))
-            for name, one in row.metrics.items()
-        ],
+        "metrics": [(plain(name), *metric_cells(one)) for name, one in row.metrics.items()],
         "trace": row.explanation and _trace(row.explanation),
         "ref": _side(row.ref),
         "cmp": _side(row.cmp),

@@ -1,4 +1,4 @@
-"""The rows as the table and the grids show them."""
+"""The rows as the page's tables and grids show them."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from functools import cache
 from typing import Any
 
 from robustcmp.compare.displays.captions import joined, only_gpu
+from robustcmp.compare.displays.cells import metric_cells
 from robustcmp.compare.report import Report
 from robustcmp.findings.finding import Kind, Tally
-from robustcmp.findings.rows import urgency
-from robustcmp.findings.undecided import has_new_shape
+from robustcmp.findings.rows import memory_changes, urgency
 from robustcmp.model.naming import axes_caption, devices_of
+from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Row, Status, change_text, time_text
 from robustcmp.output.page import Badge, Mark
 from robustcmp.output.page.data import link_keys, natural_order, ranks_of, short, value_order
@@ -37,6 +38,15 @@ BADGES = {
     )
 }
 USUAL_KINDS = Kind.SLOWER, Kind.FASTER, Kind.AMBIGUOUS, Kind.SAME  # These always have a card.
+MEMORY_BADGES = {
+    "more_bytes": Badge("MORE", Status.SLOW, "more memory"),
+    "undecided_bytes": Badge("AMBG", Status.AMBG, "undecided"),
+    "accepted_bytes": Badge("MORE", Status.UNKNOWN, "but accepted", "▲"),
+    "less_bytes": Badge("LESS", Status.FAST, "less memory"),
+    "unpaired_bytes": Badge("????", Status.UNKNOWN, "one side only"),
+    "same_bytes": Badge("SAME", Status.SAME, "the same"),
+}
+USUAL_MEMORY_KINDS = "more_bytes", "undecided_bytes", "less_bytes", "same_bytes"
 MARKS = {
     "confirmed": Mark(Status.SAME, "Confirmed: it stands after correcting for the number of rows."),
     "unconfirmed": Mark(Status.AMBG, "Unconfirmed: among this many rows, it could be chance."),
@@ -139,6 +149,28 @@ def row_records(
     return [one | {"name": rank} for one, rank in zip(records, ranks_of(orders), strict=True)]
 
 
+def memory_records(rows: Sequence[Row], name_ranks: Sequence[int]) -> list[dict[str, Any]]:
+    """The most urgent first, and equal changes in the order of their rows' names."""
+    indices = {id(row): index for index, row in enumerate(rows)}
+    changes = memory_changes(rows)
+    changes.sort(key=lambda one: (one.urgency, name_ranks[indices[id(one.row)]]))
+    return [
+        {
+            "key": number,
+            "row": indices[id(one.row)],
+            "status": f"{one.status}_bytes",
+            "metric": plain(one.name),
+            **dict(
+                zip(("refText", "cmpText", "changeText"), metric_cells(one.metric), strict=True)
+            ),
+            "ref": short(one.metric.ref),
+            "cmp": short(one.metric.cmp),
+            "change": short(one.metric.change),
+        }
+        for number, one in enumerate(changes)
+    ]
+
+
 def _marked(tally: Tally[Any], rows: Sequence[Row]) -> dict[str, set[int]]:
     """The identities of the rows that have each mark."""
     doubts = tally.of(Kind.UNDECIDED)
@@ -149,7 +181,7 @@ def _marked(tally: Tally[Any], rows: Sequence[Row]) -> dict[str, set[int]]:
         "accepted": [row for row in rows if row.accepted],
         "another look": [row for one in doubts if one.max_change is not None for row in one.rows],
         "changed in shape": reshaped,
-        "tail or mode": [row for row in rows if row.shape or has_new_shape(row)],
+        "tail or mode": [row for row in rows if row.shape or row.reason == Reason.SHAPE_CHANGED],
         "odd run": [row for row in rows if row.ref.odd_runs or row.cmp.odd_runs],
         "more memory": tally.rows(Kind.MEMORY),
     }

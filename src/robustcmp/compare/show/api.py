@@ -44,14 +44,12 @@ def load_results(
 
     selection, settings = Selection.parse(benchmarks, axes, files), Settings(timing=timing)
     inputs, of_store = inputs_to_show(as_locations(results), point, machine, settings)
-    shown_states, warnings, errors = survey(inputs, selection, settings)
+    states, warnings, errors = survey(inputs, selection, settings)
     if errors:
         raise RobustcmpError("; ".join(errors))
     # Without this, an axis that some states lack would turn from whole numbers into floats.
     whole_numbers = {pyarrow.int64(): pandas.Int64Dtype()}
-    frame = cast(
-        "pandas.DataFrame", to_arrow(shown_states).to_pandas(types_mapper=whole_numbers.get)
-    )
+    frame = cast("pandas.DataFrame", to_arrow(states).to_pandas(types_mapper=whole_numbers.get))
     frame.attrs["warnings"] = [*of_store, *warnings]
     return frame
 

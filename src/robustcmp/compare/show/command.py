@@ -51,12 +51,9 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     check_outputs(parser, args)
     settings = Settings(timing=args.timing or "gpu")
     inputs, of_store = inputs_to_show(args.runs, args.point, args.machine, settings)
-    shown_states, warnings, errors = survey(inputs, Selection.parse(**filters_from(args)), settings)
-    document = document_of(shown_states, [*of_store, *warnings], errors)
-    if isinstance(inputs[0], ResultSet):
-        source, blocks = f"The level of {inputs[0].title}.", document.blocks
-        document = document._replace(blocks=lambda own: [own.paragraph(source), *blocks(own)])
-    return deliver(document, args)
+    states, warnings, errors = survey(inputs, Selection.parse(**filters_from(args)), settings)
+    source = f"The level of {inputs[0].title}." if isinstance(inputs[0], ResultSet) else ""
+    return deliver(_document(states, source, [*of_store, *warnings], errors), args)
 
 
 def _time(shown: ShownState) -> str:
@@ -98,30 +95,31 @@ _COLUMNS: dict[str, Callable[[ShownState], str]] = {
 }
 
 
-def document_of(
-    shown_states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
+def _document(
+    states: Sequence[ShownState], source: str, warnings: Sequence[str], errors: Sequence[str]
 ) -> Document:
-    benchmarks = len({(shown.file, shown.state.benchmark) for shown in shown_states})
-    size = units.count(len(shown_states), "state")
+    benchmarks = len({(shown.file, shown.state.benchmark) for shown in states})
+    size = units.count(len(states), "state")
     return Document(
         name="results",
         headline=f"{size} in {units.count(benchmarks, 'benchmark')}",
         tone=Status.SAME,
-        blocks=partial(_blocks, shown_states),
+        blocks=partial(_blocks, states, source),
         warnings=warnings,
         errors=errors,
         has_fixed_layout=True,
         exports={
-            "json": partial(to_json, shown_states, warnings, errors),
-            "csv": partial(to_csv, shown_states),
-            "parquet": partial(to_parquet, shown_states, warnings, errors),
+            "json": partial(to_json, states, warnings, errors),
+            "csv": partial(to_csv, states),
+            "parquet": partial(to_parquet, states, warnings, errors),
         },
     )
 
 
-def _blocks(shown_states: Sequence[ShownState], medium: Medium) -> Iterator[Block | str]:
-    name_files = len({shown.file for shown in shown_states}) > 1
-    for (file, benchmark), members in groupby(shown_states, lambda r: (r.file, r.state.benchmark)):
+def _blocks(states: Sequence[ShownState], source: str, medium: Medium) -> Iterator[Block | str]:
+    yield medium.paragraph(source)
+    name_files = len({shown.file for shown in states}) > 1
+    for (file, benchmark), members in groupby(states, lambda r: (r.file, r.state.benchmark)):
         yield medium.heading(benchmark)
         if name_files:
             yield medium.paragraph(f"File: {file}")
@@ -135,21 +133,19 @@ def _table_key(shown: ShownState) -> tuple[str, list[str]]:
     return device, [axis.name for axis in shown.state.axes]
 
 
-def _table(axes: Sequence[str], shown_states: Sequence[ShownState], medium: Medium) -> str:
+def _table(axes: Sequence[str], states: Sequence[ShownState], medium: Medium) -> str:
     escape = medium.escape
-    metrics = [
-        {one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in shown_states
-    ]
+    metrics = [{one.name: amount(one.value, one.unit) for one in r.state.metrics} for r in states]
     columns = [
-        *((header, "right", list(map(cell, shown_states))) for header, cell in _COLUMNS.items()),
+        *((header, "right", list(map(cell, states))) for header, cell in _COLUMNS.items()),
         *(
             (escape(name), "right", [own.get(name, "") for own in metrics])
             for name in dict.fromkeys(name for own in metrics for name in own)
         ),
-        ("Notes", "left", [escape("; ".join(shown.notes)) for shown in shown_states]),
+        ("Notes", "left", [escape("; ".join(shown.notes)) for shown in states]),
     ]
     headers, aligns, filled = zip(*(column for column in columns if any(column[2])), strict=True)
-    labels = [[escape(axis.label) for axis in shown.state.axes] for shown in shown_states]
+    labels = [[escape(axis.label) for axis in shown.state.axes] for shown in states]
     return medium.table(
         [*map(escape, axes), *headers],
         [*["center"] * len(axes), *aligns],

@@ -41,7 +41,7 @@ def survey(
     paths: Sequence[Input], selection: Selection, settings: Settings
 ) -> tuple[list[ShownState], list[str], list[str]]:
     """The states, the warnings, and the errors of any files in a folder."""
-    shown_states: list[ShownState] = []
+    states: list[ShownState] = []
     warnings: list[str] = []
     errors: list[str] = []
     catalogue: Catalogue = set()
@@ -63,7 +63,7 @@ def survey(
         catalogue |= own
         accepts = selection.among(own).accepts
         sampler = Sampler(settings.timing)
-        shown_states += [
+        states += [
             _read_state(group.name, sampler.measure(recordings), settings)
             for key, recordings in index.items()
             if accepts(key.benchmark, recordings[0].state.axes)
@@ -71,9 +71,9 @@ def survey(
         warnings += sampler.warnings()
     if not errors:
         selection.require_matches(catalogue)
-    if not shown_states:
+    if not states:
         raise RobustcmpError("; ".join(errors) or "there is no such state to show")
-    return shown_states, list(dict.fromkeys(warnings)), errors
+    return states, list(dict.fromkeys(warnings)), errors
 
 
 def _read_state(file: str, measurements: Sequence[Measurement], settings: Settings) -> ShownState:

@@ -44,13 +44,12 @@ _MEASURED: _Fields = {
 }
 
 
-def columns_of(shown_states: Sequence[ShownState]) -> dict[str, TypedValues]:
+def columns_of(states: Sequence[ShownState]) -> dict[str, TypedValues]:
     """An axis or a metric whose name is taken gains the prefix `axis_` or `metric_`."""
 
     def fill(fields: _Fields) -> dict[str, TypedValues]:
         return {
-            name: TypedValues(kind, list(map(get, shown_states)))
-            for name, (kind, get) in fields.items()
+            name: TypedValues(kind, list(map(get, states))) for name, (kind, get) in fields.items()
         }
 
     def add(prefix: str, name: str, column: TypedValues) -> None:
@@ -59,11 +58,11 @@ def columns_of(shown_states: Sequence[ShownState]) -> dict[str, TypedValues]:
         columns[name] = column
 
     columns = fill(_IDENTITY)
-    axes = [{axis.name: axis.value for axis in shown.state.axes} for shown in shown_states]
+    axes = [{axis.name: axis.value for axis in shown.state.axes} for shown in states]
     for name in _names(axes):
         add("axis_", name, TypedValues(*axis_column([own.get(name) for own in axes])))
     columns |= fill(_MEASURED)
-    metrics = [{one.name: one.value for one in shown.state.metrics} for shown in shown_states]
+    metrics = [{one.name: one.value for one in shown.state.metrics} for shown in states]
     for name in _names(metrics):
         add("metric_", name, TypedValues("float64", [values.get(name) for values in metrics]))
     return columns
@@ -77,8 +76,8 @@ def _rows(columns: dict[str, TypedValues]) -> Iterable[tuple[Any, ...]]:
     return zip(*(column.values for column in columns.values()), strict=True)
 
 
-def to_csv(shown_states: Sequence[ShownState]) -> str:
-    columns, text = columns_of(shown_states), io.StringIO()
+def to_csv(states: Sequence[ShownState]) -> str:
+    columns, text = columns_of(states), io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [spreadsheet(cell) if isinstance(cell, str) else cell for cell in row]
         for row in (columns, *_rows(columns))
@@ -86,33 +85,26 @@ def to_csv(shown_states: Sequence[ShownState]) -> str:
     return text.getvalue()
 
 
-def to_json(
-    shown_states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
-) -> str:
-    columns = columns_of(shown_states)
+def to_json(states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]) -> str:
+    columns = columns_of(states)
     rows = [dict(zip(columns, row, strict=True)) for row in _rows(columns)]
     return RESULTS.to_json(_header(warnings, errors) | {"rows": rows})
 
 
-def to_arrow(shown_states: Sequence[ShownState]) -> "pyarrow.Table":
+def to_arrow(states: Sequence[ShownState]) -> "pyarrow.Table":
     import pyarrow
 
     return pyarrow.table(
-        {
-            name: pyarrow.array(values, kind)
-            for name, (kind, values) in columns_of(shown_states).items()
-        }
+        {name: pyarrow.array(values, kind) for name, (kind, values) in columns_of(states).items()}
     )
 
 
 def to_parquet(
-    shown_states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
+    states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
 ) -> bytes:
     from robustcmp.support.parquet import parquet_bytes, with_header
 
-    return parquet_bytes(
-        with_header(to_arrow(shown_states), RESULTS.stamp(_header(warnings, errors)))
-    )
+    return parquet_bytes(with_header(to_arrow(states), RESULTS.stamp(_header(warnings, errors))))
 
 
 def _header(warnings: Sequence[str], errors: Sequence[str]) -> dict[str, Any]:
