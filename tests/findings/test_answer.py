@@ -128,6 +128,13 @@ def test_rows_that_all_lean_one_way_are_undecided_together():
     ]
 
 
+@pytest.mark.parametrize("options", [{"margin": 0.3}, {"margin_time": 50e-6}])
+def test_a_wide_margin_does_not_make_a_comparison_blind(tmp_path, options):
+    ref = write_result(tmp_path / "ref.json", State())
+    cmp = write_result(tmp_path / "cmp.json", State(samples(seed=1)))
+    assert compare(ref, cmp, **options).answer == "No change found"
+
+
 def test_a_row_that_showed_a_change_is_not_called_blind():
     report = Report(rows=(row(Status.SLOW, change=3.46, error=0.3),))
     assert report.rows[0].detectable_change > 0.25

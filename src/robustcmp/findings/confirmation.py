@@ -54,7 +54,7 @@ def confirm(rows: Sequence[Row]) -> tuple[Row, ...]:
             own = sizes[changed[0].file, changed[0].benchmark]
             confirmed.update(map(id, changed[: _passing(_one_sided(changed), own)]))
     return _ConfirmedRows(
-        [_with(row, id(row) in confirmed, _detectable(row, judged, row.accept)) for row in rows]
+        [_with(row, id(row) in confirmed, _detectable(row, judged)) for row in rows]
     )
 
 
@@ -92,8 +92,8 @@ def _one_sided(rows: Iterable[Row]) -> list[float]:
     return [(row.p_value or 0) / 2 for row in rows]
 
 
-def _detectable(row: Row, judged: int, accept: float | None = None) -> float | None:
-    """The least slowdown of this row alone that would usually be confirmed, and exceed `accept`.
+def _detectable(row: Row, judged: int) -> float | None:
+    """The least slowdown of this row alone that would usually be confirmed, and not accepted.
 
     To be confirmed alone, a change must pass the margin, the interval and Bonferroni's level.
     """
@@ -101,8 +101,12 @@ def _detectable(row: Row, judged: int, accept: float | None = None) -> float | N
         return None
     noise = Estimate(0, row.error, row.dof)
     confirmable = noise.one_sided_width(1 - FAMILY_ALARM_RATE / judged)
-    threshold = max(math.log1p(max(row.margin or 0, accept or 0)), row.half_width, confirmable)
+    threshold = max(math.log1p(_tolerated(row)), row.half_width, confirmable)
     return math.expm1(min(threshold + noise.one_sided_width(_POWER), _LARGEST_LOG_RATIO))
+
+
+def _tolerated(row: Row) -> float:
+    return max(row.margin or 0, row.accept or 0)
 
 
 def _with(row: Row, confirmed: bool, detectable_change: float | None) -> Row:
@@ -169,9 +173,10 @@ def blind_rows(rows: Sequence[Row], told: Collection[int]) -> list[Row]:
     """
 
     def is_blind(row: Row) -> bool:
-        # A slowdown that a policy accepts trips no gate, but it does show.
-        size = _detectable(row, len(rows)) if row.accept else row.detectable_change
-        return row.status is Status.AMBG if size is None else size > EVIDENT_SLOWDOWN
+        if row.detectable_change is None:
+            return row.status is Status.AMBG
+        # A wide margin or a policy may excuse a quarter. That is the user's choice, and no noise.
+        return row.detectable_change > max(EVIDENT_SLOWDOWN, 2 * _tolerated(row))
 
     blind = [row for row in rows if id(row) not in told and is_blind(row)]
     return blind if 2 * len(blind) > len(rows) else []
