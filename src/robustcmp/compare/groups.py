@@ -75,12 +75,9 @@ def _compare(
 def _measured(
     file: str, pair: Pair, sampler: Sampler, request: Request, disturbed: Collection[str]
 ) -> MeasuredPair:
-    ref, cmp, own = (
-        sampler.measure(pair.ref),
-        sampler.measure(pair.cmp),
-        request.under(pair.overrides),
-    )
-    prior = own.prior(file, pair.occurrence, ref[0], cmp[0])._replace(disturbed=disturbed)
+    ref, cmp = sampler.measure(pair.ref), sampler.measure(pair.cmp)
+    own = request.under(pair.overrides)
+    prior = own.prior(file, pair.occurrence, ref[0], cmp[0], disturbed)
     return MeasuredPair(ref, cmp, own.settings, prior)
 
 

@@ -1,5 +1,6 @@
 """What a comparison is asked to do."""
 
+from collections.abc import Collection
 from typing import NamedTuple, Self
 
 from robustcmp.compare.pairing.filters import Selection
@@ -11,7 +12,7 @@ from robustcmp.judge.profile import Profile
 from robustcmp.model.measurements import Measurement
 from robustcmp.model.renames import Renames
 from robustcmp.model.settings import Settings
-from robustcmp.stats.estimate import Spread
+from robustcmp.stats.estimate import NO_SPREAD, Spread
 
 
 class Request(NamedTuple):
@@ -34,16 +35,22 @@ class Request(NamedTuple):
         settings = overrides.settings(self.settings)
         return self if settings is self.settings else self._replace(settings=settings)
 
-    def prior(self, file: str, occurrence: int, ref: Measurement, cmp: Measurement) -> Prior:
+    def prior(
+        self,
+        file: str,
+        occurrence: int,
+        ref: Measurement,
+        cmp: Measurement,
+        disturbed: Collection[str] = (),
+    ) -> Prior:
         """What is known of a pair's noise before its runs are looked at."""
-        known = Spread()
+        known, machine_range = NO_SPREAD, 0.0
         if self.profile:
             known = max(self.profile.spread(file, occurrence, side) for side in (ref, cmp))
-        stored = [past for side in (ref, cmp) if (past := side.state.past_noise)]
-        spreads = known, *(Spread(past.squares, past.dof) for past in stored)
+        for past in ref.state.past_noise, cmp.state.past_noise:
+            if past:
+                known = Spread(past.squares, past.dof) if past.dof > known.dof else known
+                machine_range += past.machine_range
         return Prior(
-            max(spreads, key=lambda spread: spread.dof),
-            self.noise_model,
-            self.settings.different_machines,
-            machine_range=sum(past.machine_range for past in stored),
+            known, self.noise_model, self.settings.different_machines, disturbed, machine_range
         )

@@ -9,12 +9,11 @@ import numpy as np
 from robustcmp.compat.legacy_rule import Mean, legacy_status, mean_of
 from robustcmp.judge.metrics import compare_metrics
 from robustcmp.judge.verdict import Timing, Verdict
-from robustcmp.kernels.explain import explain
 from robustcmp.model.measurements import Floats, Measurement, State, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.model.settings import MARGIN
-from robustcmp.model.traces import StateTrace
+from robustcmp.model.traces import Explanation
 from robustcmp.stats.estimate import mean
 from robustcmp.support.frozen import FrozenDict
 
@@ -34,7 +33,6 @@ def make_row(
     ref_mean, cmp_mean = mean_of(ref), mean_of(cmp)
     ref_time, cmp_time = verdict.ref.time, verdict.cmp.time
     difference = cmp_time - ref_time if ref_time and cmp_time else None
-    ref_trace, cmp_trace = _first_trace(ref), _first_trace(cmp)
     return Row(
         file=file,
         benchmark=state.benchmark,
@@ -68,12 +66,20 @@ def make_row(
         error=verdict.error,
         dof=verdict.dof,
         shared_error=verdict.shared_error,
-        explanation=explain(ref_trace, cmp_trace, difference) if ref_trace and cmp_trace else None,
+        explanation=_explanation(ref, cmp, difference),
     )
 
 
-def _first_trace(runs: Sequence[Measurement]) -> StateTrace | None:
-    return next((run.state.trace for run in runs if run.state.trace), None)
+def _explanation(
+    ref: Sequence[Measurement], cmp: Sequence[Measurement], difference: float | None
+) -> Explanation | None:
+    """From each side's first trace. Results without traces do not wait for that code to load."""
+    before, after = ([run.state.trace for run in runs if run.state.trace] for runs in (ref, cmp))
+    if not before or not after:
+        return None
+    from robustcmp.kernels.explain import explain
+
+    return explain(before[0], after[0], difference)
 
 
 def make_side(runs: Sequence[Measurement], timing: Timing, means: Mean, sketches: bool) -> Side:

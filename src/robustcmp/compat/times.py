@@ -37,8 +37,8 @@ def _offsets(
     if unit == "ns":
         offset_unit, offset_scale = unit, scale
     digits = max(0, 3 - round(math.log10(offset_scale / scale)))  # as fine as the time itself
-    below, above = (f"{(end - time) * offset_scale:+.{digits}f}" for end in (low, high))
-    return f"{time * scale:.3f}", unit, f"[{below}, {above}]", offset_unit
+    below, above, spec = (low - time) * offset_scale, (high - time) * offset_scale, f"+.{digits}f"
+    return f"{time * scale:.3f}", unit, f"[{below:{spec}}, {above:{spec}}]", offset_unit
 
 
 def with_ends(spans: Sequence[Span], unit_of: TimeUnit) -> list[str]:

@@ -1,7 +1,6 @@
 """The identity of a state: what stays the same from run to run, and from side to side."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -68,9 +67,9 @@ class StateKey:
 
     def without(self, names: Collection[str]) -> "StateKey":
         """This key without the axes of these names."""
-        axes = tuple(axis for axis in self.axes if axis.name not in names)
-        if len(axes) == len(self.axes):
+        if not names:
             return self
+        axes = tuple(axis for axis in self.axes if axis.name not in names)
         return StateKey(self.benchmark, axes, self.file, self.device, self.occurrence)
 
     @property
@@ -87,11 +86,11 @@ class StateKey:
 
 def keys_of(states: Iterable[State], file: str | None = None) -> list[StateKey]:
     """A distinct key for each state of one run, in their order."""
-    seen: Counter[StateKey] = Counter()
+    seen: dict[StateKey, int] = {}
     keys = []
     for state in states:
         key = StateKey(state.benchmark, state.axes, file, state.device)
-        earlier = seen[key]
+        earlier = seen.get(key, 0)
         seen[key] = earlier + 1
         keys.append(
             StateKey(key.benchmark, key.axes, file, key.device, earlier) if earlier else key

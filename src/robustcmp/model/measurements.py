@@ -217,7 +217,7 @@ class Result(NamedTuple):
     is_dated_point: bool = False  # Its file holds the runs of many dates or commits.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measurement:
     """One timing of one state in one run, with its samples where they could be trusted."""
 

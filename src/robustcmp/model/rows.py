@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from robustcmp.model.measurements import Scalar
 from robustcmp.model.reasons import Absence, Fault
@@ -42,12 +44,16 @@ class Origin(NamedTuple):
     frequency_count: int | None
 
 
-@dataclass(frozen=True, slots=True)
+_values_of = cache(lambda names: attrgetter(*names))
+
+
 class _Record:
+    __slots__ = ()
+    __match_args__: ClassVar[tuple[str, ...]]
+
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         # Rows come from worker processes, and the default for slots takes four times as long.
-        names: tuple[str, ...] = self.__match_args__
-        return type(self), tuple([getattr(self, name) for name in names])
+        return type(self), _values_of(self.__match_args__)(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +96,7 @@ _NO_AXES: FrozenDict[str, Any] = FrozenDict()
 _NO_METRICS: FrozenDict[str, Metric] = FrozenDict()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Row(_Record):
     """The verdict on one state that both sides have. None is unknown."""
 

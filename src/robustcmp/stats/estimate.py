@@ -12,6 +12,7 @@ from typing import NamedTuple
 # comes out three times slower. So the tails of a log ratio are never heavier than those of a
 # normal distribution with this deviation and twice the estimate's own error.
 WORST_NOISE = 0.2
+_MOST_CONFIDENCE = math.nextafter(1, 0)
 
 
 class Estimate(NamedTuple):
@@ -26,7 +27,7 @@ class Estimate(NamedTuple):
 
     def half_width(self, confidence: float) -> float:
         """Half the width of the two-sided confidence interval."""
-        return self.one_sided_width(min(0.5 + confidence / 2, math.nextafter(1, 0)))
+        return self.one_sided_width(min(0.5 + confidence / 2, _MOST_CONFIDENCE))
 
     def p_value(self) -> float:
         """The two-sided p-value against a true value of zero."""

@@ -1,6 +1,5 @@
 """Choosing states by file, benchmark and axis value, as users type them."""
 
-import difflib
 import math
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -165,7 +164,9 @@ def matches_file(pattern: str, file: str) -> bool:
 
 
 def likeness(one: str, other: str) -> float:
-    return difflib.SequenceMatcher(None, one.lower()[:200], other.lower()[:200]).ratio()
+    from difflib import SequenceMatcher  # Only a name that matches nothing needs it.
+
+    return SequenceMatcher(None, one.lower()[:200], other.lower()[:200]).ratio()
 
 
 def suggest(wanted: str, names: Collection[str]) -> str:

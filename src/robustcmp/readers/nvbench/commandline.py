@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from robustcmp.errors import RobustcmpError
 from robustcmp.model.keys import StateKey
 from robustcmp.model.measurements import Scalar, State
+from robustcmp.readers.nvbench.sidecars import SidecarFolders
 from robustcmp.readers.nvbench.states import read_states
 from robustcmp.support.files import load_json
 
@@ -193,7 +194,8 @@ def _benchmark(result: Path, entry: Any) -> _Benchmark:
     axes: dict[str, _Axis] = {}
     for axis in map(_axis, entry.get("axes") or ()):
         axes.setdefault(axis.name, axis)  # -a reaches only the first axis of a name.
-    return _Benchmark(str(entry["name"]), tuple(axes.values()), tuple(read_states(result, entry)))
+    states = read_states(SidecarFolders(result), entry)
+    return _Benchmark(str(entry["name"]), tuple(axes.values()), tuple(states))
 
 
 def _axis(entry: Any) -> _Axis:

@@ -10,7 +10,7 @@ from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.model.measurements import Device, Result, Scalar, State
 from robustcmp.readers.names import MAX_AXES
 from robustcmp.readers.nvbench.options import typed_options
-from robustcmp.readers.nvbench.sidecars import MAX_SAMPLES
+from robustcmp.readers.nvbench.sidecars import MAX_SAMPLES, SidecarFolders
 from robustcmp.readers.nvbench.states import read_states
 from robustcmp.readers.values import (
     MAX_TEXT,
@@ -58,11 +58,12 @@ def read(path: Path, document: Any) -> Result:
         parts.current = "the benchmark list"
         benchmarks = as_list(document["benchmarks"])
         options = typed_options(argv, len(benchmarks))
+        folders = SidecarFolders(path)
         states: list[State] = []
         for index, benchmark in enumerate(benchmarks):
             parts.current = f"benchmark {index}"
             parts.current = f"benchmark {as_text(benchmark['name'])!r}"
-            states += read_states(path, benchmark, options[index])
+            states += read_states(folders, benchmark, options[index])
     _require_sound(path, states, devices)
     return Result(
         path=path,

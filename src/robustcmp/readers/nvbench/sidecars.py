@@ -4,8 +4,6 @@ import math
 import os
 import re
 import stat
-from collections.abc import Iterator
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,10 +18,41 @@ _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _FILE_NAME = re.compile(r"\w[\w.-]*\.bin")
 
 
+class _Folder(NamedTuple):
+    path: str
+    is_link: bool
+
+
+class SidecarFolders:
+    """The folders beside one result. Each is looked up once, however many states it serves."""
+
+    def __init__(self, result: Path) -> None:
+        self._result = result
+        self._found: dict[tuple[str, str], list[_Folder]] = {}
+
+    def named(self, suffix: str, recorded: str) -> list[_Folder]:
+        """The folder of a result that was renamed with its folders, then of one renamed alone."""
+        if (suffix, recorded) not in self._found:
+            results = [self._result]
+            if self._result.is_symlink():  # as latest.json often is
+                results.append(self._result.resolve())
+            paths = (
+                str(result.parent / name)
+                for result in results
+                for name in dict.fromkeys([result.name + suffix, Path(recorded).name])
+                if name.endswith(suffix)
+            )
+            self._found[suffix, recorded] = [
+                _Folder(path, os.path.islink(path))  # noqa: PTH114 (it never raises)
+                for path in paths
+            ]
+        return self._found[suffix, recorded]
+
+
 class Sidecar(NamedTuple):
     """Where a result says that a state's samples are. The name is untrusted."""
 
-    result: Path
+    folders: SidecarFolders
     suffix: str  # that the sidecars' folder adds to the result's name
     recorded_name: str
     size: int
@@ -42,8 +71,8 @@ class Sidecar(NamedTuple):
         if not _FILE_NAME.fullmatch(name):
             raise UnusableSamplesError("is not a .bin file in a folder beside the result")
         problem = "is missing"
-        for folder in _folders(self.result, self.suffix, parents):
-            path = f"{folder}{os.sep}{name}"  # pathlib would take longer than the read
+        for folder in self.folders.named(self.suffix, parents):
+            path = f"{folder.path}{os.sep}{name}"  # pathlib would take longer than the read
             try:
                 return Loaded(path, _checked(_read(folder, path, self.size), expected))
             except (FileNotFoundError, NotADirectoryError, ValueError):  # ValueError: NUL in a name
@@ -61,22 +90,9 @@ def is_sidecar_folder(name: str) -> bool:
     return name.endswith("-bin")
 
 
-def _folders(result: Path, suffix: str, recorded: str) -> Iterator[str]:
-    yield from _beside(result, suffix, recorded)
-    if result.is_symlink():  # as latest.json often is
-        yield from _beside(result.resolve(), suffix, recorded)
-
-
-@lru_cache(maxsize=64)
-def _beside(result: Path, suffix: str, recorded: str) -> tuple[str, ...]:
-    """The folder of a result that was renamed with its folders, then of one renamed alone."""
-    names = dict.fromkeys([result.name + suffix, Path(recorded).name])
-    return tuple(str(result.parent / name) for name in names if name.endswith(suffix))
-
-
-def _read(folder: str, path: str, size: int) -> bytes:
+def _read(folder: _Folder, path: str, size: int) -> bytes:
     status = os.lstat(path)
-    if not stat.S_ISREG(status.st_mode) or stat.S_ISLNK(os.lstat(folder).st_mode):
+    if not stat.S_ISREG(status.st_mode) or folder.is_link:
         raise UnusableSamplesError("is a link, or not a regular file in a folder beside the result")
     if status.st_size > 4 * MAX_SAMPLES:
         raise UnusableSamplesError(f"is over the limit of {MAX_SAMPLES:,} samples")

@@ -4,7 +4,6 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from robustcmp.model.measurements import (
@@ -19,7 +18,7 @@ from robustcmp.model.measurements import (
 )
 from robustcmp.readers.names import distinct_axes, holds_memory, require_few_axes
 from robustcmp.readers.nvbench.options import state_options
-from robustcmp.readers.nvbench.sidecars import Sidecar
+from robustcmp.readers.nvbench.sidecars import Sidecar, SidecarFolders
 from robustcmp.readers.values import (
     as_amount,
     as_flag,
@@ -103,21 +102,20 @@ class _Summaries:
         number = self.numbers.get(tag)
         return None if number is None else max(0, as_whole(number, tag))
 
-    def timing(self, prefix: str, size_tag: str) -> Summary | None:
+    def timing(self, prefix: str, count: int | None) -> Summary | None:
         values = tuple(map(self.numbers.get, _TIMING_TAGS[prefix]))
-        count = self.count(size_tag)
         return None if count is None and not any(values) else Summary(count, *values)
 
-    def sidecar(self, tag: str, result: Path, suffix: str) -> Sidecar | None:
+    def sidecar(self, tag: str, folders: SidecarFolders, suffix: str) -> Sidecar | None:
         if tag not in self._others:
             return None
         try:
             fields = {item["name"]: item["value"] for item in self._others[tag]}
             return Sidecar(
-                result, suffix, as_text(fields["filename"]), as_whole(fields["size"], "size")
+                folders, suffix, as_text(fields["filename"]), as_whole(fields["size"], "size")
             )
         except (LookupError, TypeError, ValueError):
-            return Sidecar(result, suffix, "", 0)  # as after a failed write
+            return Sidecar(folders, suffix, "", 0)  # as after a failed write
 
     def amount(self, rate_tag: str, timing: Summary | None) -> float | None:
         """What the benchmark declared for one sample, from the rate that NVBench derived."""
@@ -125,26 +123,34 @@ class _Summaries:
         return _positive(rate * timing.mean) if rate and timing and timing.mean else None
 
 
-def read_states(path: Path, benchmark: Any, typed: Options = ()) -> list[State]:
+def read_states(folders: SidecarFolders, benchmark: Any, typed: Options = ()) -> list[State]:
     name = as_text(benchmark["name"])
     axes = as_list(benchmark.get("axes"))
     powers = {as_text(axis["name"]) for axis in axes if axis.get("flags") == "pow2"}
     has_devices = bool(benchmark.get("devices", True))
     return [
-        _state(path, name, state, powers, has_devices, typed)
+        _state(folders, name, state, powers, has_devices, typed)
         for state in as_list(benchmark["states"])
     ]
 
 
 def _state(
-    path: Path, benchmark: str, entry: Any, powers: set[str], has_devices: bool, typed: Options
+    folders: SidecarFolders,
+    benchmark: str,
+    entry: Any,
+    powers: set[str],
+    has_devices: bool,
+    typed: Options,
 ) -> State:
     summaries = _Summaries(entry.get("summaries"))
-    gpu = summaries.timing("nv/cold/time/gpu", "nv/cold/sample_size")
+    count = summaries.count("nv/cold/sample_size")
+    gpu = summaries.timing("nv/cold/time/gpu", count)
     # A CPU-only state records an arbitrary device id.
     cpu_only = gpu is None and (not has_devices or "nv/cpu_only/sample_size" in summaries.numbers)
     kind = "nv/cpu_only" if cpu_only else "nv/cold"
-    cpu = summaries.timing(f"{kind}/time/cpu", f"{kind}/sample_size")
+    if cpu_only:
+        count = summaries.count("nv/cpu_only/sample_size")
+    cpu = summaries.timing(f"{kind}/time/cpu", count)
     batch = summaries.numbers.get("nv/batch/time/gpu/mean")
     clock = summaries.numbers.get("nv/cold/sm_clock_rate/mean")
     skipped = as_flag(entry.get("is_skipped"))
@@ -164,8 +170,10 @@ def _state(
         has_bad_clock=clock is not None and not _positive(clock),
         elements=summaries.amount(f"{kind}/bw/item_rate", gpu or cpu),
         bytes=summaries.amount(f"{kind}/bw/global/bytes_per_second", gpu or cpu),
-        times=summaries.sidecar(f"nv/json/bin:{kind}/sample_times", path, "-bin"),
-        frequencies=summaries.sidecar("nv/json/freqs-bin:nv/cold/sample_freqs", path, "-freqs-bin"),
+        times=summaries.sidecar(f"nv/json/bin:{kind}/sample_times", folders, "-bin"),
+        frequencies=summaries.sidecar(
+            "nv/json/freqs-bin:nv/cold/sample_freqs", folders, "-freqs-bin"
+        ),
         metrics=_metrics(reversed(summaries.custom)) if summaries.custom else (),
         gpu_timer=as_optional_text(entry.get("gpu_timer")),
         options=state_options(typed, entry),
