@@ -113,6 +113,12 @@ def test_without_a_commit_shards_join_and_further_runs_do_not(monkeypatch, secon
     assert values("dated") == {"a.json": [2]}
 
 
+def test_commits_of_one_day_keep_the_order_in_which_they_were_recorded():
+    for time, name in enumerate(("ffffff1", "aaaaaa2", "cccccc3"), 1):
+        record(nvbench("a.json", time), "store", commit=name, date="2026-01-01")
+    assert values() == {"a.json": [1, 2, 3]}
+
+
 def test_a_date_in_the_future_is_refused():
     later = date.today() + timedelta(days=2)
     with pytest.raises(RobustcmpError, match=r"^date must not lie in the future"):

@@ -189,8 +189,9 @@ class _Reader:
             if (note.label, note.machine) in positions:
                 found.notes.append(note)
             else:
+                point = repr(note.label) + (f" on {note.machine!r}" if note.machine else "")
                 found.warnings.append(
-                    f"{file.title}: is a note on {note.label!r}, which the store lacks; left out"
+                    f"{file.title}: is a note on {point}, which the store lacks; left out"
                 )
         found.notes.sort(key=lambda note: positions[note.label, note.machine])
 

@@ -159,11 +159,29 @@ def _add(
     if not has_label and (point.commit is None or point.edited):
         series = {row["series_id"] for row in rows}
         point = _apart_from_unknown_code(store, point, series, is_now=not is_fixed)
+    if is_fixed and point.commit:
+        point = _after_other_commits(store, point)
     assert point.date is not None
     content = recording.to_parquet(point, rows)
     file = store.add(content, point.date, identity)
     with recording.opened(file.title, lambda: content) as table:
         return recording.read_values(table).point, file, True
+
+
+def _after_other_commits(store: Store, point: Point) -> Point:
+    """A bare day does not order its commits, so they keep the order in which they are recorded."""
+    if point.date is None or point.date.time() != dt.time():
+        return point
+    others = (values.point for _, values in _readable(store.recordings_on(point.date)))
+    dates = [
+        one.date + dt.timedelta.resolution
+        for one in others
+        if one.date
+        and one.date - point.date < dt.timedelta(seconds=1)
+        and one.machine == point.machine
+        and one.commit != point.commit
+    ]
+    return replace(point, date=max(dates, default=point.date))
 
 
 def _apart_from_unknown_code(store: Store, point: Point, series: set[int], is_now: bool) -> Point:
