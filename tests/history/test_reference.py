@@ -226,6 +226,13 @@ def test_a_rise_at_the_newest_point_alone_may_be_a_spike(tmp_path):
     assert compare(store, ref_point="n5", cmp_point="n13").rows[0].status == "SLOW"
 
 
+def test_a_rise_that_a_past_spike_may_explain_is_not_blamed_on_the_result(tmp_path):
+    times = flat(nights=15)
+    times[0, [10, 13, 14]] *= 2, 1.5, 1.5
+    report = compare(make_store(tmp_path, times), result(1.5, 1, 1, 1))
+    assert {row.axes["N"]: row.status for row in report.rows}[0] == "AMBG"
+
+
 def test_the_result_tells_whether_a_rise_of_the_whole_suite_lasts(tmp_path):
     times = flat(nights=14)
     times[:, -1] *= 1.5

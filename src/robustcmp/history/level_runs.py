@@ -255,7 +255,8 @@ def _jump_counts(level: Level, jump: Jump) -> bool:
     """A disturbance makes a run slower, so a fall needs no second point."""
     if not level.jump or jump is Jump.PASSED:
         return False
-    return jump is Jump.LASTS or (level.is_newest and (jump is Jump.NAMED or level.jump < 0))
+    is_trusted = jump is Jump.NAMED or level.jump < 0
+    return jump is Jump.LASTS or (level.is_unconfirmed and is_trusted)
 
 
 def _shows(level: Level | None, column: int) -> bool:

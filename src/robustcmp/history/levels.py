@@ -30,9 +30,9 @@ _RECENT_VALUES = 30  # Noise changes with the code and the machines, so older va
 _RISK = 0.001
 # A young series has stepped where neighbours differ by this many times the noise of one run.
 _YOUNG_STEP = 8.0
-# A point that later ones leave behind stands apart if it is this many deviations from its level.
-_SPIKE = 4.0
-_DISTURBED = 3.0  # This is enough where most series jumped with it.
+# A point stands apart if it is this many deviations from its level,
+_SPIKE = 7.0
+_DISTURBED = 3.0  # or this many where most series jumped with it.
 
 
 class OnMachine(NamedTuple):
@@ -54,7 +54,7 @@ class Level(NamedTuple):
     spread: Spread  # This is the noise of one run, in log time.
     by_machine: dict[str | None, OnMachine]
     jump: float  # This is how far the point lies from the level in log time, if clearly.
-    is_newest: bool  # No later point tells whether that jump lasts.
+    is_unconfirmed: bool  # That jump is unlike past spikes, and no later point tells if it lasts.
 
 
 def levels_at(found: Gathered, request: Request, point: int | None = None) -> list[Level]:
@@ -93,7 +93,7 @@ def _level(fitted: FittedSeries, row: int, column: int, inferred: float) -> Leve
     jump = fitted.measured.item(row, column) - fitted.offsets.item(row, column) - level
     noise = math.sqrt(spread.squares / spread.dof) if spread.dof else np.nan_to_num(inferred)
     least = max(fitted.margins.item(row), (_DISTURBED if is_set_aside else _SPIKE) * noise)
-    is_jump = is_seen_once or (abs(jump) > least and (is_set_aside or not is_last))
+    is_jump = is_seen_once or abs(jump) > least
     same = columns[nearest[segments[nearest] == segments[own]]]
     return Level(
         name=fitted.series[row].name,
@@ -104,7 +104,7 @@ def _level(fitted: FittedSeries, row: int, column: int, inferred: float) -> Leve
         spread=spread,
         by_machine=_by_machine(fitted, row, columns, path, own),
         jump=jump if is_jump else 0.0,
-        is_newest=is_last,
+        is_unconfirmed=is_seen_once or (is_last and is_set_aside),
     )
 
 
