@@ -77,7 +77,7 @@ def test_one_point_against_another(stepped, command):
     ],
 )
 def test_a_slip_is_named(stepped, sides, options, cause):
-    result(1, 1, 1, 1), result(1, path="other/new.json")
+    result(1, 1, 1, 1), result(1, path="other/new.json", benchmark="other")
     with pytest.raises(RobustcmpError, match=cause):
         compare(*(stepped if side == "store" else side for side in sides.split()), **options)
 
@@ -135,6 +135,12 @@ def test_only_the_results_programs_are_required_with_the_states_that_the_point_t
     report = compare("store", "pr")
     assert statuses(report) == "SAME SAME SAME SLOW SAME"
     assert report.store_points[0].endswith("programs that it lacks are taken at n6.")
+
+
+def test_a_renamed_file_is_no_new_program(stepped):
+    report = compare(stepped, result(2, 1, 1, 1, path="pr/new.json"))
+    assert statuses(report) == "SLOW SAME SAME SAME"
+    assert report.warnings == ("new.json is taken for the store's run.json",)
 
 
 def test_a_single_file_meets_its_program_whatever_its_name():

@@ -109,6 +109,9 @@ class _LevelForResults:
         for group, runs in groups:
             former = [old for old, new in renamed.items() if new == group.name]
             files = former or _files_of_program(store, group, runs)
+            if not files and (moved := _former_name(store, runs[0])) and moved not in names:
+                files = [moved]
+                store.found.warnings.append(f"{group.name} is taken for the store's {moved}")
             if found := _first_point_with(store, order, files, runs):
                 self._programs[found[1] if former else group.name] = *found, runs[0]
         if groups and not self._programs:
@@ -242,6 +245,21 @@ def _files_of_program(store: OpenStore, group: FileGroup, runs: Sequence[Result]
     scores = {file: likeness(names) for file, names in store.files.items()}
     best = max(scores.values())
     return [file for file, score in scores.items() if score == best and any(score)]
+
+
+def _former_name(store: OpenStore, run: Result) -> str | None:
+    """The one file in which the run's program recorded the run's states, if there is one.
+
+    A renamed file would otherwise pass for a new program, whose times are held against nothing.
+    """
+    keys = {StateKey(state.benchmark, state.axes) for state in run.states}
+    shared = {
+        file: keys & {StateKey(name.benchmark, name.axes) for name in names}
+        for file, names in store.files.items()
+        if run.program and names[0].program == run.program
+    }
+    files = [file for file, own in shared.items() if own]
+    return files[0] if len(files) == 1 and shared[files[0]] == keys else None
 
 
 def _first_point_with(
