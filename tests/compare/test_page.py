@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from builders import State, samples, write_result
+from reports import row
 
 from robustcmp import Report, Status, compare
 from robustcmp.compare.page import page
-from robustcmp.model.rows import Sketch
+from robustcmp.model.rows import Metric, Sketch
 from robustcmp.support.frozen import FrozenDict
 
 
@@ -91,3 +92,10 @@ def test_a_forgotten_path_does_not_cost_a_report(command, examples, tmp_path):
     outcome = command("report", "--html", tmp_path / "a.json", tmp_path / "b.json")
     assert outcome.status == 2
     assert (tmp_path / "a.json").read_text() == saved
+
+
+def test_the_cards_of_memory_count_rows_as_the_headline_does():
+    grown = Metric("bytes", 1.0, 2.0, 1.0, "more")
+    report = Report(rows=(row(metrics=FrozenDict(peak=grown, total=grown)),))
+    assert "1 row with more memory" in report.headline
+    assert re.search(r'value="more_bytes"[^>]*><b>(\d+)<', page(report))[1] == "1"

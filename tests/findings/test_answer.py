@@ -124,7 +124,7 @@ def test_rows_that_all_lean_one_way_are_undecided_together():
     report = Report(rows=tuple(row(Status.AMBG, f"b{n}", **leaning) for n in range(30)))
     assert report.headline.startswith("Undecided: 30 rows need another look (across the whole")
     assert [str(one) for one in report.findings] == [
-        "the whole suite: +6.0%, not confirmed (30 of 30 rows)"
+        "the whole suite: about +6.0%, not confirmed (30 of 30 rows)"
     ]
 
 

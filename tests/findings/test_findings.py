@@ -201,7 +201,7 @@ def suite(change_of):
 def test_a_shift_of_the_whole_suite_is_one_finding_and_blames_no_program():
     report = suite(lambda name, time: 0.04)
     assert [str(one) for one in report.findings] == [
-        "the whole suite: +4.0% (4 of 20 rows; 16 more alike)"
+        "the whole suite: about +4.0% (4 of 20 rows; 16 more alike)"
     ]
     assert "long" not in report.headline
 
@@ -210,7 +210,7 @@ def test_a_program_that_moved_further_than_the_suite_has_its_own_finding():
     report = suite(lambda name, time: 0.3 if name == "short0" else 0.04)
     assert [str(one).partition(" (")[0] for one in report.findings] == [
         "short0: +30%",
-        "the whole suite: +4.0%",
+        "the whole suite: about +4.0%",
     ]
 
 
@@ -220,7 +220,7 @@ def test_programs_that_all_changed_by_unlike_factors_are_no_shift_of_the_suite()
     assert [one.is_whole_suite for one in report.findings] == [False] * len(report.findings)
 
 
-def test_a_shift_of_the_whole_suite_gives_its_range():
+def test_a_suite_that_moved_unevenly_gets_a_range():
     (finding,) = suite(lambda name, time: {"long": 1, "short0": 2}.get(name, 1.5)).findings
     assert str(finding).startswith("the whole suite: 2x to 3x slower (")
 

@@ -18,6 +18,7 @@ from robustcmp.findings.shifts import (
     Role,
     Shift,
     alike_groups,
+    is_near,
     log_ratio,
 )
 from robustcmp.model.measurements import Scalar
@@ -36,6 +37,7 @@ class Pattern(NamedTuple):
     doubtful: int  # This many further items meet the condition, and may have changed.
     exceptions: tuple[str, ...]  # These meet it and did not change. Their other axes name them.
     offset: float = 0.0  # Unless it is 0, each member changed by about this many seconds.
+    share: float = 0.0  # Unless it is 0, noise explains how far each change lies from this one.
     is_whole_suite: bool = False
 
     @property
@@ -54,6 +56,8 @@ class Pattern(NamedTuple):
     @property
     def amount(self) -> str:
         """How much the times changed, as `+24 to +26%` or `about 2 us more`."""
+        if self.share:
+            return f"about {units.change_range(self.share, self.share)}"
         if not self.offset:
             return units.change_range(self.changes[0], self.changes[-1])
         unit, scale = units.time_unit(self.offset)
@@ -96,7 +100,7 @@ class Pattern(NamedTuple):
         )
 
 
-class Grid(NamedTuple):
+class ItemGrid(NamedTuple):
     """Items of one benchmark that have the same axes. A set of them is a bit mask."""
 
     place: Place
@@ -108,7 +112,7 @@ class Grid(NamedTuple):
         return sum([1 << bit for bit, index in enumerate(self.indices) if index in indices])
 
 
-def grids_of(population: Mapping[int, Item]) -> list[Grid]:
+def grids_of(population: Mapping[int, Item]) -> list[ItemGrid]:
     """A grid does not read the roles of its items, so one serves every point of a history."""
     groups: dict[tuple[Place, tuple[str, ...]], list[int]] = {}
     for index, item in population.items():
@@ -116,7 +120,9 @@ def grids_of(population: Mapping[int, Item]) -> list[Grid]:
     grids = []
     for (place, _), indices in groups.items():
         items = [population[index] for index in indices]
-        grids.append(Grid(place, items, indices, tuple(tuple(one.axes.values()) for one in items)))
+        grids.append(
+            ItemGrid(place, items, indices, tuple(tuple(one.axes.values()) for one in items))
+        )
     return grids
 
 
@@ -144,6 +150,10 @@ def _whole_suite(items: Mapping[int, Item], shift: Shift) -> Pattern:
     members = sorted(index for index, item in items.items() if item.role is Role.CHANGED)
     others = [item for item in items.values() if item.role is not Role.CHANGED]
     agreeing = sum(map(shift.describes, others))
+    is_uniform = all(
+        is_near(shift.size, items[index].change or 0, 2 * items[index].half_width)
+        for index in members
+    )
     return Pattern(
         places=tuple(dict.fromkeys(items[index][:2] for index in sorted(items))),
         condition=FrozenDict(),
@@ -153,12 +163,13 @@ def _whole_suite(items: Mapping[int, Item], shift: Shift) -> Pattern:
         doubtful=agreeing,
         exceptions=("",) * (len(others) - agreeing),
         offset=shift.size if shift.is_offset else 0,
+        share=shift.size if is_uniform and not shift.is_offset else 0,
         is_whole_suite=True,
     )
 
 
 def patterns_in(
-    grids: Iterable[Grid], changes: Mapping[int, float | None], doubtful: Collection[int] = ()
+    grids: Iterable[ItemGrid], changes: Mapping[int, float | None], doubtful: Collection[int] = ()
 ) -> list[Pattern]:
     """The largest change first. `changes` and `doubtful` go by the indices of the items."""
     alike: dict[tuple[str, bool, bool], list[Pattern]] = {}
@@ -182,7 +193,7 @@ def _largest_first(patterns: Iterable[Pattern]) -> list[Pattern]:
 
 
 def _patterns_of(
-    grid: Grid, changes: Mapping[int, float | None], doubtful: int, offset: Shift | None
+    grid: ItemGrid, changes: Mapping[int, float | None], doubtful: int, offset: Shift | None
 ) -> Iterator[Pattern]:
     place, items, indices, values = grid
     changed, everything = grid.mask(changes), (1 << len(items)) - 1

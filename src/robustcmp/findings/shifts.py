@@ -15,6 +15,7 @@ from robustcmp.stats.estimate import median
 
 LIKE_SIZES = 2  # Changes that differ by this factor or more are not told as one.
 TOLERANCE = 0.3  # A shift describes a change that is within this share of it, or within noise.
+_NEAR = 0.15  # One number stands for changes that are within this share of it.
 _FEWEST_FOR_OFFSET = 3  # Two states can share an amount of time by chance.
 _LEAST_PART = 0.25  # A state lacks a shift if it shows less than this share of it.
 _MOST_DISSENT = 0.1  # A shift that more than this share of the states lack is not the story.
@@ -72,6 +73,12 @@ class Shift(NamedTuple):
 
 def log_ratio(change: float) -> float:
     return math.log(max(1 + change, 1e-16))  # A change cannot hold a smaller ratio than this.
+
+
+def is_near(summary: float, change: float, noise: float) -> bool:
+    """Whether a change may be told as "about" this summary, given the noise of its logarithm."""
+    size = log_ratio(summary)
+    return abs(log_ratio(change) - size) <= max(noise, MARGIN / 2, _NEAR * min(abs(size), 1))
 
 
 def shifts_of_suite(items: Iterable[Item]) -> list[Shift]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from robustcmp.findings.shifts import log_ratio
+from robustcmp.findings.shifts import is_near
 from robustcmp.model.measurements import Floats
 from robustcmp.model.rows import Row, Status
 from robustcmp.stats.estimate import Estimate
@@ -26,7 +26,6 @@ _LASTING = 0.3
 _CORRECTIONS = 0.5, 1.5
 _FURTHEST = 3.0
 _PRIOR_ROWS = 4
-_NEAR = 0.15  # A change is near the mean if it is within this share of it.
 
 
 class TypicalChange(NamedTuple):
@@ -68,13 +67,7 @@ def typical_change(rows: Iterable[Row]) -> TypicalChange | None:
 
 def is_typical(change: float, rows: Sequence[Row]) -> bool:
     """Whether most rows changed by about this much. Between two groups, a mean describes none."""
-    size = math.log1p(change)
-    tolerance = max(_PRECISE_ENOUGH, _NEAR * min(abs(size), 1))
-    are_near = [
-        abs(log_ratio(row.change) - size) <= max(row.half_width, tolerance)
-        for row in rows
-        if row.change is not None
-    ]
+    are_near = [is_near(change, r.change, r.half_width) for r in rows if r.change is not None]
     return 2 * sum(are_near) > len(are_near)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from robustcmp.findings.finding import LOSSES, Finding, Kind, Tally
 from robustcmp.findings.headline import first_line
 from robustcmp.findings.names import Names, Place
-from robustcmp.findings.patterns import Grid, Pattern, grids_of, patterns_in
+from robustcmp.findings.patterns import ItemGrid, Pattern, grids_of, patterns_in
 from robustcmp.findings.shifts import Item
 from robustcmp.history import wording
 from robustcmp.history.timeline import Change, Regression, Series, Subject, Timeline
@@ -42,7 +42,7 @@ class Grouper:
         # A long history describes the same benchmarks at thousands of points, so these are kept.
         self._varying: dict[_Peers, set[str]] = {}
         self._is_absent: dict[_Peers, Flags] = {}
-        self._grids: dict[_Peers, tuple[set[int], list[Grid]]] = {}
+        self._grids: dict[_Peers, tuple[set[int], list[ItemGrid]]] = {}
 
     def name(self, subject: Subject) -> str:
         """A series' title, with its program and its GPU model where a history has several."""
@@ -105,7 +105,7 @@ class Grouper:
         grids = [grid for key in searched for grid in self._grids_at(key, point, groups[key])]
         return sorted([*patterns_in(grids, changes), *alone], key=lambda pattern: -pattern.size)
 
-    def _grids_at(self, key: _Peers, point: int | None, changed: Sequence[int]) -> list[Grid]:
+    def _grids_at(self, key: _Peers, point: int | None, changed: Sequence[int]) -> list[ItemGrid]:
         """A series without a value at this point neither counts nor contradicts."""
         peers = self._peers[key]
         if key not in self._is_absent:

@@ -71,7 +71,7 @@ class Medium(NamedTuple):
         shown = findings if len(findings) == MOST_FINDINGS + 1 else findings[:MOST_FINDINGS]
         lines = list(map(self.finding, shown))
         if rest := Counter(finding.kind for finding in findings[len(shown) :]):
-            kinds = ", ".join(f"{size:,} {kind}" for kind, size in rest.items())
+            kinds = ", ".join(f"{size:,} {kind.replace('_', ' ')}" for kind, size in rest.items())
             lines.append(self.wrap(f"- And {rest.total():,} more findings: {kinds}."))
         return "\n".join(lines)
 

@@ -7,9 +7,8 @@ from itertools import groupby
 
 from robustcmp.compare.options import add_filter_options, filters_from
 from robustcmp.compare.pairing.filters import Selection
-from robustcmp.compare.show.api import inputs_to_show
-from robustcmp.compare.show.survey import ShownState, survey
-from robustcmp.compare.show.table import to_csv, to_json, to_parquet
+from robustcmp.compare.show.api import survey
+from robustcmp.compare.show.table import ShownState, Survey, to_csv, to_json, to_parquet
 from robustcmp.history.location import as_location
 from robustcmp.model.naming import device_title
 from robustcmp.model.rows import Status
@@ -17,7 +16,6 @@ from robustcmp.model.settings import Settings
 from robustcmp.output.console import new_parser
 from robustcmp.output.delivery import DATA_FORMATS, add_output_options, check_outputs, deliver
 from robustcmp.output.document import Block, Document, Medium
-from robustcmp.readers.inputs import ResultSet
 from robustcmp.support import units
 from robustcmp.support.units import amount
 
@@ -50,10 +48,10 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     args = parser.parse_intermixed_args(arguments)
     check_outputs(parser, args)
     settings = Settings(timing=args.timing or "gpu")
-    inputs, of_store = inputs_to_show(args.runs, args.point, args.machine, settings)
-    states, warnings, errors = survey(inputs, Selection.parse(**filters_from(args)), settings)
-    source = f"The level of {inputs[0].title}." if isinstance(inputs[0], ResultSet) else ""
-    return deliver(_document(states, source, [*of_store, *warnings], errors), args)
+    selection = Selection.parse(**filters_from(args))
+    return deliver(
+        _document(survey(args.runs, args.point, args.machine, selection, settings)), args
+    )
 
 
 def _time(shown: ShownState) -> str:
@@ -95,29 +93,30 @@ _COLUMNS: dict[str, Callable[[ShownState], str]] = {
 }
 
 
-def _document(
-    states: Sequence[ShownState], source: str, warnings: Sequence[str], errors: Sequence[str]
-) -> Document:
+def _document(found: Survey) -> Document:
+    states = found.states
     benchmarks = len({(shown.file, shown.state.benchmark) for shown in states})
     size = units.count(len(states), "state")
     return Document(
         name="results",
         headline=f"{size} in {units.count(benchmarks, 'benchmark')}",
         tone=Status.SAME,
-        blocks=partial(_blocks, states, source),
-        warnings=warnings,
-        errors=errors,
+        blocks=partial(_blocks, found),
+        warnings=found.warnings,
+        errors=found.errors,
         has_fixed_layout=True,
         exports={
-            "json": partial(to_json, states, warnings, errors),
+            "json": partial(to_json, found),
             "csv": partial(to_csv, states),
-            "parquet": partial(to_parquet, states, warnings, errors),
+            "parquet": partial(to_parquet, found),
         },
     )
 
 
-def _blocks(states: Sequence[ShownState], source: str, medium: Medium) -> Iterator[Block | str]:
-    yield medium.paragraph(source)
+def _blocks(found: Survey, medium: Medium) -> Iterator[Block | str]:
+    if found.level:
+        yield medium.paragraph(f"The level of {found.level}.")
+    states = found.states
     name_files = len({shown.file for shown in states}) > 1
     for (file, benchmark), members in groupby(states, lambda r: (r.file, r.state.benchmark)):
         yield medium.heading(benchmark)

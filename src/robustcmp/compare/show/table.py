@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from robustcmp._version import __version__
-from robustcmp.compare.show.survey import ShownState
 from robustcmp.compare.stored.table import axis_column
+from robustcmp.model.measurements import Device, State
+from robustcmp.model.rows import Side
 from robustcmp.support.escaping import spreadsheet
 from robustcmp.support.formats import Format
 
@@ -15,6 +16,22 @@ if TYPE_CHECKING:
     import pyarrow
 
 RESULTS: Format[None] = Format("robustcmp-results", 1, "table of results")
+
+
+class ShownState(NamedTuple):
+    file: str
+    state: State
+    device: Device | None
+    time: float | None
+    side: Side
+    notes: tuple[str, ...]
+
+
+class Survey(NamedTuple):
+    states: Sequence[ShownState]
+    warnings: Sequence[str]
+    errors: Sequence[str]  # These files of a folder could not be read.
+    level: str | None = None  # For a store, this names the point that was taken.
 
 
 class TypedValues(NamedTuple):
@@ -85,10 +102,10 @@ def to_csv(states: Sequence[ShownState]) -> str:
     return text.getvalue()
 
 
-def to_json(states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]) -> str:
-    columns = columns_of(states)
+def to_json(survey: Survey) -> str:
+    columns = columns_of(survey.states)
     rows = [dict(zip(columns, row, strict=True)) for row in _rows(columns)]
-    return RESULTS.to_json(_header(warnings, errors) | {"rows": rows})
+    return RESULTS.to_json(_header(survey) | {"rows": rows})
 
 
 def to_arrow(states: Sequence[ShownState]) -> "pyarrow.Table":
@@ -99,13 +116,11 @@ def to_arrow(states: Sequence[ShownState]) -> "pyarrow.Table":
     )
 
 
-def to_parquet(
-    states: Sequence[ShownState], warnings: Sequence[str], errors: Sequence[str]
-) -> bytes:
+def to_parquet(survey: Survey) -> bytes:
     from robustcmp.support.parquet import parquet_bytes, with_header
 
-    return parquet_bytes(with_header(to_arrow(states), RESULTS.stamp(_header(warnings, errors))))
+    return parquet_bytes(with_header(to_arrow(survey.states), RESULTS.stamp(_header(survey))))
 
 
-def _header(warnings: Sequence[str], errors: Sequence[str]) -> dict[str, Any]:
-    return {"robustcmp_version": __version__, "warnings": warnings, "errors": errors}
+def _header(survey: Survey) -> dict[str, Any]:
+    return {"robustcmp_version": __version__, "warnings": survey.warnings, "errors": survey.errors}

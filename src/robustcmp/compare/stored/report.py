@@ -47,7 +47,7 @@ _StoredRow: Any = schema_of(Row, _NARROWER | {"error": _Amount | None})
 _StoredUnmatched: Any = schema_of(Unmatched, _NARROWER)
 
 
-class _Document(Struct):
+class _StoredReport(Struct):
     """Totals that follow from the rows are written for other programs, and never read."""
 
     rows: tuple[_StoredRow, ...]
@@ -70,7 +70,7 @@ def _upgrading(
     """A migration is given the document's parts as the model's types, and so already checked."""
 
     def migrate(document: dict[str, Any]) -> dict[str, Any]:
-        stored = convert(document, _Document)
+        stored = convert(document, _StoredReport)
         parts = {
             name: to_model(getattr(stored, name)) for name in ("rows", "unmatched", "warnings")
         }
@@ -80,7 +80,11 @@ def _upgrading(
 
 
 REPORT = Format(
-    "robustcmp-report", 3, "report", _Document, [_upgrading(to_version_2), _upgrading(to_version_3)]
+    "robustcmp-report",
+    3,
+    "report",
+    _StoredReport,
+    [_upgrading(to_version_2), _upgrading(to_version_3)],
 )
 
 
@@ -119,7 +123,7 @@ def from_document(source: object, document: object) -> Report:
         return _report(stored)
 
 
-def _report(stored: _Document) -> Report:
+def _report(stored: _StoredReport) -> Report:
     rows, unmatched = to_model(stored.rows), to_model(stored.unmatched)
     if not rows:
         raise ValueError("it holds no rows")

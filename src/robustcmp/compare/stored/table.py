@@ -19,21 +19,21 @@ from robustcmp.support.frozen import FrozenDict
 _SIDES = ("ref", "cmp")
 
 
-class _Column(NamedTuple):
+class _Field(NamedTuple):
     side: str | None  # It is None for a field of the row itself.
     field: str
     kind: str  # This is Arrow's name of the type.
     is_json: bool  # A field with several values is stored as JSON text.
 
 
-def _columns_of(record: type, side: str | None = None) -> dict[str, _Column]:
+def _columns_of(record: type, side: str | None = None) -> dict[str, _Field]:
     arrow_types = {int: "int64", float: "float64", bool: "bool"}
     columns = {}
     for name, annotation in stored_fields(record).items():
         held = get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
         is_json = get_origin(held) in (tuple, FrozenDict) or is_dataclass(held)
         if name not in _SIDES:
-            column = _Column(side, name, arrow_types.get(held, "string"), is_json)
+            column = _Field(side, name, arrow_types.get(held, "string"), is_json)
             columns[f"{side}_{name}" if side else name] = column
     return columns
 
@@ -81,7 +81,7 @@ def flatten(document: dict[str, Any]) -> list[dict[str, Any]]:
     return [{name: _cell(row, column) for name, column in _FIELDS.items()} | common for row in rows]
 
 
-def _cell(row: dict[str, Any], column: _Column) -> Any:
+def _cell(row: dict[str, Any], column: _Field) -> Any:
     value = (row[column.side] if column.side else row)[column.field]
     return json_text(value) if column.is_json and value is not None else value
 
