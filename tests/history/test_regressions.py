@@ -239,6 +239,19 @@ def test_a_fault_on_one_machine_is_a_fault(tmp_path, since, faulty, fault):
     assert one.change == (pytest.approx(0.5, abs=0.02) if fault == 1.5 else None)
 
 
+@pytest.mark.parametrize("fault", [1.3, np.inf])
+def test_a_note_for_one_machine_accepts_nothing_on_another(tmp_path, fault):
+    times = {"a": flat(seed=1), "b": flat(seed=2)}
+    for own in times.values():
+        own[0, 9:] *= fault
+    store = each_night(tmp_path, times)
+    assert " on a" not in robustcmp.history(store).headline
+    robustcmp.note(store, "n12", "A slower card", accept=True, machine="b")
+    assert [one.machine for one in robustcmp.history(store).regressions] == ["a"]
+    robustcmp.note(store, "n12", "So is this", accept=True, machine="a")
+    assert robustcmp.history(store).regressions == ()
+
+
 def test_a_machine_on_which_everything_is_slower_is_not_disturbed_for_ever(tmp_path):
     times = {"a": flat(seed=1), "b": flat(seed=2), "c": flat(seed=3)}
     times["b"][:, 10:] *= 1.3

@@ -21,7 +21,7 @@ from robustcmp.history.findings import Grouper
 from robustcmp.history.fitting import FittedSeries, Move
 from robustcmp.history.gathering import Gathered
 from robustcmp.history.machines import Machines, machines_of
-from robustcmp.history.regressions import Gap, Loss, gaps_of, losses_of
+from robustcmp.history.regressions import Gap, Loss, accepted_points, gaps_of, losses_of
 from robustcmp.history.series import SeriesTable, series_table
 from robustcmp.history.timeline import (
     POINTS_TO_HOLD,
@@ -120,7 +120,8 @@ def _notes(
             warnings.append(f"a note is on {note.label!r}, which the store no longer holds")
         elif rows:
             series = None if len(rows) == len(table.series) else rows
-            notes.append(Note(point=own[-1], text=note.text, accepts=note.accept, series=series))
+            scope: dict[str, Any] = {"series": series, "machine": note.machine}
+            notes.append(Note(point=own[-1], text=note.text, accepts=note.accept, **scope))
     return sorted(notes, key=lambda note: note.point), warnings
 
 
@@ -136,9 +137,7 @@ class _Records:
         confidence: float,
     ) -> None:
         self._table, self._machines, self._advice = table, machines, advice
-        self._accepted = np.full(len(table.series), -1)
-        for note in (note for note in notes if note.accepts):
-            self._accepted[slice(None) if note.series is None else list(note.series)] = note.point
+        self._accepted = accepted_points(notes, len(table.series), machines)
         self.now = self._before = _Status(table, machines, self._accepted, confidence)
         if self.now.open or self.now.losses:
             self._before = _Status(table, machines.without_newest(), self._accepted, confidence)
@@ -167,7 +166,7 @@ class _Records:
         for row in sorted(fitted.moves):
             own, index = SeriesChanges(fitted, row, quantiles[row]), fitted.first_row + row
             rises = []
-            for move, change in own.that_matter(self._accepted.item(index)):
+            for move, change in own.that_matter(self._accepted[index]):
                 if move.setup and move.is_excused:
                     self._excused.setdefault(move.setup, []).append(change)
                     continue

@@ -11,6 +11,7 @@ from robustcmp.history.findings import Grouper
 from robustcmp.history.fitting import FittedSeries, Move
 from robustcmp.history.timeline import Change, Event
 from robustcmp.history.wording import severity
+from robustcmp.stats.arrays import Indices
 
 _CLEAR = 3.0  # Within this many deviations of where it was, a series is back.
 
@@ -22,8 +23,8 @@ class SeriesChanges:
         self._fitted, self._row, self._quantile = fitted, row, quantile
         self._series = fitted.series[row]
 
-    def that_matter(self, accepted: int) -> Iterator[tuple[Move, Change]]:
-        """Each step and drift beyond the margin. Notes accept those up to the point `accepted`."""
+    def that_matter(self, accepted: Indices) -> Iterator[tuple[Move, Change]]:
+        """Each step and drift beyond the margin. `accepted` has a point for each machine."""
         moves = list(self._beyond_margin())
         of_code = [move for move in moves if not (move.is_excused or move.seen_once)]
         undone, undoing = self._reversals(of_code)
@@ -32,7 +33,8 @@ class SeriesChanges:
             change = self.change(move)
             # A policy accepts so much growth in all, and not again at every step.
             by_policy = self._series.overrides.accepts(math.expm1(allowed + move.size))
-            is_accepted = move.size > 0 and (by_policy or change.point <= accepted)
+            by_note = accepted.min() if move.machine is None else accepted[move.machine]
+            is_accepted = move.size > 0 and (by_policy or change.point <= int(by_note))
             if by_policy and move.size > 0 and move not in undone:
                 allowed += move.size
             if is_accepted or move in undone or move in undoing:

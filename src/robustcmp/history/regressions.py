@@ -8,6 +8,7 @@ no longer timed is open too. Each machine that still runs is judged by itself.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from robustcmp.history.changepoints import noise_dof
 from robustcmp.history.fitting import FittedSeries
 from robustcmp.history.machines import Machines
 from robustcmp.history.series import Outcome, SeriesTable
-from robustcmp.history.timeline import POINTS_TO_HOLD
+from robustcmp.history.timeline import POINTS_TO_HOLD, Note
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.arrays import Flags, Indices, numbered
 
@@ -46,24 +47,34 @@ class Loss(NamedTuple):
     machines: tuple[int, ...] = ()
 
 
-def gaps_of(fitted: FittedSeries, accepted: Indices, confidence: float) -> dict[int, Gap]:
-    """By row, each series that lies above its best level, or else below its first.
+def accepted_points(notes: Sequence[Note], size: int, machines: Machines) -> Indices:
+    """The last accepted point, or -1, with a row for each series and a column for each machine."""
+    accepted = np.full((size, len(machines.names)), -1)
+    for note in (note for note in notes if note.accepts):
+        rows = np.arange(size) if note.series is None else np.array(note.series)
+        is_own = [note.machine in (None, point.machine) for point in machines.points]
+        accepted[np.ix_(rows, np.setdiff1d(machines.ids[is_own], [-1]))] = note.point
+    return accepted
 
-    `accepted` has the last accepted point of each row, or -1.
-    """
+
+def gaps_of(fitted: FittedSeries, accepted: Indices, confidence: float) -> dict[int, Gap]:
+    """By row, each series that lies above its best level, or else below its first."""
     sizes = (~np.isnan(fitted.fit.levels)).sum(axis=1)
     quantiles = stdtrit(noise_dof(sizes), confidence)
     accepted_columns = np.searchsorted(fitted.points, accepted, "right") - 1
-    current = fitted.machines.current
     gaps = {}
     for row, moves in fitted.moves.items():
-        judge = _SeriesJudge(fitted, row, accepted_columns.item(row), quantiles.item(row))
-        running = set(fitted.setups.ids[~np.isnan(fitted.measured[row])].tolist()) & current.keys()
-        # Without moves of their own, all machines have the same gap.
-        apart = [] if running.isdisjoint(move.machine for move in moves) else sorted(running)
-        if own := {one: gap for one in apart if (gap := judge.above_best(one))}:
+        having = set(fitted.setups.ids[~np.isnan(fitted.measured[row])].tolist())
+        running, since = having & fitted.machines.current.keys(), accepted_columns[row].tolist()
+        judge = partial(_SeriesJudge, fitted, row, quantiles.item(row))
+        columns = {since[machine] for machine in running or having}
+        # Without moves or notes of their own, all machines have the same gap.
+        is_alike = len(columns) == 1 and running.isdisjoint(move.machine for move in moves)
+        apart = [] if is_alike else sorted(running)
+        shared = judge(max(columns))
+        if own := {one: gap for one in apart if (gap := judge(since[one]).above_best(one))}:
             gaps[row] = max(own.values())._replace(machines=_some(list(own), running))
-        elif gap := (None if apart else judge.above_best(None)) or judge.below_first():
+        elif gap := (None if apart else shared.above_best(None)) or shared.below_first():
             gaps[row] = gap
     return gaps
 
@@ -75,7 +86,7 @@ def _some(machines: Sequence[int], among: set[int]) -> tuple[int, ...]:
 class _SeriesJudge:
     """Holds the present level of one series against the levels that it held."""
 
-    def __init__(self, fitted: FittedSeries, row: int, accepted: int, quantile: float) -> None:
+    def __init__(self, fitted: FittedSeries, row: int, quantile: float, accepted: int) -> None:
         self._fitted, self._row, self._quantile = fitted, row, quantile
         self._moves = fitted.moves[row]
         self._columns = columns = np.flatnonzero(~np.isnan(fitted.fit.levels[row]))
@@ -167,7 +178,9 @@ def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict
         for row in np.flatnonzero(has_lost & ~is_kept[:, point] & is_kept.any(axis=1)).tolist():
             is_own = (machines.ids == machine) if was_kept[machine][row] else machines.ids >= 0
             loss = _loss(table.outcomes[row], is_kept[row], is_own, point)
-            if loss and not _is_void(loss, is_kept[row], machines, point, accepted.item(row)):
+            if loss and not _is_void(
+                loss, is_kept[row], machines, point, accepted.item(row, machine)
+            ):
                 by_row.setdefault(row, {})[machine] = loss
     timed = {one.name.key for one in table.series if one.is_time}
     return {

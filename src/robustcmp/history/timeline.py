@@ -110,6 +110,7 @@ class Note:
     text: str
     accepts: bool = False  # The changes and losses up to that point are the new normal.
     series: tuple[int, ...] | None = None  # None stands for every series.
+    machine: str | None = None  # None stands for every machine.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -30,6 +30,10 @@ def point_name(timeline: Timeline, index: int) -> str:
     )
 
 
+def _label(timeline: Timeline, index: int) -> str:
+    return shorten(timeline.points[index].label, _LONGEST_LABEL)
+
+
 def event_heading(timeline: Timeline, event: Event) -> str:
     changes = [timeline.changes[place] for place in event.changes]
     kinds = sorted({(one.change < 0, one.metric is not None) for one in changes})
@@ -86,14 +90,15 @@ def setup_text(timeline: Timeline, one: SetupChange) -> str:
 def note_text(timeline: Timeline, note: Note) -> str:
     scope = "every series" if note.series is None else f"{len(note.series):,} series"
     what = f"accepted for {scope}" if note.accepts else "note"
-    return f"{point_name(timeline, note.point)}: {what}: {note.text}"
+    where = f" on {note.machine}" if note.machine else ""
+    return f"{_label(timeline, note.point)}{where}: {what}: {note.text}"
 
 
 def since(timeline: Timeline, one: Regression) -> str:
-    """When the worst of a regression came."""
+    """When the worst of it came. A machine here would read as the only one that has it."""
     if one.step and one.step.kind == "drift":
-        return f"drifting since {point_name(timeline, one.step.from_point)}"
-    return f"since {point_name(timeline, one.step.point if one.step else one.point)}"
+        return f"drifting since {_label(timeline, one.step.from_point)}"
+    return f"since {_label(timeline, one.step.point if one.step else one.point)}"
 
 
 def series_name(subject: Subject, names: Names) -> str:
