@@ -151,8 +151,7 @@ def _whole_suite(items: Mapping[int, Item], shift: Shift) -> Pattern:
     others = [item for item in items.values() if item.role is not Role.CHANGED]
     agreeing = sum(map(shift.describes, others))
     is_uniform = all(
-        is_near(shift.size, items[index].change or 0, 2 * items[index].half_width)
-        for index in members
+        is_near(shift.size, items[index].change or 0, items[index].noise) for index in members
     )
     return Pattern(
         places=tuple(dict.fromkeys(items[index][:2] for index in sorted(items))),

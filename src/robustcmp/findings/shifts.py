@@ -48,6 +48,11 @@ class Item(NamedTuple):
     def difference(self) -> float:
         return (self.change or 0) * (self.time or 0)
 
+    @property
+    def noise(self) -> float:
+        """Even the noisiest of many items seldom errs by more than this, as a logarithm."""
+        return 2 * self.half_width + MARGIN
+
 
 class Shift(NamedTuple):
     """A change that many states share: a share of their times, or an offset in seconds."""
@@ -67,7 +72,7 @@ class Shift(NamedTuple):
     def departure(self, item: Item) -> float:
         """How much further an item moved than the shift would move it; 0 unless that is clear."""
         further = math.copysign(1, self.size) * (item.log_change - self.expected(item))
-        is_clear = abs(further) > 2 * item.half_width + MARGIN and not self.describes(item)
+        is_clear = abs(further) > item.noise and not self.describes(item)
         return further if is_clear else 0
 
 
