@@ -264,3 +264,49 @@ def test_runs_of_one_mean_each_count_beside_a_run_of_many_samples():
 def test_one_mean_a_side_shows_a_huge_change():
     ref, cmp = (frame.loc[0] for frame in (timings(), timings(10, seed=100)))
     assert [row.status for row in compare(ref, cmp).rows] == ["AMBG", "SLOW"]
+
+
+@pytest.mark.parametrize("header", ["run_id", "Run #", "Run number"])
+def test_another_spelling_of_run_is_no_axis(header):
+    sides = (timings(runs=3, seed=seed).rename(columns={"run": header}) for seed in (0, 100))
+    assert [(row.axes, row.ref.runs) for row in compare(*sides).rows] == [
+        ({"size": 1024}, 3),
+        ({"size": 4096}, 3),
+    ]
+
+
+def test_another_spelling_is_an_axis_beside_the_reserved_column(tmp_path):
+    path = saved(timings(run_id="a", commit_sha="abc1234"), tmp_path / "table.csv")
+    (run,) = read_runs(path)
+    assert (run.commit, run.states[0].name) == ("abc1234", "size=1024 run_id=a")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "benchmark,cpu_time_ns\na,20\n",
+        "benchmark,Wall time (ns)\na,20\n",
+        "benchmark,device,time_ns\na,cpu:0,20\n",
+    ],
+)
+def test_a_time_that_is_said_to_be_the_hosts_is_not_judged_as_a_gpus(tmp_path, content):
+    (state,) = states(tmp_path, content)
+    assert (state.device, state.gpu, state.axes) == (None, None, ())
+    assert state.cpu.mean == pytest.approx(20e-9)
+
+
+def test_a_profilers_columns_for_each_launch_are_all_named(tmp_path):
+    rows = "".join(f"{n * 9173},2048,{100 + 7 * n},scale\n" for n in range(30))
+    with pytest.raises(RobustcmpError, match=r"'Start \(ns\)' changes .* drop it and 'CorrId'"):
+        states(tmp_path, f"Start (ns),Duration (ns),CorrId,benchmark\n{rows}")
+
+
+def test_a_sweep_of_one_mean_for_each_size_is_read(tmp_path):
+    rows = "".join(f"scale,{128 * n},0.5\n" for n in range(2, 100))
+    assert len(states(tmp_path, f"benchmark,N,time_ms\n{rows}")) == 98
+
+
+def test_a_workbook_is_refused_with_the_way_to_save_it(tmp_path):
+    (path := tmp_path / "timings.xlsx").write_bytes(b"PK\x03\x04\0\0")
+    with pytest.raises(RobustcmpError, match="save it as CSV"):
+        read_runs(path)

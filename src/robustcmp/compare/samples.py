@@ -18,7 +18,7 @@ from robustcmp.model.rows import Row
 from robustcmp.model.settings import Settings
 from robustcmp.support import quantities
 
-_UNITS = ("s", "ms", "us", "µs", "ns")
+_UNITS = ("s", "ms", "us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s", "ns")
 
 
 def compare_samples(

@@ -14,6 +14,7 @@ from robustcmp.support.execution import collector_paused
 from robustcmp.support.files import parse_json, read_content
 
 TABLE_SUFFIX = re.compile(r"(?i)\.([ct]sv(\.gz)?|parquet)$")
+_WORKBOOK_SUFFIX = re.compile(r"(?i)\.(xls[xmb]?|ods)$")
 _START_BYTES = 10_000
 
 
@@ -90,6 +91,8 @@ def _read_other(path: Path, content: bytes, start: str) -> list[Result]:
     """The runs of a table. Text that is neither that nor a tool's other output gives none."""
     from robustcmp.readers import table_files
 
+    if _WORKBOOK_SUFFIX.search(path.name):
+        raise RobustcmpError(f"{path}: is a spreadsheet's own file; save it as CSV in UTF-8")
     if what := _name_text(start):
         raise RobustcmpError(f"{path}: {what}")
     if (cells := table_files.read_cells(path, content)) is None:

@@ -39,10 +39,14 @@ from robustcmp.support import units
 MAX_STATES = 1_000_000  # over all the runs of a table
 
 _RESERVED = (BENCHMARK, "run", "device", "timing", "date", "commit")
+# These headers mean a reserved column, unless the table has that one as well.
+_OTHER_SPELLING = re.compile(r"(run)( id| no| number)?|(commit) (id|hash|sha)")
 _UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")  # pandas makes these up.
 _COUNTER_NAME = re.compile(
     r"(index|idx|level 0|i|sample|iteration|iter|rep|repeat|repetition|trial)( i[a-z]+| n[a-z]*)?"
 )
+# A profiler gives each launch these as whole numbers, which nothing else tells from sizes.
+_PER_SAMPLE_WORDS = {"start", "end", "timestamp", "id", "corrid", "cycles"}
 _FEWEST_TO_COUNT = 5  # Fewer consecutive numbers are as likely to be the values of an axis.
 _FEWEST_MEASURED = 20  # A float axis with more values than this is rare.
 # A tool that gives fewer samples has averaged many calls into each, as do_bench does by default.
@@ -50,6 +54,8 @@ _FEWEST_SINGLE_CALLS = 5
 _INFINITE = "its time is infinite"
 _NO_TIME = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
 _UNNAMED_GPU = re.compile(r"(?i)(?:cuda|gpu)?:?(\d{0,4})")
+_HOST = re.compile(r"(?i)cpu(:?0)?")
+_HOST_CLOCK_WORDS = {"cpu", "host", "wall"}
 
 _Value = TypeVar("_Value")
 
@@ -72,7 +78,7 @@ class _Notation(NamedTuple):
 _POINT, _COMMA = _Notation(".", ","), _Notation(",", ".")
 
 
-class _Column(NamedTuple, Generic[_Value]):
+class _Factor(NamedTuple, Generic[_Value]):
     """A column as its distinct values, and each row's index among them."""
 
     values: Sequence[_Value]
@@ -100,10 +106,10 @@ class _Table:
     def place(self, row: Any) -> str:
         return f"{self._noun} {self._frame.index[row]}"
 
-    def column(self, name: str, parse: Callable[[str], _Value]) -> _Column[_Value]:
+    def column(self, name: str, parse: Callable[[str], _Value]) -> _Factor[_Value]:
         """`parse` reads each distinct text; that of an empty cell or a missing column is empty."""
         if name not in self._frame:
-            return _Column([parse("")], np.zeros(len(self._frame), np.intp))
+            return _Factor([parse("")], np.zeros(len(self._frame), np.intp))
         try:
             codes, cells = pandas.factorize(self._frame[name], use_na_sentinel=False)
         except TypeError:  # Lists, such as shapes, cannot be hashed.
@@ -115,7 +121,7 @@ class _Table:
                 indices.append(found.setdefault(parse(_text(cell)), len(found)))
             except ValueError as error:
                 raise ValueError(f"{self.place((codes == code).argmax())}: {error}") from None
-        return _Column(list(found), np.array(indices, np.intp)[codes])
+        return _Factor(list(found), np.array(indices, np.intp)[codes])
 
     def seconds(self) -> tuple[Floats, _Notation]:
         """The times, with NaN for an empty cell; and how the table writes its numbers."""
@@ -215,23 +221,24 @@ def _results(path: Path, table: _Table) -> list[Result]:
     ]
 
 
-def _timings(table: _Table) -> _Column[str]:
-    """Where none is given, the timing is `gpu`, unless the device is `cpu`."""
+def _timings(table: _Table) -> _Factor[str]:
+    """Where none is given, the timing is `gpu`, unless the device or the time's header differs."""
     given = table.column("timing", _timing)
-    is_host = table.column("device", lambda text: text.casefold() == "cpu")
+    has_host_clock = not _HOST_CLOCK_WORDS.isdisjoint(words_of(table.time))
+    is_host = table.column("device", lambda text: has_host_clock or bool(_HOST.fullmatch(text)))
     default = np.where(is_host.values, TIMINGS.index("cpu"), TIMINGS.index("gpu"))[is_host.codes]
     stated = np.array([TIMINGS.index(one) if one else -1 for one in given.values])[given.codes]
-    return _Column(TIMINGS, np.where(stated < 0, default, stated))
+    return _Factor(TIMINGS, np.where(stated < 0, default, stated))
 
 
-def _combined(columns: Sequence[_Column[Any]]) -> _Column[int]:
+def _combined(columns: Sequence[_Factor[Any]]) -> _Factor[int]:
     """The distinct combinations of these columns. The value of each is its first row."""
     codes = columns[0].codes
     for column in columns[1:]:
         if len(column.values) > 1:
             codes = pandas.factorize(codes * len(column.values) + column.codes)[0]
     # Codes count up in the order of first appearance.
-    return _Column(
+    return _Factor(
         np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)).tolist(), codes
     )
 
@@ -244,7 +251,7 @@ def _state(
     samples: Mapping[str, Floats],
 ) -> State:
     is_on_host = samples.keys() == {"cpu"}
-    if is_on_host and device.casefold() not in ("", "cpu"):
+    if is_on_host and device and not _HOST.fullmatch(device):
         # A state on the host has no device, so only an axis can keep two devices apart.
         axes = (*axes, AxisValue("device", device, device))
     identity = benchmark, axes_text(axes), None if is_on_host else gpus[device].id, axes
@@ -288,6 +295,10 @@ def _tidied(frame: pandas.DataFrame) -> pandas.DataFrame:
     """Without unnamed columns, such as a saved index; and with one spelling for our own names."""
     names = [as_text(str(name).strip()) for name in frame.columns]
     names = [name.casefold() if name.casefold() in _RESERVED else name for name in names]
+    for at, name in enumerate(names):
+        found = _OTHER_SPELLING.fullmatch(" ".join(words_of(name)))
+        if found and (reserved := found[1] or found[3]) not in names:
+            names[at] = reserved
     kept = [at for at, name in enumerate(names) if not _UNNAMED.fullmatch(name)]
     for name, count in Counter(names[at] for at in kept).most_common(1):
         if count > 1:
@@ -310,7 +321,7 @@ def _time_column(names: Sequence[str]) -> str:
     return found[0]
 
 
-def _axis(table: _Table, name: str, notation: _Notation) -> _Column[AxisValue | None]:
+def _axis(table: _Table, name: str, notation: _Notation) -> _Factor[AxisValue | None]:
     texts = table.column(name, str).values
     numbers = {text: notation.plain(text) or text for text in texts}
     fractions = Counter(typed_axis(name, text).value for text in set(numbers.values()))
@@ -330,7 +341,7 @@ def _axis(table: _Table, name: str, notation: _Notation) -> _Column[AxisValue | 
     return table.column(name, parse)
 
 
-def _require_filled(table: _Table, name: str, column: _Column[Any]) -> None:
+def _require_filled(table: _Table, name: str, column: _Factor[Any]) -> None:
     """Rows under a spreadsheet's merged cell are saved empty, and would pass for another run."""
     is_empty = np.array([not value for value in column.values])
     if is_empty.any() and not is_empty.all():
@@ -340,8 +351,8 @@ def _require_filled(table: _Table, name: str, column: _Column[Any]) -> None:
 
 def _require_axes(
     names: Sequence[str],
-    axes: Sequence[_Column[AxisValue | None]],
-    date: _Column[datetime | None],
+    axes: Sequence[_Factor[AxisValue | None]],
+    date: _Factor[datetime | None],
     samples: float,
 ) -> None:
     """Refuse a column that changes from sample to sample, as it would make each a state.
@@ -349,6 +360,7 @@ def _require_axes(
     `samples` is the mean number of samples that the columns leave to a state in one run.
     """
     is_thin = samples < 2
+    measurements = []
     for name, column in zip(names, axes, strict=True):
         values = [axis.value for axis in column.values if axis]
         whole = [value for value in values if isinstance(value, int)]
@@ -362,10 +374,15 @@ def _require_axes(
                 f"write its values as text, such as {name[0]}{whole[0]}"
             )
         measured = sum(isinstance(value, float) or bool(as_date(value)) for value in values)
+        if not _PER_SAMPLE_WORDS.isdisjoint(words_of(name)):
+            measured += len(whole)
         if is_thin and measured >= max(_FEWEST_MEASURED, len(column.codes) / 10):
-            raise ValueError(
-                f"the column {name!r} changes from sample to sample, so it is no axis; drop it"
-            )
+            measurements.append(name)
+    if measurements:
+        raise ValueError(
+            f"the column {measurements[0]!r} changes from sample to sample, so it is no axis; "
+            f"drop {' and '.join(['it', *map(repr, measurements[1:])])}"
+        )
     dates = sorted(one.timestamp() for one in date.values if one)
     if is_thin and len(dates) >= _FEWEST_TO_COUNT and np.median(np.diff(dates)) < 60:
         raise ValueError("the date changes from sample to sample; give each point a single date")

@@ -28,12 +28,12 @@ class _State(Struct):
     runs: Annotated[int, Meta(ge=2, lt=10**9)]
 
 
-class _Document(Struct):
+class _StoredProfile(Struct):
     devices: list[_Device]
     states: list[_State]
 
 
-PROFILE = Format("robustcmp-noise-profile", 1, "noise profile", _Document)
+PROFILE = Format("robustcmp-noise-profile", 1, "noise profile", _StoredProfile)
 
 
 def read_profile(path: Path) -> Profile:
