@@ -327,3 +327,24 @@ def test_a_notebook_shows_the_answer_and_what_is_open(tmp_path):
     history = robustcmp.history(make_store(tmp_path, levels((1, 8), (1.2, 8))))
     headline, finding = history._repr_markdown_().strip().split("\n\n")
     assert (headline, finding.endswith("+20% (1 of 1 state), since n8")) == (history.headline, True)
+
+
+def test_two_points_that_an_earlier_spike_may_explain_are_no_all_clear(tmp_path):
+    times = levels((1, 10), (2, 1), (1, 2), (1.5, 3))
+    answers = [one.answer for one in mornings(tmp_path, times, 14)]
+    assert answers == ["Undecided", "Slower"]
+
+
+def test_an_accepted_removal_does_not_accept_a_later_exception(tmp_path):
+    store = make_store(tmp_path, levels((1, 8), (np.nan, 2), (np.inf, 1)))
+    robustcmp.note(store, "n8", "removed", accept=True)
+    assert [(one.kind, one.point) for one in robustcmp.history(store).regressions] == [
+        ("broken", 10)
+    ]
+
+
+def test_a_machine_that_stops_recording_is_named(tmp_path):
+    stopped = flat(nights=12)
+    stopped[:, 7:] = np.nan
+    store = each_night(tmp_path, {"first": flat(nights=12), "second": stopped})
+    assert robustcmp.history(store).warnings == ("second has recorded nothing since n6",)

@@ -141,7 +141,7 @@ class _Records:
         self.now = self._before = _Status(table, machines, self._accepted, confidence)
         if self.now.open or self.now.losses:
             self._before = _Status(table, machines.without_newest(), self._accepted, confidence)
-        self.warnings = list(machines.warnings)
+        self.warnings = [*machines.warnings, *machines.silences()]
         self.series: list[Series] = []
         self.regressions: list[Regression] = []
         self.changes: list[Change] = []
@@ -180,7 +180,10 @@ class _Records:
                 self.regressions.append(self._grown(fitted, row, gap, own, rises))
             elif sizes[row] < 2 * POINTS_TO_HOLD and any(not one.accepted for _, one in rises):
                 self._undecided.add(index)  # It rose from a level that it had not held yet.
-        for row, move in (*fitted.undecided_moves(), *fitted.young_jumps()):
+        doubtful = dict(
+            (*fitted.unproven_rises(), *fitted.young_jumps(), *fitted.undecided_moves())
+        )
+        for row, move in doubtful.items():
             change = SeriesChanges(fitted, row, quantiles[row]).change(move)
             self.unconfirmed.append(change)
             self._undecided.add(change.series)

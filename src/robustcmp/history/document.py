@@ -82,7 +82,7 @@ class _Blocks:
                 f"Unconfirmed: {point}",
                 self._list(self._grouper.lines(jumps)),
                 self._table(jumps),
-                self._medium.paragraph("Only the newest point shows this. The next one will tell."),
+                self._medium.paragraph("Too few points show this. The next one will tell."),
             )
         if entries := sorted(self._log(), key=lambda entry: -entry[0]):
             lines = [

@@ -27,7 +27,7 @@ from robustcmp.stats.arrays import Flags, Indices, carried_forward, numbered, ro
 _FEWEST_WITNESSES = 3  # It takes this many series to tell a disturbed point from an outlier.
 _MOST_WITNESSES = 400
 _CLEAR = 3.0  # Two numbers clearly differ if they are this many deviations apart.
-_YOUNG_JUMP = 6.0  # A young series may have jumped if it is this many deviations away.
+_JUMP = 6.0  # A series may have jumped if it is this many deviations away.
 _LEAST_TIME = 1e-30
 _MAD_TO_DEVIATION = 1.4826
 # Like machines differ in a series by this share and this many times its noise, added in squares.
@@ -118,12 +118,24 @@ class FittedSeries:
         sizes = logs[rows, last] - row_medians(earlier)
         can_tell = (~np.isnan(earlier)).sum(axis=1) >= POINTS_TO_HOLD
         noise = np.fmax(self._priors[rows], np.where(can_tell, _rough_noise(earlier), np.nan))
-        is_jump = np.abs(sizes) > np.maximum(self.margins[rows], _YOUNG_JUMP * noise)
+        is_jump = np.abs(sizes) > np.maximum(self.margins[rows], _JUMP * noise)
         for row, size, own in zip(rows[is_jump], sizes[is_jump], noise[is_jump], strict=True):
             since = np.flatnonzero(~np.isnan(logs[row, :last])).item(-1)
             if row not in self.moves and not self.setups.change_within(0, since, last, last):
                 value = self.logs.item(row, last)
                 yield int(row), Move(last, since, last, value - size, value, own**2)
+
+    def unproven_rises(self) -> Iterator[tuple[int, Move]]:
+        """By row, the rises in the two newest columns that an earlier spike keeps from counting."""
+        last = len(self.points) - 1
+        if last < POINTS_TO_HOLD:
+            return
+        sizes = (self.logs[:, -2:] - self.levels[:, -2:]).min(axis=1)
+        noise = self.fit.noise[:, -1]
+        for row in np.flatnonzero(sizes > np.maximum(self.margins, _JUMP * noise)).tolist():
+            if len(earlier := np.flatnonzero(~np.isnan(self.logs[row, :-2]))):
+                level, span = self.levels.item(row, last), (last - 1, earlier.item(-1), last - 1)
+                yield row, Move(*span, level, level + sizes.item(row), noise.item(row) ** 2)
 
     def _columns_by_machine(self) -> dict[int, Indices]:
         """The machines that have recorded enough to be judged by themselves."""

@@ -1,6 +1,6 @@
 """Which machine each point ran on, which machines still run, and when the set-up changed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -55,6 +55,18 @@ class Machines:
             if is_due or not since or (self.points[last].date and self._is_of_last_night(last)):
                 current[machine] = last
         return current
+
+    def silences(self) -> Iterator[str]:
+        """A warning for each machine that took turns with others, and has lately stopped."""
+        by_name = defaultdict(list)
+        for index, point in enumerate(self.points):
+            by_name[point.machine].append(index)
+        for name, own in by_name.items():
+            if name and len(own) >= _FEWEST_TO_TELL:
+                pauses, silence = np.diff(own), len(self.points) - own[-1]
+                usual = np.median(pauses)
+                if usual > 1 and max(pauses.max(), 2 * usual) < silence <= _RETIRED_AFTER * usual:
+                    yield f"{name} has recorded nothing since {self.points[own[-1]].label}"
 
     def _is_of_last_night(self, index: int) -> bool:
         point, newest = self.points[index], self.points[np.flatnonzero(self.ids >= 0)[-1]]

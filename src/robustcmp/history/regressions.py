@@ -23,6 +23,7 @@ from robustcmp.history.timeline import POINTS_TO_HOLD, Note
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.arrays import Flags, Indices, numbered
 
+_KEPT = Outcome.TIMED, Outcome.TOO_SHORT
 _LOSSES = {Outcome.THREW: Kind.BROKEN, Outcome.ABSENT: Kind.MISSING, Outcome.UNTIMED: Kind.UNTIMED}
 
 
@@ -160,7 +161,7 @@ def _last(flags: Flags, default: int) -> int:
 
 def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict[int, Loss]:
     """By row, each series whose loss no note accepts."""
-    is_kept = np.isin(table.outcomes, (Outcome.TIMED, Outcome.TOO_SHORT)) & (machines.ids >= 0)
+    is_kept = np.isin(table.outcomes, _KEPT) & (machines.ids >= 0)
     current = machines.current
     was_kept = {one: np.asarray(is_kept[:, machines.ids == one].any(axis=1)) for one in current}
     # A machine answers for the states that it has timed. Those that no running machine has timed
@@ -179,7 +180,7 @@ def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict
             is_own = (machines.ids == machine) if was_kept[machine][row] else machines.ids >= 0
             loss = _loss(table.outcomes[row], is_kept[row], is_own, point)
             if loss and not _is_void(
-                loss, is_kept[row], machines, point, accepted.item(row, machine)
+                loss, table.outcomes[row], machines, point, accepted.item(row, machine)
             ):
                 by_row.setdefault(row, {})[machine] = loss
     timed = {one.name.key for one in table.series if one.is_time}
@@ -195,17 +196,22 @@ def _loss(outcomes: np.ndarray, is_kept: Flags, is_own: Flags, point: int) -> Lo
     last_timed = _last((is_kept & is_own)[:point], -1)
     if last_timed < 0:
         return None
-    first = last_timed + 1 + int(is_own[last_timed + 1 :].argmax())
+    # A state that throws is a new loss, even if it was missing before.
+    is_lost = is_own & ((outcomes == Outcome.THREW) | (outcomes[point] != Outcome.THREW))
+    first = last_timed + 1 + int(is_lost[last_timed + 1 :].argmax())
     return Loss(_LOSSES[Outcome(outcomes[point])], last_timed, first)
 
 
-def _is_void(loss: Loss, is_kept: Flags, machines: Machines, point: int, accepted: int) -> bool:
+def _is_void(
+    loss: Loss, outcomes: np.ndarray, machines: Machines, point: int, accepted: int
+) -> bool:
     """Whether a note accepts a loss, or its state only moved to another machine as a shard."""
     if loss.point <= accepted:
         return True
+    is_kept = np.isin(outcomes, _KEPT)
     # Where machines take turns, this one may not have run since another showed the loss.
     had_it = is_kept[machines.ids == machines.ids[accepted]].any()
-    if loss.last_timed < accepted and had_it and not is_kept[accepted]:
+    if loss.last_timed < accepted and had_it and outcomes[accepted] == outcomes[point]:
         return True
 
     def keepers(index: int) -> int:

@@ -52,7 +52,7 @@ BADGES = {
 USUAL_KINDS = Kind.SLOWER, Kind.FASTER, Kind.SAME  # These always have a card.
 MARKS = {
     "new": Mark(Status.SLOW, "It arose or grew with the newest point."),
-    "seen once": Mark(Status.UNKNOWN, "Only the newest point shows a jump."),
+    "seen once": Mark(Status.UNKNOWN, "Too few points show a jump yet."),
     "drift": Mark(Status.AMBG, "It moved gradually."),
     "came back": Mark(Status.AMBG, "A change was later undone."),
     "accepted": Mark(Status.SAME, "A note or a policy accepts a growth, so it trips no gate."),
@@ -259,7 +259,7 @@ def _moves(timeline: Timeline, row: SeriesRow) -> Iterator[tuple[Any, ...]]:
     for changes, tone, suffix, remark in (
         (row.changes, None, "", None),
         (row.excused, Status.AMBG, "", "A new set-up explains it, so it is no regression"),
-        (row.jumps, Status.UNKNOWN, "?", "Only the newest point shows it"),
+        (row.jumps, Status.UNKNOWN, "?", "Too few points show it yet"),
     ):
         for change in changes:
             commits, filters = (change.from_commit, change.to_commit), state_filters(change)
