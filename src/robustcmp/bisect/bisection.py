@@ -15,7 +15,7 @@ from robustcmp.support.escaping import plain, shorten
 from robustcmp.support.formats import Format, to_plain
 from robustcmp.support.git import short_hash
 
-RowKey: TypeAlias = tuple[StateKey, str]  # with the timing
+RowKey: TypeAlias = tuple[StateKey, str]  # The text is the timing.
 
 FORMAT: Format[None] = Format("robustcmp-bisection", 1, "bisection")
 
@@ -38,7 +38,7 @@ class Cause(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Commit:
-    commit: str  # the full hash
+    commit: str  # This is the full hash.
     subject: str
     is_merge: bool
 
@@ -52,17 +52,17 @@ class Culprit(Commit):
 
     parent: str
     findings: tuple[Finding[Row], ...]
-    rows: tuple[Row, ...]  # those that it changed
-    folder: str  # the run folder of that measurement
-    is_speedup: bool  # it only made things faster
+    rows: tuple[Row, ...]  # The commit changed these.
+    folder: str  # This run folder holds the measurement.
+    is_speedup: bool  # It only made things faster.
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommitRange:
     """Commits among which a change lies."""
 
-    parent: str  # of the first commit
-    commits: tuple[Commit, ...]  # oldest first
+    parent: str  # This is the first commit's parent.
+    commits: tuple[Commit, ...]  # The oldest comes first.
     cause: Cause
     rows: tuple[Row, ...]
 
@@ -78,11 +78,11 @@ class Bisection:
 
     good: Commit
     bad: Commit
-    searched: int  # the number of commits after the good one
-    builds: int  # over all attempts, where the search was resumed
-    ends_headline: str  # the first line of the two ends' comparison
-    rows: tuple[Row, ...]  # those that clearly changed between the ends, and were followed
-    culprits: tuple[Culprit, ...]  # oldest first
+    searched: int  # So many commits follow the good one.
+    builds: int  # Those before a --resume count too.
+    ends_headline: str  # This is the first line of the two ends' comparison.
+    rows: tuple[Row, ...]  # These clearly changed between the ends, and were followed.
+    culprits: tuple[Culprit, ...]  # The oldest comes first.
     ranges: tuple[CommitRange, ...]
     skipped: tuple[SkippedCommit, ...]
     warnings: tuple[str, ...]

@@ -12,7 +12,7 @@ from robustcmp.support import units
 from robustcmp.support.escaping import shorten
 from robustcmp.support.git import short_hash
 
-_MOST_LISTED = 10  # rows or commits in one list; the JSON holds all
+_MOST_LISTED = 10  # A list shows this many rows or commits. The JSON holds them all.
 _LONGEST_NAME = 100
 _CAUSES = {
     Cause.SKIPPED: "The change is confirmed across these commits. "

@@ -27,7 +27,7 @@ class StoredStep:
     purpose: str
     ref: str
     cmp: str
-    rows: str  # a digest of the rows that it follows
+    rows: str  # This is a digest of the rows that it follows.
 
 
 @dataclass(slots=True)
@@ -35,7 +35,7 @@ class BisectRecord:
     """No verdict is stored: a resumed search judges the steps again, and so retraces its path."""
 
     steps: list[StoredStep] = field(default_factory=list)  # The first is kept in step-01.
-    skipped: dict[str, str] = field(default_factory=dict)  # the reason, by commit
+    skipped: dict[str, str] = field(default_factory=dict)  # It maps each commit to the reason.
     builds: Annotated[int, Meta(ge=0)] = 0
 
     def save(self, folder: Path) -> None:

@@ -35,12 +35,12 @@ Rows: TypeAlias = Mapping[RowKey, Row]
 class Purpose(StrEnum):
     """Why two commits are measured against each other."""
 
-    ENDS = "ends"  # every row, between the good and the bad end
-    REPEAT = "repeat"  # the changed rows once more, before any build is spent on a false alarm
-    PROBE = "probe"  # a commit in between, against the start of its span
-    CONFIRM = "confirm"  # every row, between a suspect and its parent
-    REMAINDER = "remainder"  # the unexplained rows, on one side of a suspect
-    REVERT = "revert"  # a later commit, at which a culprit's change may be gone
+    ENDS = "ends"  # Every row is measured between the good and the bad end.
+    REPEAT = "repeat"  # The changed rows run again, so that no build is spent on a false alarm.
+    PROBE = "probe"  # A commit within a span is measured against the span's start.
+    CONFIRM = "confirm"  # Every row is measured between a suspect and its parent.
+    REMAINDER = "remainder"  # The unexplained rows are measured on one side of a suspect.
+    REVERT = "revert"  # A later commit is measured, as a culprit's change may be gone there.
 
 
 class Step(NamedTuple):
@@ -49,9 +49,9 @@ class Step(NamedTuple):
     purpose: Purpose
     ref: int
     cmp: int
-    rows: Rows  # the rows being followed
-    is_open: Callable[[Row], bool]  # whether a row, as judged so far, is worth another round
-    suspects: int = 0  # of a probe: the commits that may still hold the change
+    rows: Rows  # The search follows these.
+    is_open: Callable[[Row], bool]  # It says whether a row needs another round.
+    suspects: int = 0  # For a probe, so many commits may still hold the change.
 
 
 class UnusableCommitError(Exception):
@@ -69,15 +69,17 @@ class Span(NamedTuple):
 @dataclass(slots=True)
 class SearchResult:
     followed: Rows = field(default_factory=dict)
-    unrepeated: Rows = field(default_factory=dict)  # changed between the ends, but only once
+    # These changed between the ends, but not when they were run again.
+    unrepeated: Rows = field(default_factory=dict)
     culprits: list[Span] = field(default_factory=list)
     ranges: list[tuple[Span, Cause]] = field(default_factory=list)
-    undone: list[tuple[Span, Span]] = field(default_factory=list)  # each change, and its revert
+    # Each pair is a change and the revert of it.
+    undone: list[tuple[Span, Span]] = field(default_factory=list)
     is_finished: bool = True
 
 
 Measure: TypeAlias = Callable[[Step], Iterable[Row]]
-# Given the two ends of a change, the later commits whose diffs take it back.
+# Given the two ends of a change, it finds the later commits whose diffs take it back.
 Reverts: TypeAlias = Callable[[int, int], Collection[int]]
 
 
@@ -92,7 +94,7 @@ class _Segment(NamedTuple):
     before: int
     after: int
     rows: Rows
-    explained: Rows  # those whose change here is accounted for, by a culprit or a further search
+    explained: Rows  # A culprit or a further search accounts for the change in these.
 
 
 class _Search:
@@ -100,12 +102,14 @@ class _Search:
         self._last = last
         self._measure = measure
         self._reverts = cache(reverts)
-        self._confirmed: dict[tuple[int, int], dict[RowKey, Row]] = {}  # changes, by their ends
-        self._checked: set[tuple[int, int]] = set()  # a change's end, and a checkpoint
-        self._probed: dict[RowKey, set[int]] = defaultdict(set)  # by the row that led the probe
+        # The key is the two ends of a change.
+        self._confirmed: dict[tuple[int, int], dict[RowKey, Row]] = {}
+        self._checked: set[tuple[int, int]] = set()  # Each is a change's end and a checkpoint.
+        # The key is the row that led the probe.
+        self._probed: dict[RowKey, set[int]] = defaultdict(set)
         self._result = SearchResult()
         self._pending: list[Span] = []
-        # Where the rows in hand are known to have changed, in case the budget ends the search.
+        # If the budget ends the search, this says where the current rows are known to have changed.
         self._bounds: dict[RowKey, Span] = {}
 
     def run(self) -> SearchResult:
@@ -129,13 +133,13 @@ class _Search:
     def _measure_span(
         self, purpose: Purpose, span: Span, is_open: Callable[[Row], bool], suspects: int = 0
     ) -> Rows:
-        def is_worth_a_round(row: Row) -> bool:
+        def needs_another_round(row: Row) -> bool:
             is_followed = key_of(row) in span.rows
             if not is_timed(row):
                 return is_followed or purpose is Purpose.ENDS
             return (is_followed and row.cmp.runs < _LEAST_ROUNDS) or is_open(row)
 
-        step = Step(purpose, span.before, span.after, span.rows, is_worth_a_round, suspects)
+        step = Step(purpose, span.before, span.after, span.rows, needs_another_round, suspects)
         return {key_of(row): row for row in self._measure(step) if is_timed(row)}
 
     def _ends(self) -> Span:
@@ -180,7 +184,8 @@ class _Search:
         """Halve the span until only unusable commits, if any, lie between its ends."""
         lead = max(span.rows, key=lambda key: _priority(span.rows[key]))
         before, after = span.before, span.after
-        early, late = 0.0, level_of(span.rows[lead])  # the lead row's level at those two
+        # These are the lead row's levels at the two ends.
+        early, late = 0.0, level_of(span.rows[lead])
         unusable: set[int] = set()
 
         def is_open(row: Row) -> bool:

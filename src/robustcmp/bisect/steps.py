@@ -55,7 +55,7 @@ class StepRunner:
         self._experiment = experiment
         self._request = request
         self._building: Commit | None = None  # It stays set if its build fails.
-        self._skipped_earlier = set(record.skipped)  # before this --resume
+        self._skipped_earlier = set(record.skipped)  # These were skipped before this --resume.
         self._retried: set[str] = set()
 
     @property

@@ -52,8 +52,8 @@ class Config(NamedTuple):
     """The effective value of every option, for all rules."""
 
     values: Mapping[str, Any]
-    unused: tuple[str, ...]  # the options that were set, and that the chosen rule does not read
-    given: frozenset[str]  # the fields of Settings that were chosen, be it through a preset
+    unused: tuple[str, ...]  # These options were set, but the chosen rule does not read them.
+    given: frozenset[str]  # The user chose these fields of Settings, directly or through a preset.
     renames: Renames
     policies: tuple[Policy, ...]
     names_margin_time: bool

@@ -77,7 +77,7 @@ def _converted(document: dict[str, Any], keys: Sequence[str]) -> Any:
     except SchemaError as fault:
         if (key := fault.unknown_key) is None:
             raise RobustcmpError(f"{fault.place} must be a table, as in [{fault.place}]") from None
-        raise RobustcmpError(f"has the unknown key {key!r}{_hint(key, keys)}") from None
+        raise RobustcmpError(f"has the unknown key {key!r}{_suggestion(key, keys)}") from None
 
 
 def _table_schema(keys: Sequence[Sequence[str]]) -> Any:
@@ -92,7 +92,7 @@ def _table_schema(keys: Sequence[Sequence[str]]) -> Any:
     return msgspec.defstruct("Table", entries, forbid_unknown_fields=True)
 
 
-def _hint(key: str, keys: Sequence[str]) -> str:
+def _suggestion(key: str, keys: Sequence[str]) -> str:
     misplaced = [known for known in keys if known.split(".")[-1] == key.split(".")[-1]]
     if key.split(".")[-1] in _OTHER_KEYS and "." in key:
         return f"; {misplaced[0]!r} belongs above the first table"

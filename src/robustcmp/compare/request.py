@@ -25,10 +25,10 @@ class Request(NamedTuple):
     devices: DeviceChoice = DeviceChoice()
     profile: Profile | None = None
     noise_model: NoiseModel = DEFAULT_MODEL
-    sketches: bool = False  # rows keep a sketch of their samples, and where those are
+    sketches: bool = False  # Rows keep a sketch of their samples, and the paths to them.
     jobs: int = 1
-    warnings: tuple[str, ...] = ()  # about the options themselves
-    given: frozenset[str] = frozenset()  # the settings that the user chose; the rest are defaults
+    warnings: tuple[str, ...] = ()  # These concern the options themselves.
+    given: frozenset[str] = frozenset()  # The user chose these settings. The rest are defaults.
 
     def under(self, overrides: Overrides) -> Self:
         """The request for a state to which policies give these overrides."""
@@ -43,7 +43,7 @@ class Request(NamedTuple):
         cmp: Measurement,
         disturbed: Collection[str] = (),
     ) -> Prior:
-        """What is known of a pair's noise before its runs are looked at."""
+        """What is known of a pair's noise before its runs are read."""
         known, machine_range = NO_SPREAD, 0.0
         if self.profile:
             known = max(self.profile.spread(file, occurrence, side) for side in (ref, cmp))

@@ -16,10 +16,10 @@ from robustcmp.model.settings import DEFAULT_RULE, SETTING_OPTIONS, Settings
 class Rule(NamedTuple):
     name: str
     judge: Callable[[Sequence[MeasuredPair]], Iterable[Verdict]]
-    options: tuple[str, ...] = ("timing",)  # the names of those that it reads
+    options: tuple[str, ...] = ("timing",)  # The rule reads only these.
     reads_samples: bool = True
-    is_selectable: bool = True  # by `--rule`
-    # A statistical rule gives a confidence interval, a p-value and a margin, and weighs repeated
+    is_selectable: bool = True  # `--rule` can choose it.
+    # A statistical rule gives a confidence interval, a p-value and a margin, and pools repeated
     # runs. The others give each side a range, and print only what NVBench's tools print.
     is_statistical: bool = False
 

@@ -74,7 +74,8 @@ def _without_occurrence(row: Row) -> tuple[StateKey, int | None]:
 
 
 def _axis(name: str, value: Scalar, label: str) -> dict[str, str]:
-    text = f"{value:.17g}" if isinstance(value, float) else str(value)  # as NVBench stores it
+    # NVBench stores a float with 17 digits.
+    text = f"{value:.17g}" if isinstance(value, float) else str(value)
     return {"name": name, "type": _AXIS_TYPES[type(value)], "value": text, "display": label}
 
 

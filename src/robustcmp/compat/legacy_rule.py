@@ -19,7 +19,7 @@ _REASONS = {
 
 class Mean(NamedTuple):
     time: float | None
-    noise: float | None  # the relative standard deviation of the samples
+    noise: float | None  # This is the relative standard deviation of the samples.
 
 
 def mean_of(runs: Sequence[Measurement]) -> Mean:

@@ -8,7 +8,7 @@ from os.path import commonprefix
 from robustcmp.support import units
 from robustcmp.support.units import TimeUnit
 
-Span = tuple[float | None, float | None, float | None]  # low, time, high
+Span = tuple[float | None, float | None, float | None]  # The time lies between its two bounds.
 Writer = Callable[[Sequence[Span], TimeUnit], list[str]]
 
 
@@ -36,7 +36,8 @@ def _offsets(
     offset_unit, offset_scale = units.nvbench_time_unit(max(time - low, high - time))
     if unit == "ns":
         offset_unit, offset_scale = unit, scale
-    digits = max(0, 3 - round(math.log10(offset_scale / scale)))  # as fine as the time itself
+    # The offsets are shown as finely as the time itself.
+    digits = max(0, 3 - round(math.log10(offset_scale / scale)))
     below, above, spec = (low - time) * offset_scale, (high - time) * offset_scale, f"+.{digits}f"
     return f"{time * scale:.3f}", unit, f"[{below:{spec}}, {above:{spec}}]", offset_unit
 

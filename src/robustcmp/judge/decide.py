@@ -56,7 +56,7 @@ _NOISE_WORDS = {
     NoiseSource.MEASURED: "the noise between these runs is measured at about {}",
     NoiseSource.LEARNT: "the noise learnt from earlier runs is about {}",
 }
-_LOOK = "a look at the samples"
+_INSPECT_SAMPLES = "a look at the samples"
 
 
 class Levels(NamedTuple):
@@ -69,7 +69,7 @@ class Levels(NamedTuple):
 class _Test(NamedTuple):
     """Where an estimate lies, between zero and the margin."""
 
-    limit: float  # The margin, as a log ratio.
+    limit: float  # This is the margin, as a log ratio.
     margin_words: str
     is_real: bool  # Its interval excludes zero.
     exceeds: bool  # It lies beyond the margin.
@@ -243,7 +243,7 @@ def _concluded(
     if shape and (test.is_within or shape.stands_out):
         centre = "did not clearly leave" if test.exceeds else "stays within"
         message = f"The centre {centre} {test.margin_words}, but {shape.words}."
-        return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
+        return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _INSPECT_SAMPLES)
     if test.is_within:
         return _unchanged(abs(evidence.ratio.value), test.margin_words, settings)
     return _too_noisy(evidence, test, shape)
@@ -271,7 +271,7 @@ def _changed(evidence: Evidence, ratio: Estimate, test: _Test, shape: Shape | No
         return _Conclusion(Status.AMBG, Reason.TIMER_STEP, message, "a longer kernel")
     if shape and mean_disagrees(evidence):
         message = f"Most samples are {word} but the mean is not: {shape.words}."
-        return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _LOOK)
+        return _Conclusion(Status.AMBG, Reason.SHAPE_CHANGED, message, _INSPECT_SAMPLES)
     message = f"{word.capitalize()} by more than {test.margin_words}, and more than noise explains"
     return _Conclusion(status, reason, _with_shape(message, shape))
 

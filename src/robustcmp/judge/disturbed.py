@@ -12,8 +12,8 @@ from robustcmp.stats.estimate import median
 from robustcmp.stats.repeats import outlier_indices, robust_scale
 from robustcmp.support import units
 
-# A run is disturbed if it is odd, in one direction, in this share of its states. That must be this
-# many states too, unless it has fewer.
+# A run is disturbed if it is an outlier, in one direction, in this share of its states. That must
+# be this many states too, unless it has fewer.
 DISTURBED_SHARE = 1 / 3
 FEWEST_OUTLIER_STATES = 3
 
@@ -22,7 +22,7 @@ class Disturbance(NamedTuple):
     source: str
     states: int
     outlier_states: int
-    change: float  # Its usual distance from the other runs, in the states where it is an outlier.
+    change: float  # Where it is an outlier, it usually lies this far from the other runs.
 
     def warning(self) -> str:
         return (

@@ -10,7 +10,7 @@ from robustcmp.stats.estimate import mean, median
 from robustcmp.stats.shape import OUTLIER_SHARE, Samples, Tail, find_tail, tick, winsorized_mean
 from robustcmp.support import units
 
-GOOD_PART = 0.25  # The clock is named if it could explain this share of a change.
+CLOCK_SHARE = 0.25  # The clock is named if it could explain this share of a change.
 COARSEST_TICK = 1.05e-6  # Some GPUs time in steps of 1.024 µs.
 # Between two ticks the mean moves half as far as the centre, so less than this share of it.
 MEAN_BETWEEN_TICKS = 0.7
@@ -52,7 +52,7 @@ def clock_doubt(evidence: Evidence, limit: float) -> Clocks | None:
         return None
     change, error, _ = evidence.ratio
     explained = (math.log(ref_clock) - math.log(cmp_clock)) * math.copysign(1, change)
-    if explained <= GOOD_PART * max(abs(change), limit):
+    if explained <= CLOCK_SHARE * max(abs(change), limit):
         return None
     words = f"SM clock went from {units.megahertz(ref_clock)} to {units.megahertz(cmp_clock)}"
     return Clocks(words, abs(change) <= explained + min(error, explained))

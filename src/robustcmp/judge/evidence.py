@@ -46,7 +46,7 @@ class Prior(NamedTuple):
     known: Spread = NO_SPREAD  # A noise profile supplies this.
     model: NoiseModel = DEFAULT_MODEL
     different_machines: bool = False
-    disturbed: Collection[str] = ()  # The sources of runs that are outliers in many states.
+    disturbed: Collection[str] = ()  # The runs of these sources are outliers in many states.
     machine_range: float = 0.0  # The reference's true log time may lie this far from its runs.
 
 
@@ -73,11 +73,11 @@ class RunNoise(NamedTuple):
 
 class SideEvidence(NamedTuple):
     runs: Sequence[Run]
-    kept: Sequence[Run]  # The runs that count.
+    kept: Sequence[Run]  # Only these runs count.
     centred: Centred
     time: float
     noise: Noise | None  # It comes from this side's runs alone, and from the profile.
-    # Of a typical run that counts. Bare means have neither.
+    # These two describe a typical run that counts. Bare means have neither.
     features: Features[float] | None
     variance: Variance[float] | None
 

@@ -25,18 +25,18 @@ class Features(NamedTuple, Generic[_Number]):
     centre: _Number
     fastest: _Number  # Nearly all samples lie between the fastest and the slowest time.
     slowest: _Number
-    error: _Number  # The centre's standard error from sampling.
+    error: _Number  # This is the centre's standard error from sampling.
     interquartile_range: _Number
-    asymmetry: _Number  # The distance between the mean and the centre.
-    drift: _Number  # The deviation of the samples' level within the run.
-    gpu: _Number  # 1 if the time includes a GPU's, else 0.
-    host_share: _Number  # The share of the time that is the host's by definition.
-    overhead: _Number  # The host's time less the GPU's, or 0 if that is unknown.
-    jitter_share: _Number  # The deviation of the GPU's time over that of the host's.
+    asymmetry: _Number  # The mean lies this far from the centre.
+    drift: _Number  # The samples' level has this deviation within the run.
+    gpu: _Number  # It is 1 if the time includes a GPU's, and otherwise 0.
+    host_share: _Number  # This share of the time is the host's by definition.
+    overhead: _Number  # It is the host's time less the GPU's, or 0 if that is unknown.
+    jitter_share: _Number  # It is the deviation of the GPU's time over that of the host's.
     # The rest are 0 unless each sample is a mean over many calls.
-    per_process: _Number  # One over the number of processes.
-    per_sample: _Number  # One over the number of samples.
-    excess: _Number  # The log of the centre over the least time that the code has shown.
+    per_process: _Number  # It is one over the number of processes.
+    per_sample: _Number  # It is one over the number of samples.
+    excess: _Number  # It is the log of the centre over the least time that the code has shown.
 
 
 class Variance(NamedTuple, Generic[_Number]):
@@ -82,14 +82,14 @@ class NoiseModel(NamedTuple):
     host_time: float = 0.03  # The host's speed differs by process, and stays so for seconds.
 
     mode_shift: float = 0.7
-    most_mode_shift: float = 6.0  # In interquartile ranges.
+    most_mode_shift: float = 6.0  # It is in interquartile ranges.
     # A time follows the host's speed by this multiple of its asymmetry, but by no more than this.
     host_shift: float = 90.0
     most_host_shift: float = 1.5
     most_asymmetry: float = 0.25  # Beyond this share of the interquartile range, it is a tail.
     usual_host_shift: float = 0.012  # This stands in where no second overhead shows the shift.
 
-    # For means over many calls: each process has its own memory layout and hash seeds, one sample
+    # With means over many calls, each process has its own memory layout and hash seeds, one sample
     # cannot show that it was disturbed, and a run that was partly faster may be so throughout.
     process: float = 0.025
     lone_sample: float = 0.1

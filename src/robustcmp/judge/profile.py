@@ -16,7 +16,7 @@ from robustcmp.support import units
 STALE_FACTOR = 2.0
 
 
-# A state and a timing. The state has no device, and no file if it was learnt from single files.
+# The text is a timing. The state has no device, and no file if it was learnt from single files.
 ProfileKey: TypeAlias = tuple[StateKey, str]
 
 

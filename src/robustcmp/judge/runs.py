@@ -38,7 +38,7 @@ class Run(NamedTuple):
     summary: RunSummary
     centre: float
     features: Features[float] | None = None  # A bare mean gives none.
-    ordered: Floats | None = None  # The sorted samples.
+    ordered: Floats | None = None  # These are the samples, sorted.
 
 
 def summarize(measurement: Measurement, seed: int = 0) -> RunSummary:

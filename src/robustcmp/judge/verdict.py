@@ -27,7 +27,7 @@ class Timing(NamedTuple):
     time: float | None = None
     low: float | None = None
     high: float | None = None
-    noise: float | None = None  # relative to the time
+    noise: float | None = None  # It is relative to the time.
     run_times: tuple[float, ...] = ()
     odd_runs: tuple[int, ...] = ()
 
@@ -46,7 +46,7 @@ class Verdict(NamedTuple):
     change_high: float | None = None
     margin: float | None = None
     p_value: float | None = None
-    error: float | None = None  # The scale of the t distribution behind the p-value, in logs.
+    error: float | None = None  # The t distribution behind the p-value has this scale, in logs.
     dof: float | None = None
     same_bound: float | None = None
     noise_source: str | None = None

@@ -38,8 +38,9 @@ class StateKey:
     benchmark: str
     axes: tuple[AxisValue, ...] = field(default=(), compare=False)
     file: str | None = None
-    device: int | str | None = None  # its id within a run, or its model's name across machines
-    occurrence: int = 0  # counts from 0 among the states of a run that share all of the above
+    # Within a run this is the device's id, and across machines its model's name.
+    device: int | str | None = None
+    occurrence: int = 0  # It numbers the states of a run that are otherwise equal, from 0.
     values: frozenset[tuple[str, Scalar]] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -16,10 +16,10 @@ from robustcmp.model.traces import StateTrace
 
 Floats: TypeAlias = NDArray[np.float64]
 Scalar: TypeAlias = int | float | str
-Options: TypeAlias = tuple[tuple[str, str], ...]  # each with its name and its value
+Options: TypeAlias = tuple[tuple[str, str], ...]  # Each is a name and a value.
 
-BYTES = "bytes"  # the unit of a metric that measures memory
-DECLARED = "declared"  # and of one that states the work of a sample, in bytes or in elements
+BYTES = "bytes"  # A metric with this unit is judged as memory.
+DECLARED = "declared"  # A metric with this unit states a sample's work, in bytes or elements.
 
 # Unlike memory size or the PTX version, these never differ between two cards of one model.
 MODEL_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_bus_width", "l2_cache_size")
@@ -51,18 +51,19 @@ class Host(NamedTuple):
     """The machine that a result came from, as far as the result tells."""
 
     name: str | None = None
-    cpu: str | None = None  # the model
-    properties: tuple[tuple[str, Scalar], ...] = ()  # that tell machines apart, without a model
+    cpu: str | None = None
+    # These tell machines apart where the result names no CPU model.
+    properties: tuple[tuple[str, Scalar], ...] = ()
     scales_frequency: bool = False
-    debug_build: str | None = None  # what was built for debugging, such as Python
+    debug_build: str | None = None  # It names what was built for debugging, such as Python.
 
 
 class MetricValues(NamedTuple):
     """Something that a benchmark measured beside its time, such as its peak memory."""
 
     name: str
-    unit: str  # bytes, seconds, ratio, bytes/s, items/s, Hz or declared; empty where it is unknown
-    values: tuple[float, ...]  # finite, and one for each repetition
+    unit: str  # It is bytes, seconds, ratio, bytes/s, items/s, Hz or declared, or empty if unknown.
+    values: tuple[float, ...]  # Each repetition gives one finite value.
 
     @property
     def value(self) -> float:
@@ -73,7 +74,7 @@ class MetricValues(NamedTuple):
 class AxisValue(NamedTuple):
     name: str
     value: Scalar
-    label: str  # as NVBench shows it, such as 2^20
+    label: str  # NVBench shows the value in this way, such as 2^20.
 
 
 class Summary(NamedTuple):
@@ -95,19 +96,19 @@ class Summary(NamedTuple):
 class SampleStatistics(NamedTuple):
     """What one run's samples show beyond a `Summary`."""
 
-    centre: float  # The mean of the middle half.
-    error: float  # The centre's standard error from sampling.
+    centre: float  # This is the mean of the middle half.
+    error: float  # This is the centre's standard error from sampling.
     fastest: float  # All but 2% of the samples at each end lie between these two.
     slowest: float
     interquartile_range: float
-    drift: float  # The deviation of the samples' level within the run.
-    ordered: Floats | None = None  # The sorted samples. Without them, tails show only in the mean.
+    drift: float  # The samples' level has this deviation within the run.
+    ordered: Floats | None = None  # Without the sorted samples, tails show only in the mean.
 
 
 class PastNoise(NamedTuple):
     """What a store knows of a state beyond the runs that it hands over, in log time."""
 
-    squares: float  # The sum of the squared deviations among further runs.
+    squares: float  # This sums the squared deviations among further runs.
     dof: int
     machine_range: float  # On the other side's machine, the time may lie this far from the runs'.
 
@@ -115,7 +116,7 @@ class PastNoise(NamedTuple):
 class Loaded(NamedTuple):
     """Samples that could be trusted, and the file that held them."""
 
-    path: str | None  # None if the result itself held them
+    path: str | None  # It is None if the result itself held them.
     values: Floats
 
 
@@ -146,31 +147,31 @@ class State(NamedTuple):
 
     benchmark: str
     name: str
-    device: int | None  # None for a CPU-only benchmark
+    device: int | None  # A CPU-only benchmark has None.
     axes: tuple[AxisValue, ...]
     skip_reason: str | None = None
-    error: str | None = None  # what the benchmark threw; such a state also counts as skipped
+    error: str | None = None  # The benchmark threw this. Such a state also counts as skipped.
     time_bound: float | None = None  # It was skipped for being shorter than this.
     gpu: Summary | None = None
     cpu: Summary | None = None
     batch: Summary | None = None
     clock: float | None = None
-    has_bad_clock: bool = False  # a mean clock is recorded, but is not a positive number
+    has_bad_clock: bool = False  # The recorded mean clock is not a positive number.
     elements: float | None = None
     bytes: float | None = None
     times: SampleSource | None = None
     frequencies: SampleSource | None = None
     metrics: tuple[MetricValues, ...] = ()
-    gpu_timer: str | None = None  # such as cuda_events or cupti
-    options: Options = ()  # those of the recording that change times; tools differ in their names
+    gpu_timer: str | None = None  # NVBench uses cuda_events or cupti.
+    options: Options = ()  # These options of the recording affect times. Each tool has its own.
     is_averaged: bool = False  # Each sample is a mean over many calls.
     is_manual: bool = False  # The benchmark itself gave the times in `cpu`, perhaps from a GPU.
-    processes: int = 1  # that took the samples, one after the other
+    processes: int = 1  # So many processes took the samples, one after the other.
     # `cpu` is the time that passed on the host. Some tools also give the time that the CPU worked.
     processor: Timed | None = None
-    trace: StateTrace | None = None  # what it launched, in a run of its own
+    trace: StateTrace | None = None  # It comes from a separate run, as tracing disturbs times.
     past_noise: PastNoise | None = None
-    sampled: SampleStatistics | None = None  # Stands in for `times` where they were not kept.
+    sampled: SampleStatistics | None = None  # It stands in for `times` where they were not kept.
 
     @property
     def title(self) -> str:
@@ -202,17 +203,17 @@ class Result(NamedTuple):
     """One result file: one run of one benchmark program."""
 
     path: Path
-    tool: str  # the harness that wrote it, such as NVBench
+    tool: str  # This harness wrote it, such as NVBench.
     devices: Mapping[int, Device]
     states: tuple[State, ...]
     tool_revision: str | None = None
-    sampling_hint: str | None = None  # how to make the tool keep its samples
+    sampling_advice: str | None = None  # It says how to make the tool keep its samples.
     warnings: tuple[str, ...] = ()
-    program: str | None = None  # its file's name, without the folder
+    program: str | None = None  # This is the executable's name, without its folder.
     host: Host | None = None
-    commit: str | None = None  # of the code that was measured
-    date: datetime | None = None  # always with a time zone
-    program_path: str | None = None  # As the program was started.
+    commit: str | None = None
+    date: datetime | None = None  # It always has a time zone.
+    program_path: str | None = None  # It is spelled as on the command line.
     is_edited: bool = False  # The code had changes that the commit lacks.
     is_dated_point: bool = False  # Its file holds the runs of many dates or commits.
 
@@ -222,7 +223,7 @@ class Measurement:
     """One timing of one state in one run, with its samples where they could be trusted."""
 
     state: State
-    timing: str  # gpu, cpu or batch
+    timing: str
     summary: Summary | None
     device: Device | None = None
     path: Path | None = None

@@ -18,10 +18,10 @@ _Default = TypeVar("_Default")
 class Domain(NamedTuple):
     """The values that an option takes."""
 
-    wanted: str  # completes "must be ..." in an error
+    wanted: str  # It completes "must be ..." in an error.
     accepts: Callable[[Any], bool]
-    normalise: Callable[[Any], Any]  # gives an accepted value its one spelling
-    parse: Callable[[str], Any] | None = None  # reads a flag's text; None for a switch
+    normalise: Callable[[Any], Any]  # It gives an accepted value its one spelling.
+    parse: Callable[[str], Any] | None = None  # It reads a flag's text. A switch has None.
     metavar: str | None = None
     choices: tuple[str, ...] | None = None
 
@@ -33,12 +33,12 @@ class Domain(NamedTuple):
 
 
 class Option(NamedTuple):
-    name: str  # the library's keyword and, with hyphens, the flag
+    name: str  # This is the library's keyword and, with hyphens, the flag.
     default: Any
     domain: Domain
-    key: str  # in a configuration, with dots between tables
-    help: str | None = None  # an option without help has no flag
-    presets: Mapping[str, Any] = {}  # its value under each preset that changes it
+    key: str  # A configuration uses this, with dots between tables.
+    help: str | None = None  # An option without help has no flag.
+    presets: Mapping[str, Any] = {}  # Only the presets that change the value are listed.
 
 
 def option(

@@ -10,9 +10,9 @@ class Point:
 
     label: str
     commit: str | None = None
-    date: datetime | None = None  # in UTC
+    date: datetime | None = None  # It is in UTC.
     machine: str | None = None
-    devices: tuple[str, ...] = ()  # the names of its GPU models
-    cpu: str | None = None  # the model, where the results name it
-    tool_revision: str | None = None  # of NVBench, or whichever harness measured it
+    devices: tuple[str, ...] = ()  # These are the names of GPU models.
+    cpu: str | None = None
+    tool_revision: str | None = None  # The tool is the harness, such as NVBench.
     edited: bool = False  # The checkout had changes that the commit lacks.

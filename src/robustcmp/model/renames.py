@@ -10,7 +10,7 @@ from robustcmp.model.keys import StateKey, full_name, program_of, short_name
 from robustcmp.model.options import texts
 from robustcmp.support.frozen import FrozenDict
 
-_Place: TypeAlias = tuple[str | None, str]  # a file, and a benchmark in it
+_Place: TypeAlias = tuple[str | None, str]  # It names a file, and a benchmark in that file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,9 +18,9 @@ class Translation:
     """The renames that apply to one set of states. Calling it gives a key its new names."""
 
     files: Mapping[str, str] = FrozenDict()
-    benchmarks: Mapping[_Place, str] = FrozenDict()  # these two go by the old names
+    benchmarks: Mapping[_Place, str] = FrozenDict()  # The keys here and in `axes` are old names.
     axes: Mapping[_Place, Mapping[str, str]] = FrozenDict()
-    used: frozenset[tuple[str, str]] = frozenset()  # the user's renames that found something
+    used: frozenset[tuple[str, str]] = frozenset()  # These of the user's renames matched something.
 
     def __call__(self, key: StateKey) -> StateKey:
         if not (self.files or self.benchmarks or self.axes):
@@ -41,7 +41,8 @@ NO_TRANSLATION = Translation()
 class Renames(NamedTuple):
     """What the user said of names: `--rename` and `--ignore-axis`."""
 
-    names: Mapping[str, str] = FrozenDict()  # from old to new, be it of a file, benchmark or axis
+    # It maps the old name of a file, a benchmark or an axis to the new one.
+    names: Mapping[str, str] = FrozenDict()
     ignored_axes: tuple[str, ...] = ()
 
     @classmethod
@@ -138,7 +139,7 @@ def _applicable(
     names: Mapping[str, str], old: Collection[str], new: Collection[str]
 ) -> dict[str, str]:
     found = {a: b for a, b in names.items() if a != b and a in old and b in new}
-    # A name that `old` has as well is free only if it is renamed in turn, as in a swap.
+    # A name that `old` has as well is free only if it is renamed too, as in a swap.
     while clashes := [a for a, b in found.items() if b in old and b not in found]:
         del found[clashes[0]]
     return found
@@ -174,6 +175,6 @@ def _parse_names(given: object) -> dict[str, str]:
 def _split(spec: object) -> tuple[str, str]:
     parts = spec.split("=") if isinstance(spec, str) else ()
     if len(parts) != 2:
-        hint = "; names that hold = go in a configuration's [rename] table" if parts[2:] else ""
-        raise RobustcmpError(f"a rename is written OLD=NEW, not {spec!r}{hint}")
+        advice = "; names that hold = go in a configuration's [rename] table" if parts[2:] else ""
+        raise RobustcmpError(f"a rename is written OLD=NEW, not {spec!r}{advice}")
     return parts[0].strip(), parts[1].strip()

@@ -75,7 +75,7 @@ class Side(_Record):
     fault: Fault | None = None  # It says why this side has no time.
     skip_reason: str | None = None  # These are the benchmark's own words, if it skipped or threw.
     time_bound: float | None = None  # It was skipped for being shorter than this.
-    # Only with `Request.sketches`. Neither is stored, nor part of the public interface.
+    # These two need `Request.sketches`. Neither is stored, nor part of the public interface.
     _origin: Origin | None = field(default=None, compare=False, repr=False)
     _sketch: Sketch | None = field(default=None, compare=False, repr=False)
 
@@ -87,7 +87,7 @@ class Metric(_Record):
     unit: str  # Only "bytes", which is memory, is judged.
     ref: float | None
     cmp: float | None
-    change: float | None  # cmp / ref - 1
+    change: float | None  # It is cmp / ref - 1.
     status: str | None = None  # Memory is more, less, same or undecided.
     accepted: bool = False  # A policy accepts this growth, so it trips no gate.
 
@@ -117,7 +117,7 @@ class Row(_Record):
     ref_time: float | None
     cmp_time: float | None
     difference: float | None
-    change: float | None  # cmp / ref - 1
+    change: float | None  # It is cmp / ref - 1.
     change_low: float | None
     change_high: float | None
     margin: float | None  # It is the larger of the two margins, as a share of the smaller time.
@@ -190,7 +190,7 @@ def change_text(row: Row) -> str:
 class Unmatched:
     """A state that only one side has."""
 
-    side: str  # ref or cmp
+    side: str  # It is ref or cmp.
     file: str | None
     benchmark: str
     state: str

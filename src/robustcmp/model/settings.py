@@ -85,7 +85,7 @@ class Settings(Checked):
     )
     # The default margin time gives way to what the data shows, unless it was asked for by name.
     margin_time_is_explicit: bool = False
-    noise_profile: str | None = None  # a digest of the profile's content
+    noise_profile: str | None = None  # This is a digest of the profile's content.
     across: str | None = None
     thresholds: Thresholds | None = None  # Only the nvbench rule has them.
 

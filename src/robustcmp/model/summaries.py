@@ -12,16 +12,16 @@ class RunSummary(NamedTuple):
     `timing` and `stated` are needed; each further field makes the verdict sharper.
     """
 
-    timing: str  # gpu, cpu or batch
-    stated: Summary | None  # The statistics as the tool gave them, if it recorded this timing.
+    timing: str
+    stated: Summary | None  # It is None if the tool did not record this timing.
     sampled: SampleStatistics | None = None
     uses_gpu: bool = True
-    overhead: float | None = None  # The host's time for a sample, less the GPU's.
-    jitter_share: float = 0.0  # The deviation of the GPU's time, over that of the host's.
-    clock: float | None = None  # The mean SM clock, in Hz.
+    overhead: float | None = None  # It is the host's time for a sample, less the GPU's.
+    jitter_share: float = 0.0  # It is the deviation of the GPU's time, over that of the host's.
+    clock: float | None = None  # It is the mean SM clock, in Hz.
     is_averaged: bool = False  # Each sample is a mean over many calls.
     processes: int = 1  # So many processes took the samples, one after the other.
-    processor_time: float | None = None  # The mean time that the CPU worked, where it is given.
+    processor_time: float | None = None  # The CPU worked this long on average.
     skip_reason: str | None = None
     time_bound: float | None = None  # It was skipped for being shorter than this.
-    source: str = ""  # What messages call the run, such as its path or its point in a store.
+    source: str = ""  # Messages call the run this, such as its path or its point in a store.

@@ -11,9 +11,9 @@ Dimensions: TypeAlias = tuple[int, int, int]
 class Build:
     """How a kernel's machine code was made."""
 
-    architecture: str  # such as sm_90a
-    ptx: str  # The architecture of the PTX that it was made from, such as compute_75.
-    compiler: str | None  # The release of CUDA, such as 13.0.
+    architecture: str  # It is spelled as sm_90a is.
+    ptx: str  # The code was made from PTX of this architecture, such as compute_75.
+    compiler: str | None  # This is the release of CUDA, such as 13.0.
     is_debug: bool = False  # It was built with -G.
     is_jit: bool = False  # The driver compiled it from PTX at run time.
 
@@ -23,15 +23,15 @@ class Kernel:
     """All launches of one kernel that have the same shape. None is unknown."""
 
     name: str  # It has no namespace, template arguments or parameters.
-    signature: str  # The whole demangled name.
+    signature: str  # This is the whole demangled name.
     count: int
-    duration: float  # of all the launches together
+    duration: float  # All the launches together take this long.
     grid: Dimensions
     block: Dimensions
-    cluster: Dimensions | None = None  # None if it is launched without clusters.
-    registers: int  # of each thread
-    shared_bytes: int  # of each block, static and dynamic
-    local_bytes: int | None = None  # of each thread, for spilled registers and local arrays
+    cluster: Dimensions | None = None  # A launch without clusters has None.
+    registers: int  # Each thread has this many.
+    shared_bytes: int  # Each block has this much, static and dynamic together.
+    local_bytes: int | None = None  # Each thread has this much for spills and local arrays.
     blocks_per_sm: int | None = None
     code_digest: str | None = None
     code_bytes: int | None = None
@@ -42,18 +42,18 @@ class Kernel:
 class Transfer:
     """All copies or memsets of one size between the same kinds of memory."""
 
-    source: str | None  # A kind of memory, such as pageable, pinned or device. A memset has none.
+    source: str | None  # It is a kind of memory, such as pinned or device. A memset has none.
     destination: str
-    bytes: int  # of each
+    bytes: int  # Each transfer moves this many.
     count: int
-    duration: float  # of all together
+    duration: float  # All the transfers together take this long.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StateTrace:
     """The work of one sample of a state, in the order in which each part was first launched."""
 
-    gpu: str | None = None  # the model that it was traced on
+    gpu: str | None = None  # It was traced on this model.
     kernels: tuple[Kernel, ...] = ()
     transfers: tuple[Transfer, ...] = ()
     streams: int = 0  # This many received work, apart from that in CUDA graphs.
@@ -90,6 +90,6 @@ class Explanation:
     """How the traces of a row's two sides differ. No verdict depends on it."""
 
     kind: Difference
-    text: str  # The most telling difference, as one line.
+    text: str  # It gives the most telling difference in one line.
     kernels: tuple[KernelPair, ...] = ()
     transfers: tuple[TransferPair, ...] = ()

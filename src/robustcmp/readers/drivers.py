@@ -56,12 +56,12 @@ class _WholeRun:
 
 
 class Driver(NamedTuple):
-    result_options: tuple[str, ...]  # which a user's command must leave to the runner
+    result_options: tuple[str, ...]  # A user's command must leave these to the runner.
     with_result: Callable[[Sequence[str], Path], list[str]]
     first_run: Callable[[Path], FirstRun]
-    own_words: str  # a pattern for the words of a command that only this tool takes
-    signs: tuple[bytes, ...]  # that its programs or scripts contain
-    module: str | None  # that its Python scripts import
+    own_words: str  # This pattern matches the arguments that only this tool takes.
+    signs: tuple[bytes, ...]  # The tool's programs and scripts contain one of these.
+    module: str | None  # The tool's Python scripts import this.
     # It makes each state sample for that many seconds. Without it, sides never run at once.
     with_duration: Callable[[Sequence[str], float], list[str]] | None = None
     # Given a result and a log, it makes each state of that result run once between markers.

@@ -61,7 +61,7 @@ class Instance:
     name: str
     repetitions: list[_Entry] = field(default_factory=list)
     aggregates: dict[str, _Entry] = field(default_factory=dict)
-    # The names of all that were registered with it, which share its settings.
+    # These names were registered together with it, and so share its settings.
     family: Collection[str] = ()
 
     @property
@@ -102,7 +102,7 @@ def read(path: Path, root: _Entry) -> Result:
         return Result(
             path=path,
             tool="Google Benchmark",
-            sampling_hint="record without --benchmark_report_aggregates_only",
+            sampling_advice="record without --benchmark_report_aggregates_only",
             devices={},
             states=tuple(states),
             program=as_program(context.get("executable")),

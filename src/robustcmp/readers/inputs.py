@@ -24,7 +24,7 @@ class ResultSet:
     """Results that come from elsewhere than files, such as a store. They stand in for a path."""
 
     title: str
-    runs: Mapping[str, Sequence[Result]]  # by the name that their file would have
+    runs: Mapping[str, Sequence[Result]]  # The key is the name that their file would have.
     is_folder: bool = True  # If not, they are the runs of one program, whatever its name.
 
     def __str__(self) -> str:
@@ -32,7 +32,7 @@ class ResultSet:
 
 
 Input: TypeAlias = Path | ResultSet
-# What a caller of the library may give for one side. Several are repeated runs.
+# A caller of the library may give any of these for one side. Several are repeated runs.
 Inputs: TypeAlias = "PathLike | DataFrame | Sequence[PathLike | DataFrame]"
 
 

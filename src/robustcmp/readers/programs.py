@@ -35,11 +35,11 @@ class Program:
 
     command: Sequence[str]
     driver: Driver
-    title: str  # for messages, as "the ref command"
-    folder: Path | None  # in which it starts; None is the current one
+    title: str  # Messages call it this, such as "the ref command".
+    folder: Path | None  # It starts there, or else in the current folder.
     environment: Mapping[str, str] | None
     side: str | None
-    observer: Callable[[int], None] | None = None  # that of its jobs
+    observer: Callable[[int], None] | None = None  # Each of its jobs gets this.
 
     @classmethod
     def of(

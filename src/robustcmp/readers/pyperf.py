@@ -30,7 +30,7 @@ _SCALING_GOVERNORS = ("powersave", "ondemand", "conservative", "schedutil")
 
 
 class _Run(NamedTuple):
-    metadata: Mapping[str, Any]  # with that of its benchmark and its file
+    metadata: Mapping[str, Any]  # It includes that of the benchmark and the file.
     values: list[float]  # Warm-ups are kept apart, so a run that only calibrates has none.
 
 

@@ -49,7 +49,7 @@ def read(path: Path, root: Mapping[str, Any]) -> Result:
         return Result(
             path=path,
             tool="pytest-benchmark",
-            sampling_hint="record with --benchmark-json or --benchmark-save-data",
+            sampling_advice="record with --benchmark-json or --benchmark-save-data",
             devices={},
             states=tuple(states),
             host=_host(root.get("machine_info") or {}),

@@ -36,7 +36,7 @@ from robustcmp.readers.table_files import (
 from robustcmp.readers.values import as_date, as_text
 from robustcmp.support import units
 
-MAX_STATES = 1_000_000  # over all the runs of a table
+MAX_STATES = 1_000_000  # All the runs of a table count together.
 
 _RESERVED = (BENCHMARK, "run", "device", "timing", "date", "commit")
 # These headers mean a reserved column, unless the table has that one as well.

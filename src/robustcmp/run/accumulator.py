@@ -35,7 +35,7 @@ class Accumulator:
         self._manifest = manifest
         self._request = request
         self._wanted = wanted
-        self._programs: dict[str, ProgramRows] = {}  # by name
+        self._programs: dict[str, ProgramRows] = {}
         self._errors: dict[str, str] = {}
 
     @property

@@ -1,8 +1,8 @@
 """Which rows can be measured at once on one core, and which of those samples can be trusted.
 
 A host's speed changes within seconds, so two consecutive processes meet different conditions. Two
-that share a core swap places every few milliseconds, and meet the same ones. The price is that a
-sample in which they swap also holds the other side's time slice.
+that share a core alternate every few milliseconds, and meet the same ones. However, a sample that
+is preempted also holds the other side's time slice.
 """
 
 from dataclasses import replace
@@ -36,8 +36,8 @@ _MOST_SLOWDOWN = 1.8
 
 
 class Schedule(StrEnum):
-    INTERLEAVED = "in_turn"  # one after the other
-    DUET = "duet"  # at once on one core, so that both meet the same host
+    INTERLEAVED = "in_turn"  # The sides run one after the other.
+    DUET = "duet"  # The sides run at once on one core, so that both meet the same conditions.
 
 
 def suits_duet(ref: Measurement, cmp: Measurement) -> bool:

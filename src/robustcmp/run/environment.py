@@ -26,7 +26,7 @@ for package in importlib.metadata.distributions():
     if origin.get("dir_info", {}).get("editable"):
         print(origin["url"])
 """
-_PYTHON_TIMEOUT = 60  # seconds
+_PYTHON_TIMEOUT = 60  # It is in seconds.
 
 
 def worktree_environment(folder: Path, command: Sequence[str]) -> dict[str, str]:

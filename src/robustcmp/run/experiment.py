@@ -35,7 +35,7 @@ class Suite:
     """Where a suite's programs are found, and what follows each on its command line."""
 
     patterns: list[str]
-    folders: _BySide | None  # None where each side has a worktree
+    folders: _BySide | None  # It is None if each side has a worktree.
     arguments: list[str]
 
 
@@ -43,10 +43,10 @@ class Suite:
 class Experiment:
     """What is run on each side. The results of different experiments never share a folder."""
 
-    commands: Commands  # each side's whole command; in a suite, only what precedes a program
+    commands: Commands  # In a suite, these hold only the words before a program.
     commits: _BySide | None = None
     build: str | None = None
-    programs: dict[str, str] = field(default_factory=dict)  # a digest of each file that is run
+    programs: dict[str, str] = field(default_factory=dict)  # Each file that is run has a digest.
     suite: Suite | None = None
     # This digest stands for the values of the commands' variables, which are never stored.
     secrets: Annotated[str, Meta(pattern="^[0-9a-f:]*$")] | None = None

@@ -38,7 +38,7 @@ _ProgramName = Annotated[str, Meta(pattern=r"(?s)^(?!/|(.*/)?\.\.(/|$))")]
 @dataclass(frozen=True, slots=True)
 class Failure:
     side: SideName
-    fault: str  # completes a sentence about the program, as "failed with status 7"
+    fault: str  # It follows the program's title, as "failed with status 7" does.
 
 
 @dataclass(slots=True)
@@ -46,12 +46,13 @@ class PairedRun:
     """One process for each side. A program's round has at most one such run of each schedule."""
 
     round: _RoundNumber
-    commands: _OwnCommands  # in the order in which the sides start
+    commands: _OwnCommands  # The sides start in this order.
     schedule: Schedule = Schedule.INTERLEAVED
-    states: list[str] = field(default_factory=list)  # the titles of the rows that it was run for
-    seconds: dict[SideName, float] = field(default_factory=dict)  # of the sides that finished
+    states: list[str] = field(default_factory=list)  # It was run for the rows of these titles.
+    # Only a side that finished has one.
+    seconds: dict[SideName, float] = field(default_factory=dict)
     failure: Failure | None = None
-    threaded: list[str] = field(default_factory=list)  # the states that used several threads
+    threaded: list[str] = field(default_factory=list)  # These states used several threads.
 
     @property
     def is_finished(self) -> bool:
@@ -72,11 +73,11 @@ class PairedRun:
 class ProgramPair:
     """One program as each side has it, and its runs so far."""
 
-    name: _ProgramName  # empty outside a suite
-    file: str  # the name that its rows carry, as in reduce.json
+    name: _ProgramName  # It is empty outside a suite.
+    file: str  # Its rows carry this name, such as reduce.json.
     commands: _OwnCommands
     runs: list[PairedRun] = field(default_factory=list)
-    ref_file: str = ""  # the reference side's name for it, if it was renamed
+    ref_file: str = ""  # If it was renamed, the reference side calls it this.
 
     @property
     def is_paired(self) -> bool:
@@ -117,11 +118,11 @@ class Manifest:
     experiment: Experiment
     request: Request
     max_rounds: int = MAX_ROUNDS
-    duet: bool = True  # whether CPU-only rows may be measured at once
+    duet: bool = True  # The two sides of a CPU-only row may be measured at once.
     warnings: list[str] = field(default_factory=list)
     is_out_of_time: bool = False
     programs: list[ProgramPair] = field(default_factory=list)
-    trace: bool = True  # whether changed rows are traced
+    trace: bool = True  # Changed rows are traced.
     trace_failure: str | None = None
 
     @property

@@ -24,21 +24,21 @@ from robustcmp.run.manifest import PairedRun, ProgramPair
 from robustcmp.run.rounds import RowProgress
 from robustcmp.support import units
 
-# Besides its samples, a state takes about this long to set up and warm up. It only weighs states
-# against each other, as the scale comes from how long their program took.
+# Besides its samples, a state takes about this long to set up and warm up. Only the ratios between
+# states matter, as the scale comes from how long their program took.
 _SETUP_SECONDS = 0.02
 
 _FEWEST_FOR_OUTLIER = 3  # Of two rounds that disagree, neither is the outlier.
 
-# An address finds a state again in a later run of its own side. States that look alike differ only
+# An address finds a state again in a later run of its own side. States with equal keys differ only
 # in their order, so an address also holds how many there are, and fails if that number changes.
 _Address: TypeAlias = tuple[StateKey, int]
 
 
 @dataclass(slots=True, eq=False)
 class _TrackedRow:
-    pair: Pair  # of the first round
-    addresses: Sequence[_Address]  # by side
+    pair: Pair  # It comes from the first round.
+    addresses: Sequence[_Address]  # Each side has one.
     row: Row
     progress: RowProgress | None  # A settled row has None, which frees its samples.
 
@@ -64,9 +64,9 @@ class OpenRow(NamedTuple):
     pair: ProgramPair
     row: Row
     title: str
-    keys: Mapping[str, StateKey]  # as each side's program names the state
+    keys: Mapping[str, StateKey]  # Each side's program may name the state differently.
     suits_duet: bool
-    seconds: float  # for one round
+    seconds: float  # One round takes this long.
     rounds_needed: float
 
 
@@ -78,15 +78,15 @@ class ProgramRows:
     ) -> None:
         self.program = program
         self.rounds = 0
-        self._part = ReportPart()  # all but the rows
+        self._part = ReportPart()  # It holds everything but the rows.
         self._incidents = _Incidents(program)
         self._folder = folder
         self._request = request
         self._max_rounds = max_rounds
         self._tracked: list[_TrackedRow] = []
         self._first: Sequence[Result] = ()
-        self._judged = 0  # how many of the program's runs
-        self._pace = 0.0  # seconds for each unit of a row's weight
+        self._judged = 0  # So many of the program's runs have been judged.
+        self._pace = 0.0  # Each unit of a row's weight takes this many seconds.
 
     @property
     def rows(self) -> list[Row]:
@@ -290,8 +290,10 @@ class _Incidents:
 
     def __init__(self, program: ProgramPair) -> None:
         self._program = program
-        self._thrown: dict[str, dict[str, str]] = {side: {} for side in SIDES}  # by state's title
-        self._absent: dict[str, int] = {}  # the first round that lacked each state, by its title
+        # Each side's errors go by the state's title.
+        self._thrown: dict[str, dict[str, str]] = {side: {} for side in SIDES}
+        # It maps a state's title to the first round that lacked it.
+        self._absent: dict[str, int] = {}
         self._rounds: dict[object, tuple[Sequence[int], Sequence[int]]] = {}
 
     def note_thrown(self, number: int, ref: State, cmp: State) -> None:

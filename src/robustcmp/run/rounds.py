@@ -31,7 +31,7 @@ _NOISE_REASONS = (Reason.MAY_BE_NOISE, Reason.MAY_EXCEED_MARGIN)
 _NORMAL = NormalDist()
 
 _FEWEST_TO_GIVE_UP = 6  # Fewer rounds say too little about their own scatter.
-_LUCK = 1.3  # One outcome in ten is favourable by this many standard errors.
+_OPTIMISTIC_Z = 1.3  # One outcome in ten is favourable by this many standard errors.
 _MOST_USELESS_ROUNDS = 2
 _FEWEST_DUETS = 2  # One duet cannot show whether sharing a core worked on this host.
 _CONTRADICTION = 1.5  # Duets may differ from interleaved rounds by this many standard errors.
@@ -44,10 +44,10 @@ class RoundSeries:
     settings: Settings
     prior: Prior
     schedule: Schedule
-    numbers: list[int] = field(default_factory=list)  # of the rounds
+    numbers: list[int] = field(default_factory=list)  # These are the numbers of the rounds.
     ref: list[Measurement] = field(default_factory=list)
     cmp: list[Measurement] = field(default_factory=list)
-    verdicts: list[Verdict] = field(default_factory=list)  # one after each round
+    verdicts: list[Verdict] = field(default_factory=list)  # Each round adds one.
     evidence: Evidence | None = None
     _summaries: tuple[list[RunSummary], list[RunSummary]] = field(default_factory=lambda: ([], []))
 
@@ -137,8 +137,9 @@ def _is_hopeless(series: RoundSeries, max_rounds: int) -> bool:
         return False
     centre = median(changes)
     scatter = median(abs(change - centre) for change in changes) / _NORMAL.inv_cdf(0.75)
-    drift = _LUCK * scatter * math.sqrt(1 / done - 1 / max_rounds)  # of the estimate, by the end
-    error = scatter * math.exp(-_LUCK / math.sqrt(2 * done)) / math.sqrt(max_rounds)
+    # The estimate may still move this far by the last round.
+    drift = _OPTIMISTIC_Z * scatter * math.sqrt(1 / done - 1 / max_rounds)
+    error = scatter * math.exp(-_OPTIMISTIC_Z / math.sqrt(2 * done)) / math.sqrt(max_rounds)
     levels, limit = levels_at_analysis(series.settings, max_rounds), _log_margin(series)
     nearest, furthest = max(0, abs(centre) - drift), abs(centre) + drift
     may_be_same = nearest + error * _NORMAL.inv_cdf(levels.same_confidence) <= limit
@@ -155,7 +156,7 @@ class RowProgress:
 
     def __init__(self, settings: Settings, prior: Prior, max_rounds: int) -> None:
         self.is_settled = False  # Once it is, nothing changes the row.
-        self.is_threaded = False  # on either side
+        self.is_threaded = False  # One side with several threads is enough.
         self._max_rounds = max_rounds
         self._interleaved = RoundSeries(settings, prior, Schedule.INTERLEAVED)
         self._duets = RoundSeries(settings, prior._replace(known=Spread()), Schedule.DUET)

@@ -193,9 +193,9 @@ class Runner:
         for side in SIDES:
             if not (commands := experiment.suite_commands(side, self._checkouts().get(side))):
                 place = suite.folders[side] if suite.folders else f"the {side} revision's worktree"
-                hint = "; a worktree holds only what git tracks and --build makes"
+                advice = "; a worktree holds only what git tracks and --build makes"
                 raise RobustcmpError(
-                    f"no executable in {place} matches {patterns}{'' if suite.folders else hint}"
+                    f"no executable in {place} matches {patterns}{'' if suite.folders else advice}"
                 )
             for name, command in commands.items():
                 stem = name.removesuffix(".py")
@@ -369,7 +369,7 @@ def choose_rows(rows: Sequence[OpenRow], seconds: float) -> list[OpenRow]:
         return one.row.status not in (Status.FAST, Status.SLOW), one.seconds * one.rounds_needed
 
     chosen: list[OpenRow] = []
-    promised = 0.0  # to the chosen rows, over all the rounds that they are expected to need
+    promised = 0.0  # The chosen rows are expected to need this long, over all their rounds.
     for row in sorted(rows, key=priority):
         if promised + row.seconds <= seconds:
             chosen.append(row)

@@ -30,8 +30,8 @@ class ThreadWatch:
     """Records how much of a running program's work is done outside its busiest main thread."""
 
     def __init__(self) -> None:
-        self._previous: dict[int, _CpuTime] = {}  # by process
-        self._ends: list[float] = []  # of the intervals in which the program worked
+        self._previous: dict[int, _CpuTime] = {}  # The key is a process id.
+        self._ends: list[float] = []  # Each ends an interval in which the program worked.
         self._shares: list[float] = []
 
     def observe(self, pid: int) -> None:

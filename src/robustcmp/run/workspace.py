@@ -52,9 +52,9 @@ def _require_seconds(name: str, value: object) -> None:
 class FolderLayout(NamedTuple):
     """What one command keeps in its workspace."""
 
-    noun: str  # for messages, as "run"
-    record: str  # the file that says what was asked and what is done
-    patterns: tuple[str, ...]  # of its other files and folders
+    noun: str  # Messages call the command's work this, such as "run".
+    record: str  # This file says what was asked and what is done.
+    patterns: tuple[str, ...]  # These match its other files and folders.
     worktrees: tuple[str, ...] = ()
 
     @property
@@ -82,10 +82,11 @@ class Workspace:
         self.folder = options.out
         self.options = options
         self.announce = announce
-        self.seconds = 0.0  # spent on measuring, since the start or the latest --resume
-        self.built: dict[str, str] = {}  # the commit that each worktree holds, once it is built
+        self.seconds = 0.0  # It counts measuring alone, since the start or the latest --resume.
+        self.built: dict[str, str] = {}  # It maps each worktree that is built to its commit.
         self._layout = layout
-        self._checkouts: dict[str, Path] = {}  # each worktree's counterpart of the current folder
+        # Commands start in each worktree's counterpart of the current folder.
+        self._checkouts: dict[str, Path] = {}
         self._has_built: set[str] = set()
 
     def __enter__(self) -> Self:

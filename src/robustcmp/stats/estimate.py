@@ -17,7 +17,7 @@ _MOST_CONFIDENCE = math.nextafter(1, 0)
 
 class Estimate(NamedTuple):
     value: float
-    error: float  # The scale of the distribution, which is less than its standard deviation.
+    error: float  # This is the distribution's scale, which is less than its standard deviation.
     dof: float  # The fewer the degrees of freedom, the heavier the tails.
 
     def one_sided_width(self, confidence: float) -> float:

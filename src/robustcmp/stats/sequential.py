@@ -14,9 +14,10 @@ import numpy as np
 from robustcmp.model.measurements import Floats
 
 MAX_ANALYSES = 50
-_WIDENING = 0.25  # Standard errors for each e-fold of analyses; most rows get only a few.
-_FIRST_BOUNDS = np.arange(-1, 8.01, 0.25)  # in standard errors
-_STEP = 0.2  # of the grid on which the running sum is followed
+# The bound widens by this many standard errors for each e-fold of analyses, as most rows get few.
+_WIDENING = 0.25
+_FIRST_BOUNDS = np.arange(-1, 8.01, 0.25)  # These are in standard errors.
+_STEP = 0.2  # The running sum is followed on a grid of this spacing.
 _NORMAL = NormalDist()
 _TINY = 1e-300
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.estimate import median
 
-OUTLIER_SHARE = 0.025  # An excess of up to this share of the samples is stray outliers, not a tail.
+OUTLIER_SHARE = 0.025  # An excess of up to this share of the samples is outliers, and not a tail.
 FEWEST_IN_TAIL = 4
 STANDARD_ERRORS = 2.4  # Two shares of samples differ clearly if they lie this far apart.
 

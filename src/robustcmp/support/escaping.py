@@ -6,11 +6,11 @@ from functools import lru_cache
 
 from robustcmp.redaction import redacted
 
-# Control characters, line and paragraph separators, direction overrides and lone surrogates.
+# It matches controls, line and paragraph separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(
     r"""[\\|`*<~$]
-    | (?<![^\W_])_ | _(?![^\W_])  # an underscore inside a word is no emphasis
+    | (?<![^\W_])_ | _(?![^\W_])  # An underscore inside a word is no emphasis.
     | (?<=\])\(                   # the second half of a link or image
     | :(?=//) | (?<=www)\.        # an address that would become a link
     | &(?=\#?\w+;)                # an entity

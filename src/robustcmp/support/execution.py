@@ -28,7 +28,7 @@ def collector_paused() -> Iterator[None]:
 
 
 def usable_jobs(jobs: object, items: int) -> int:
-    """How many of the `jobs` that were asked for are worth starting."""
+    """How many workers to start, which may be fewer than the `jobs` that were asked for."""
     if not isinstance(jobs, int) or jobs < 1:
         raise RobustcmpError(f"jobs must be a whole number from 1 up, not {jobs!r}")
     return max(min(jobs, items // _ITEMS_PER_JOB), 1)

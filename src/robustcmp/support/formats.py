@@ -23,13 +23,13 @@ from robustcmp.support.frozen import FrozenDict
 
 _Kind = TypeVar("_Kind")
 
-# Far beyond any measurement, and near enough that every display's arithmetic stays finite.
+# This is far beyond any measurement, yet keeps every display's arithmetic finite.
 HUGE = 1e100
 Number = Annotated[float, msgspec.Meta(ge=-HUGE, le=HUGE)]
 
 _FAULT = re.compile(r"(?P<cause>.*?)(?: - at (?:`key` in )?`\$\.?(?P<place>[^`]*)`)?", re.DOTALL)
 _FIELD = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)
-_LONGEST_CAUSE = 200  # a cause may quote a stored value of any length
+_LONGEST_CAUSE = 200  # A cause may quote a stored value of any length.
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,13 +14,13 @@ from pathlib import Path
 from robustcmp.errors import RobustcmpError
 from robustcmp.support.variables import mask_command, mask_output
 
-HANG_AFTER = 600.0  # seconds
+HANG_AFTER = 600.0  # It is in seconds.
 # Printing shows that a program is alive, but not that it makes progress. So one that writes no
 # file, such as a state's samples or an object file, is stuck after this many times `hang_after`.
 STALL_FACTOR = 5
 
 _CHECKS_PER_LIMIT = 10  # Each check lists a folder, and a build's folder is large.
-_GRACE = 2  # seconds between asking a program to end and killing it
+_GRACE = 2  # A program that is asked to end is killed after this many seconds.
 _POLL = 0.01  # Seconds. An observer must tell apart states that take little longer.
 _TAIL_LINES = 20
 _TAIL_BYTES = 8192
@@ -31,13 +31,13 @@ _GUARD = f"trap '' TERM; echo; read -r _; kill -TERM 0; sleep {_GRACE}; kill -KI
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    title: str  # for messages, as "the ref command"
+    title: str  # Messages call it this, such as "the ref command".
     command: Sequence[str]
     log: Path
     folder: Path | None = None
     environment: Mapping[str, str] | None = None
-    side: str | None = None  # tells the caller which of several jobs failed
-    observer: Callable[[int], None] | None = None  # is given the process's id while that runs
+    side: str | None = None  # It tells the caller which of several jobs failed.
+    observer: Callable[[int], None] | None = None  # It is given the id of the running process.
 
 
 class ProgramError(RobustcmpError):
@@ -49,7 +49,7 @@ class ProgramError(RobustcmpError):
     def __init__(self, job: Job, fault: str, *, has_started: bool = True, status: int = 0) -> None:
         self.status = status
         self.title, self.side = job.title, job.side
-        self.fault = fault  # completes a sentence about the program, as "failed with status 7"
+        self.fault = fault  # It follows the program's title, as "failed with status 7" does.
         self.has_started = has_started
         self.tail = _tail(job) if has_started else []
         self.summary = self.cause = f"{job.title} {fault}"

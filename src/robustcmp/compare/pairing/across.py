@@ -9,7 +9,7 @@ from robustcmp.errors import RobustcmpError
 from robustcmp.model.keys import full_name
 from robustcmp.model.measurements import AxisValue, Result, State
 
-_BENCHMARK = "benchmark"  # stands for the benchmark's name, unless an axis is called so
+_BENCHMARK = "benchmark"  # It stands for the benchmark's name, unless an axis is called so.
 
 
 class Across(NamedTuple):

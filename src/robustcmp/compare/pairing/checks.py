@@ -73,9 +73,9 @@ def like_warnings(pairs: Sequence[Pair], different_machines: bool) -> Iterator[s
     timers = dict.fromkeys(differing_timers(state for _, state in (*p.ref, *p.cmp)) for p in pairs)
     for names in filter(None, timers):
         yield f"GPU times from different timers ({names}) cannot be compared; record one side again"
-    if not different_machines and (hint := _hint_at_two_machines(pairs)):
+    if not different_machines and (sign := _sign_of_two_machines(pairs)):
         yield (
-            f"the sides may come from different machines ({hint}); if so, "
+            f"the sides may come from different machines ({sign}); if so, "
             "--different-machines allows for their difference"
         )
 
@@ -93,8 +93,8 @@ def _option_warnings(pairs: Iterable[Pair]) -> Iterator[str]:
             yield f"the sides were recorded with options that change times: {', '.join(found)}"
 
 
-def _hint_at_two_machines(pairs: Iterable[Pair]) -> str | None:
-    """NVBench records neither a host's name nor a card's identity, so there are only hints."""
+def _sign_of_two_machines(pairs: Iterable[Pair]) -> str | None:
+    """NVBench records neither a host's name nor a card's identity, so nothing is certain."""
     meetings = {
         (p.ref[0].result.path, p.cmp[0].result.path, p.cmp[0].state.device): p for p in pairs
     }
@@ -115,16 +115,16 @@ def _hint_at_two_machines(pairs: Iterable[Pair]) -> str | None:
 
 def sample_warnings(pairs: Iterable[Pair], timing: str) -> Iterator[str]:
     """Say that samples were never recorded, and how to record them."""
-    hints = (
-        run.sampling_hint
+    advice = (
+        run.sampling_advice
         for pair in pairs
         for run, state in (*pair.ref, *pair.cmp)
         if state.times is None and state.sampled_summary(timing)
     )
-    for hint in filter(None, dict.fromkeys(hints)):
+    for remedy in filter(None, dict.fromkeys(advice)):
         yield (
             "states recorded without their samples are judged from their summaries; "
-            f"{hint} for firmer verdicts"
+            f"{remedy} for firmer verdicts"
         )
 
 

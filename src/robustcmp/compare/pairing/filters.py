@@ -13,7 +13,8 @@ from robustcmp.model.measurements import AxisValue
 from robustcmp.model.options import texts
 
 Benchmarks: TypeAlias = str | Sequence[str | tuple[str, Sequence[str]]]
-Catalogue: TypeAlias = set[tuple[str, AxisValue | None]]  # benchmark names and their axis values
+# It pairs the name of each benchmark with each of its axis values.
+Catalogue: TypeAlias = set[tuple[str, AxisValue | None]]
 
 
 _FORMS = "NAME=VALUE, NAME=[A,B] or NAME=LOW..HIGH"
@@ -24,7 +25,7 @@ class AxisFilter(NamedTuple):
     spec: str
     name: str
     values: tuple[str, ...]
-    ranges: tuple[tuple[float, float], ...] = ()  # both ends belong to a range
+    ranges: tuple[tuple[float, float], ...] = ()  # Both ends belong to a range.
 
     @classmethod
     def parse(cls, spec: str) -> "AxisFilter":
@@ -85,7 +86,7 @@ class Selection(NamedTuple):
     scopes: tuple[Scope, ...] = ()
     axes: tuple[AxisFilter, ...] = ()
     files: tuple[str, ...] = ()
-    literal: frozenset[str] = frozenset()  # names of scopes that are not read as globs
+    literal: frozenset[str] = frozenset()  # These names of scopes are not read as globs.
 
     @classmethod
     def parse(
@@ -180,19 +181,19 @@ def require_axes(filters: Iterable[AxisFilter], axes: Collection[AxisValue]) -> 
     for one in filters:
         values = {axis for axis in axes if axis.name == one.name}
         if not values:
-            hint = suggest(one.name, {axis.name for axis in axes})
-            if one.name.endswith(("<", ">")) and hint:
-                hint += " A range is written LOW..HIGH, LOW.. or ..HIGH"
+            suggestion = suggest(one.name, {axis.name for axis in axes})
+            if one.name.endswith(("<", ">")) and suggestion:
+                suggestion += " A range is written LOW..HIGH, LOW.. or ..HIGH"
             raise RobustcmpError(
-                f"{one.spec!r} matches nothing: no axis is named {one.name!r}{hint}"
+                f"{one.spec!r} matches nothing: no axis is named {one.name!r}{suggestion}"
             )
         if not any(map(one.accepts, values)):
             raise RobustcmpError(
-                f"{one.spec!r} matches no value of axis {one.name!r}{_value_hint(one, values)}"
+                f"{one.spec!r} matches no value of axis {one.name!r}{_value_advice(one, values)}"
             )
 
 
-def _value_hint(wanted: AxisFilter, values: Collection[AxisValue]) -> str:
+def _value_advice(wanted: AxisFilter, values: Collection[AxisValue]) -> str:
     numbers = sorted((value, label) for _, value, label in values if not isinstance(value, str))
     if any(low > high for low, high in wanted.ranges):
         return "; a range starts with its lower end"

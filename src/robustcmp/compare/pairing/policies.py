@@ -38,7 +38,7 @@ class Overrides(NamedTuple):
     margin: float | None = None
     margin_time: float | None = None
     ignore: bool | None = None
-    accept: float | None = None  # the greatest slowdown, or growth of memory, that trips no gate
+    accept: float | None = None  # A slowdown or a growth of memory up to this trips no gate.
     reason: str | None = None
 
     def settings(self, common: Settings) -> Settings:
@@ -60,7 +60,7 @@ class Overrides(NamedTuple):
         """The judged row, marked as accepted where the policy allows for its change."""
         if not self.accept:
             return row if self.reason is None else replace(row, policy_reason=self.reason)
-        accepted, message = _looks_slower(row) and self.accepts(row.change), row.message
+        accepted, message = _seems_slower(row) and self.accepts(row.change), row.message
         if row.status is Status.SLOW and not accepted:
             message += f" That is more than the {self.accept * 100:g}% which a policy accepts."
         metrics = FrozenDict((name, self._mark_metric(one)) for name, one in row.metrics.items())
@@ -80,7 +80,7 @@ class Overrides(NamedTuple):
 NO_OVERRIDES = Overrides()
 
 
-def _looks_slower(row: Row) -> bool:
+def _seems_slower(row: Row) -> bool:
     """An accepted slowdown stays accepted when noise leaves it undecided; a new tail does not."""
     if row.status is not Status.AMBG:
         return row.status is Status.SLOW

@@ -19,7 +19,7 @@ from robustcmp.support.frozen import FrozenDict
 class DeviceChoice:
     """The devices of each side that the user chose, by id."""
 
-    ref: tuple[int, ...] | None = None  # None is every device that the benchmark used
+    ref: tuple[int, ...] | None = None  # None means every device that the benchmark used.
     cmp: tuple[int, ...] | None = None
     ignore_models: bool = False
 
@@ -53,7 +53,8 @@ class Recorded(NamedTuple):
     state: State
 
 
-Index: TypeAlias = dict[StateKey, list[Recorded]]  # one side, in the order of first appearance
+# It holds one side's states, in the order of their first appearance.
+Index: TypeAlias = dict[StateKey, list[Recorded]]
 
 
 class Pair(NamedTuple):
@@ -62,7 +63,7 @@ class Pair(NamedTuple):
     occurrence: int
     ref: Sequence[Recorded]
     cmp: Sequence[Recorded]
-    ref_only_axes: tuple[AxisValue, ...] = ()  # ignored ones, which the row still shows
+    ref_only_axes: tuple[AxisValue, ...] = ()  # These are ignored, but the row still shows them.
     overrides: Overrides = NO_OVERRIDES
 
     @property
@@ -212,8 +213,8 @@ def _singles(
             lacks, cause = Absence.DEVICE, "this state only on another device"
         elif key.bare() in other_states:
             lacks, cause = Absence.REPEAT, "fewer repeats of this state"
-        elif odd := sorted(other_axes[key.benchmark] ^ {axis.name for axis in key.axes}):
-            lacks, cause = Absence.AXES, f"other axes ({', '.join(odd)} added or removed)"
+        elif unshared := sorted(other_axes[key.benchmark] ^ {axis.name for axis in key.axes}):
+            lacks, cause = Absence.AXES, f"other axes ({', '.join(unshared)} added or removed)"
         else:
             lacks, cause = Absence.STATE, "no such state"
         state = min((one.state for one in recordings), key=lambda one: one.skip_reason is not None)

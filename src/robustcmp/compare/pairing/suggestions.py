@@ -15,12 +15,14 @@ from robustcmp.model.renames import Renames
 from robustcmp.model.rows import Unmatched
 from robustcmp.support import units
 
-Suggestions: TypeAlias = Counter[tuple[str, ...]]  # options, and the rows that they would add
+# It counts the rows that each set of options would add.
+Suggestions: TypeAlias = Counter[tuple[str, ...]]
 _Contents: TypeAlias = Mapping[str, Collection[object]]
 
-_MOST_NAMES = 50  # old names to find a new one for, as each is held against every new one
+_MOST_NAMES = 50  # Each old name is compared with every new one, so only this many are tried.
 _MOST_SHOWN = 8
-_LIKE_ENOUGH = 0.6  # for two benchmarks that share no state to pass for one
+# Two benchmarks that share no state pass for one if their names are this similar.
+_LIKE_ENOUGH = 0.6
 
 
 def for_states(
@@ -45,12 +47,12 @@ def for_states(
     for old, new in benchmarks.items():
         if old not in wanted and new not in wanted:
             continue
-        names, odd = _axis_changes(ref[old], cmp[new], ignored)
+        names, unshared = _axis_changes(ref[old], cmp[new], ignored)
         names |= {old: new} if old != new else {}
         runs = [run._replace(states=tuple(ref[old]))], [run._replace(states=tuple(cmp[new]))]
         translation = Renames(names).between(*map(keys_in, runs))
-        pairs, _ = match_states(*runs, DeviceChoice(), translation, [*ignored, *odd])
-        options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in odd)]
+        pairs, _ = match_states(*runs, DeviceChoice(), translation, [*ignored, *unshared])
+        options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in unshared)]
         if pairs and options:
             found[tuple(options)] += len(pairs)
     return found
@@ -76,9 +78,9 @@ def renames_between(gone: Sequence[StateKey], come: Sequence[StateKey]) -> dict[
     found: dict[StateKey, str] = {}
     for file, benchmark in islice(old, _MOST_NAMES):
         keys = old[file, benchmark]
-        names, odd = dict[str, str](), list[str]()
+        names, unshared = dict[str, str](), list[str]()
         if (file, benchmark) in new:
-            names, odd = _axis_changes(keys, new[file, benchmark], ())
+            names, unshared = _axis_changes(keys, new[file, benchmark], ())
         else:
             # Either its benchmark or its file has a new name.
             others = {
@@ -91,7 +93,7 @@ def renames_between(gone: Sequence[StateKey], come: Sequence[StateKey]) -> dict[
                 names = (
                     _successors({name: {key.values for key in keys}}, own, _LIKE_ENOUGH) or names
                 )
-        options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in odd)]
+        options = [*_renames(names), *(f"--ignore-axis {shlex.quote(name)}" for name in unshared)]
         found |= dict.fromkeys(keys if options else (), " ".join(options))
     return found
 

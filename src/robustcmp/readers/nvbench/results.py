@@ -71,7 +71,7 @@ def read(path: Path, document: Any) -> Result:
         devices=devices,
         states=tuple(states),
         tool_revision=revision or None,
-        sampling_hint="record with --jsonbin",
+        sampling_advice="record with --jsonbin",
         warnings=warnings,
         program=as_program(argv[0]) if argv else None,
         program_path=argv[0] if argv else None,
