@@ -6,8 +6,7 @@ from robustcmp.compare.comparison import compare_inputs
 from robustcmp.compare.request import Request
 from robustcmp.judge.evidence import run_noise
 from robustcmp.judge.noise import DEFAULT_MODEL, Features, columns
-from robustcmp.model.measurements import Summary
-from robustcmp.model.summaries import RunSummary
+from robustcmp.model.measurements import RunSummary, Summary
 
 US = 1e-6
 

@@ -2,7 +2,7 @@ import pytest
 from builders import State, samples, write_result
 
 from robustcmp import calibrate, compare, compare_samples
-from robustcmp.compare.calibration.learning import learn_profile
+from robustcmp.compare.calibration.api import learn_profile
 from robustcmp.history.loading import load_runs
 from robustcmp.judge.noise import DEFAULT_MODEL
 from robustcmp.readers.inputs import group_files

@@ -19,13 +19,13 @@ from robustcmp.model.measurements import (
     MODEL_PROPERTIES,
     MetricValues,
     Result,
+    RunSummary,
     SampleStatistics,
     State,
     Summary,
     Timed,
     is_time,
 )
-from robustcmp.model.summaries import RunSummary
 
 Cells = dict[str, Any]  # One row, or a part of one, by the names of the columns.
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from robustcmp.judge.runs import timed_runs
 from robustcmp.judge.verdict import Timing, Verdict
+from robustcmp.model.measurements import RunSummary
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
-from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import median
 from robustcmp.support import units
 

@@ -31,10 +31,10 @@ from robustcmp.judge.runs import (
     timed_runs,
 )
 from robustcmp.judge.verdict import MeasuredPair, Timing, Verdict
+from robustcmp.model.measurements import RunSummary
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import MARGIN_TIME, Settings
-from robustcmp.model.summaries import RunSummary
 from robustcmp.stats.estimate import Estimate
 from robustcmp.support import units
 

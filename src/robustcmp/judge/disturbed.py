@@ -7,7 +7,7 @@ from typing import NamedTuple
 from robustcmp.judge.evidence import Prior, usual_scale
 from robustcmp.judge.noise import NoiseModel
 from robustcmp.judge.runs import common_basis, reduce_run, timed_runs
-from robustcmp.model.summaries import RunSummary
+from robustcmp.model.measurements import RunSummary
 from robustcmp.stats.estimate import median
 from robustcmp.stats.repeats import outlier_indices, robust_scale
 from robustcmp.support import units

@@ -13,8 +13,7 @@ import numpy as np
 
 from robustcmp.judge.noise import DEFAULT_MODEL, Features, NoiseModel, Shifts, Variance, columns
 from robustcmp.judge.runs import Basis, Run, basis_of, reduce_run
-from robustcmp.model.measurements import Floats
-from robustcmp.model.summaries import RunSummary
+from robustcmp.model.measurements import Floats, RunSummary
 from robustcmp.stats.estimate import NO_SPREAD, Estimate, Spread, mean, median
 from robustcmp.stats.repeats import (
     Centred,

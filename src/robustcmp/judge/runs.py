@@ -9,8 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from robustcmp.judge.noise import Features
-from robustcmp.model.measurements import Floats, Measurement, SampleStatistics, Summary, is_time
-from robustcmp.model.summaries import RunSummary
+from robustcmp.model.measurements import (
+    Floats,
+    Measurement,
+    RunSummary,
+    SampleStatistics,
+    Summary,
+    is_time,
+)
 from robustcmp.stats.samples import SampleBatch
 
 FEWEST_SAMPLES = 5  # With fewer samples, NVBench itself states no deviation.

@@ -244,3 +244,26 @@ class Measurement:
 def is_time(value: float | None) -> TypeGuard[float]:
     """Whether a value can be a time: the bounds keep every ratio of two of them finite."""
     return value is not None and 1e-30 < value < 1e30
+
+
+class RunSummary(NamedTuple):
+    """One timing of one state in one run, which is all that the judge reads of it.
+
+    It may come from a file, a store, a table or memory. It holds nothing that depends on a noise
+    model or on the other side. Only `timing` and `stated` are needed; each further field makes
+    the verdict sharper.
+    """
+
+    timing: str
+    stated: Summary | None  # It is None if the tool did not record this timing.
+    sampled: SampleStatistics | None = None
+    uses_gpu: bool = True
+    overhead: float | None = None  # It is the host's time for a sample, less the GPU's.
+    jitter_share: float = 0.0  # It is the deviation of the GPU's time, over that of the host's.
+    clock: float | None = None  # It is the mean SM clock, in Hz.
+    is_averaged: bool = False  # Each sample is a mean over many calls.
+    processes: int = 1  # So many processes took the samples, one after the other.
+    processor_time: float | None = None  # The CPU worked this long on average.
+    skip_reason: str | None = None
+    time_bound: float | None = None  # It was skipped for being shorter than this.
+    source: str = ""  # Messages call the run this, such as its path or its point in a store.

@@ -12,8 +12,7 @@ from robustcmp.judge.noise import NoiseModel
 from robustcmp.judge.noise import columns as columns_of
 from robustcmp.judge.runs import Run, common_basis, reduce_run
 from robustcmp.model.keys import StateKey
-from robustcmp.model.measurements import AxisValue, Floats
-from robustcmp.model.summaries import RunSummary
+from robustcmp.model.measurements import AxisValue, Floats, RunSummary
 from robustcmp.rank.standings import Scores, find_outliers
 
 _MOST_PAIRED_RUNS = 1000  # Fitting a shift for each takes time by the cube of their number.

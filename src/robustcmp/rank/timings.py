@@ -15,8 +15,7 @@ from robustcmp.judge.decide import why_untimed
 from robustcmp.judge.noise import NoiseModel
 from robustcmp.judge.runs import basis_of, summarize_all
 from robustcmp.model.keys import StateKey, program_of
-from robustcmp.model.measurements import Floats, Result, State
-from robustcmp.model.summaries import RunSummary
+from robustcmp.model.measurements import Floats, Result, RunSummary, State
 from robustcmp.rank.scores import score_runs, state_weights
 from robustcmp.rank.standings import Scores
 from robustcmp.support import units

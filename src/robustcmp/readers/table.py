@@ -4,44 +4,36 @@ It has a `benchmark` and a time whose header gives its unit. `run`, `device`, `t
 `commit` are optional, and every other column is an axis.
 """
 
-import math
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas
-from numpy.typing import NDArray
 
 from robustcmp.errors import NotAResultError, RobustcmpError
 from robustcmp.model.keys import axes_text
 from robustcmp.model.measurements import AxisValue, Device, Floats, Result, State, Timed
 from robustcmp.model.settings import TIMINGS
 from robustcmp.readers.inline import summarise
-from robustcmp.readers.names import require_few_axes, typed_axis
+from robustcmp.readers.names import typed_axis
+from robustcmp.readers.table_columns import Factor, Notation, TableColumns
 from robustcmp.readers.table_files import (
     BENCHMARK,
     Cells,
     is_own_table,
     not_a_table,
-    seconds_per_unit,
-    time_columns,
     words_of,
 )
-from robustcmp.readers.values import as_date, as_text
+from robustcmp.readers.values import as_date
 from robustcmp.support import units
 
 MAX_STATES = 1_000_000  # All the runs of a table count together.
 
-_RESERVED = (BENCHMARK, "run", "device", "timing", "date", "commit")
-# These headers mean a reserved column, unless the table has that one as well.
-_OTHER_SPELLING = re.compile(r"(run)( id| no| number)?|(commit) (id|hash|sha)")
-_UNNAMED = re.compile(r"(Unnamed: \d+(\.\d+)?|__index_level_\d+__)?")  # pandas makes these up.
 _COUNTER_NAME = re.compile(
     r"(index|idx|level 0|i|sample|iteration|iter|rep|repeat|repetition|trial)( i[a-z]+| n[a-z]*)?"
 )
@@ -52,105 +44,9 @@ _FEWEST_MEASURED = 20  # A float axis with more values than this is rare.
 # A tool that gives fewer samples has averaged many calls into each, as do_bench does by default.
 _FEWEST_SINGLE_CALLS = 5
 _INFINITE = "its time is infinite"
-_NO_TIME = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
 _UNNAMED_GPU = re.compile(r"(?i)(?:cuda|gpu)?:?(\d{0,4})")
 _HOST = re.compile(r"(?i)cpu(:?0)?")
 _HOST_CLOCK_WORDS = {"cpu", "host", "wall"}
-
-_Value = TypeVar("_Value")
-
-
-class _Notation(NamedTuple):
-    """A way to write numbers."""
-
-    point: str
-    thousands: str
-
-    def plain(self, text: str) -> str | None:
-        """The number as Python writes it, or None if it is not written in this way."""
-        point, group = re.escape(self.point), rf"[{self.thousands}'\s]"
-        whole = rf"\d*|[1-9]\d{{0,2}}({group}\d{{3}})+"
-        if not re.fullmatch(rf"[-+]?(?=\D?\d)({whole})({point}\d*)?([eE][-+]?\d+)?", text):
-            return None
-        return re.sub(group, "", text).replace(self.point, ".").lower()
-
-
-_POINT, _COMMA = _Notation(".", ","), _Notation(",", ".")
-
-
-class _Factor(NamedTuple, Generic[_Value]):
-    """A column as its distinct values, and each row's index among them."""
-
-    values: Sequence[_Value]
-    codes: NDArray[np.intp]
-
-    def at(self, row: int) -> _Value:
-        return self.values[int(self.codes[row])]
-
-
-class _Table:
-    """Turns cells into columns. A ValueError names the place and the cause."""
-
-    def __init__(self, cells: Cells) -> None:
-        self._noun, self._delimiter = cells.noun, cells.delimiter
-        self._frame = _tidied(cells.frame)
-        self.time = _time_column(list(self._frame.columns))
-        self.axis_names = [x for x in self._frame.columns if x not in (*_RESERVED, self.time)]
-        require_few_axes(len(self.axis_names))
-        # Tables that were joined as text repeat their header.
-        is_header = self._frame[self.time].isin([self.time])
-        self._frame = self._frame[~is_header & self._frame.notna().any(axis=1)]
-        if self._frame.empty:
-            raise ValueError("has a header, but no rows")
-
-    def place(self, row: Any) -> str:
-        return f"{self._noun} {self._frame.index[row]}"
-
-    def column(self, name: str, parse: Callable[[str], _Value]) -> _Factor[_Value]:
-        """`parse` reads each distinct text; that of an empty cell or a missing column is empty."""
-        if name not in self._frame:
-            return _Factor([parse("")], np.zeros(len(self._frame), np.intp))
-        try:
-            codes, cells = pandas.factorize(self._frame[name], use_na_sentinel=False)
-        except TypeError:  # Lists, such as shapes, cannot be hashed.
-            codes, cells = pandas.factorize(self._frame[name].map(_text))
-        found: dict[_Value, int] = {}
-        indices = []
-        for code, cell in enumerate(cells):
-            try:
-                indices.append(found.setdefault(parse(_text(cell)), len(found)))
-            except ValueError as error:
-                raise ValueError(f"{self.place((codes == code).argmax())}: {error}") from None
-        return _Factor(list(found), np.array(indices, np.intp)[codes])
-
-    def seconds(self) -> tuple[Floats, _Notation]:
-        """The times, with NaN for an empty cell; and how the table writes its numbers."""
-        cells, notation = self._frame[self.time], _POINT
-        if cells.dtype.kind in "iuf":
-            values = cells.to_numpy(np.float64, na_value=np.nan)
-        else:
-            texts = self.column(self.time, str)
-            notation = self._notation(texts.values)
-            times = self.column(self.time, lambda text: _time(text, notation))
-            values = np.array(times.values, np.float64)[times.codes]
-        if (values < 0).any():
-            raise ValueError(f"{self.place((values < 0).argmax())}: the time is negative")
-        return values * (seconds_per_unit(self.time) or 1), notation
-
-    def _notation(self, texts: Sequence[str]) -> _Notation:
-        if self._delimiter != ";" and not any("," in text for text in texts):
-            return _POINT
-        readings = [(text, _POINT.plain(text), _COMMA.plain(text)) for text in texts]
-        for _, with_point, with_comma in readings:
-            if (with_point is None) != (with_comma is None):
-                return _POINT if with_point else _COMMA
-        for text, with_point, with_comma in readings:
-            if with_point != with_comma:
-                raise ValueError(
-                    f"the time {text} may mean {with_point} or {with_comma}; "
-                    "save it with commas between the cells, and numbers such as 1234.5"
-                )
-        return _COMMA if self._delimiter == ";" else _POINT
 
 
 def read(path: Path, cells: Cells) -> list[Result]:
@@ -164,12 +60,12 @@ def read(path: Path, cells: Cells) -> list[Result]:
             "`robustcmp report` opens a report saved as Parquet, and `history` a recording"
         )
     try:
-        return _results(path, _Table(cells))
+        return _results(path, TableColumns(cells))
     except ValueError as error:
         raise RobustcmpError(f"{path}: {error}") from None
 
 
-def _results(path: Path, table: _Table) -> list[Result]:
+def _results(path: Path, table: TableColumns) -> list[Result]:
     times, notation = table.seconds()
     benchmark, run = table.column(BENCHMARK, _benchmark), table.column("run", str)
     date, commit = table.column("date", _date), table.column("commit", str)
@@ -221,26 +117,24 @@ def _results(path: Path, table: _Table) -> list[Result]:
     ]
 
 
-def _timings(table: _Table) -> _Factor[str]:
+def _timings(table: TableColumns) -> Factor[str]:
     """Where none is given, the timing is `gpu`, unless the device or the time's header differs."""
     given = table.column("timing", _timing)
     has_host_clock = not _HOST_CLOCK_WORDS.isdisjoint(words_of(table.time))
     is_host = table.column("device", lambda text: has_host_clock or bool(_HOST.fullmatch(text)))
     default = np.where(is_host.values, TIMINGS.index("cpu"), TIMINGS.index("gpu"))[is_host.codes]
     stated = np.array([TIMINGS.index(one) if one else -1 for one in given.values])[given.codes]
-    return _Factor(TIMINGS, np.where(stated < 0, default, stated))
+    return Factor(TIMINGS, np.where(stated < 0, default, stated))
 
 
-def _combined(columns: Sequence[_Factor[Any]]) -> _Factor[int]:
+def _combined(columns: Sequence[Factor[Any]]) -> Factor[int]:
     """The distinct combinations of these columns. The value of each is its first row."""
     codes = columns[0].codes
     for column in columns[1:]:
         if len(column.values) > 1:
             codes = pandas.factorize(codes * len(column.values) + column.codes)[0]
     # Codes count up in the order of first appearance.
-    return _Factor(
-        np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)).tolist(), codes
-    )
+    return Factor(np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1)).tolist(), codes)
 
 
 def _state(
@@ -285,43 +179,13 @@ def _devices(labels: set[str]) -> dict[str, Device]:
     return {label: Device(id, label or "GPU", {}) for id, label in enumerate(sorted(labels))}
 
 
-def _warnings(path: Path, table: _Table, times: Floats) -> Iterator[str]:
+def _warnings(path: Path, table: TableColumns, times: Floats) -> Iterator[str]:
     if (empty := np.isnan(times)).any():
         rows = units.count(int(empty.sum()), "row")
         yield f"{path}: left out {rows} without a time, from {table.place(empty.argmax())} on"
 
 
-def _tidied(frame: pandas.DataFrame) -> pandas.DataFrame:
-    """Without unnamed columns, such as a saved index; and with one spelling for our own names."""
-    names = [as_text(str(name).strip()) for name in frame.columns]
-    names = [name.casefold() if name.casefold() in _RESERVED else name for name in names]
-    for at, name in enumerate(names):
-        found = _OTHER_SPELLING.fullmatch(" ".join(words_of(name)))
-        if found and (reserved := found[1] or found[3]) not in names:
-            names[at] = reserved
-    kept = [at for at, name in enumerate(names) if not _UNNAMED.fullmatch(name)]
-    for name, count in Counter(names[at] for at in kept).most_common(1):
-        if count > 1:
-            raise ValueError(f"has {count} columns named {name!r}")
-    return frame.set_axis(names, axis=1).iloc[:, kept]
-
-
-def _time_column(names: Sequence[str]) -> str:
-    found = time_columns(names)
-    headers = "`time_s`, `time_ms`, `time_us` or `time_ns`"
-    if not found:
-        raise ValueError(f"has no column of times; name it with its unit: {headers}")
-    if not seconds_per_unit(found[0]):
-        raise ValueError(f"the column {found[0]!r} gives no unit; rename it to {headers}")
-    if len(found) > 1:
-        raise ValueError(
-            f"has several columns of times ({', '.join(found)}); keep one, "
-            "or stack them and tell them apart in a column `timing` or an axis"
-        )
-    return found[0]
-
-
-def _axis(table: _Table, name: str, notation: _Notation) -> _Factor[AxisValue | None]:
+def _axis(table: TableColumns, name: str, notation: Notation) -> Factor[AxisValue | None]:
     texts = table.column(name, str).values
     numbers = {text: notation.plain(text) or text for text in texts}
     fractions = Counter(typed_axis(name, text).value for text in set(numbers.values()))
@@ -341,7 +205,7 @@ def _axis(table: _Table, name: str, notation: _Notation) -> _Factor[AxisValue | 
     return table.column(name, parse)
 
 
-def _require_filled(table: _Table, name: str, column: _Factor[Any]) -> None:
+def _require_filled(table: TableColumns, name: str, column: Factor[Any]) -> None:
     """Rows under a spreadsheet's merged cell are saved empty, and would pass for another run."""
     is_empty = np.array([not value for value in column.values])
     if is_empty.any() and not is_empty.all():
@@ -351,8 +215,8 @@ def _require_filled(table: _Table, name: str, column: _Factor[Any]) -> None:
 
 def _require_axes(
     names: Sequence[str],
-    axes: Sequence[_Factor[AxisValue | None]],
-    date: _Factor[datetime | None],
+    axes: Sequence[Factor[AxisValue | None]],
+    date: Factor[datetime | None],
     samples: float,
 ) -> None:
     """Refuse a column that changes from sample to sample, as it would make each a state.
@@ -386,22 +250,6 @@ def _require_axes(
     dates = sorted(one.timestamp() for one in date.values if one)
     if is_thin and len(dates) >= _FEWEST_TO_COUNT and np.median(np.diff(dates)) < 60:
         raise ValueError("the date changes from sample to sample; give each point a single date")
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return as_text(f"({', '.join(map(_text, cell))})")
-    text = "" if pandas.isna(cell) else as_text(str(cell).strip())
-    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
-
-
-def _time(text: str, notation: _Notation) -> float:
-    if text.casefold() in _NO_TIME:
-        return math.nan
-    try:
-        return float(notation.plain(text) or (text if text.isalpha() else ""))
-    except ValueError:
-        raise ValueError(f"the time {text[:50]!r} is not a number") from None
 
 
 def _benchmark(text: str) -> str:

@@ -15,11 +15,10 @@ from robustcmp.judge.decide import Levels, decide, unknown
 from robustcmp.judge.evidence import Evidence, Prior, estimate_paired
 from robustcmp.judge.runs import Basis, Run, basis_of, common_basis, reduce_run, summarize
 from robustcmp.judge.verdict import Verdict, timer_verdict
-from robustcmp.model.measurements import Measurement
+from robustcmp.model.measurements import Measurement, RunSummary
 from robustcmp.model.reasons import Reason
 from robustcmp.model.rows import Status
 from robustcmp.model.settings import Settings
-from robustcmp.model.summaries import RunSummary
 from robustcmp.run import duet
 from robustcmp.run.duet import Schedule
 from robustcmp.stats.estimate import Spread
