@@ -1,6 +1,7 @@
 """Arguments in, exit status out. Each command is a module with `build_parser` and `run`."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import os
@@ -52,6 +53,8 @@ COMMANDS = {
 # The arguments of these hold commands, which may give a variable a secret value.
 _STARTING_PROGRAMS = {COMMANDS[name].module for name in ("run", "bisect", "rank", "trace")}
 
+_OBJECTS_PER_COLLECTION = 200_000  # Commands make many objects that last, and hardly any cycles.
+
 _EXAMPLES = """\
   robustcmp compare main.json pr.json
   robustcmp compare results/main results/pr --fail-on slow
@@ -91,7 +94,9 @@ def _dispatch(arguments: list[str]) -> int:
 def _run(module_name: str, program: str, arguments: list[str]) -> int:
     with collector_paused(), _one_blas_thread():
         module = importlib.import_module(f"robustcmp.{module_name}")
-        gc.freeze()  # Modules stay for good, so no collection need search them, even at exit.
+        gc.freeze()  # Modules stay for good, so no collection need search them.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # The system takes back all memory anyway.
     parser = module.build_parser(program)
     if module_name in _STARTING_PROGRAMS:
         parser.masked_arguments = arguments

@@ -11,7 +11,6 @@ from robustcmp.compare.displays.view import View
 from robustcmp.compare.report import Report
 from robustcmp.compare.rules import Rule, rule_of
 from robustcmp.findings.rows import memory_changes
-from robustcmp.kernels.table import kernel_table
 from robustcmp.model.naming import SIDE_NAMES, axes_caption, devices_of
 from robustcmp.model.reasons import Absence
 from robustcmp.model.rows import Row, Unmatched
@@ -156,6 +155,8 @@ def _unmatched_lines(entries: Iterable[Unmatched], name_files: bool) -> Iterator
 
 def _kernel_section(report: Report, view: View, medium: Medium) -> Iterator[str]:
     """What each traced row launched. Empty if no row has a trace on both sides."""
+    from robustcmp.kernels.table import kernel_table  # Most displays do not need it.
+
     traced = [(row, row.explanation) for row in report.rows if row.explanation and view.shows(row)]
     if traced:
         yield "# Kernels"
