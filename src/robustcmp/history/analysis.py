@@ -19,7 +19,7 @@ from robustcmp.history.changepoints import noise_dof
 from robustcmp.history.changes import SeriesChanges, can_be_bisected, drift_through, find_events
 from robustcmp.history.findings import Grouper
 from robustcmp.history.fitting import FittedSeries, Move
-from robustcmp.history.gathering import Gathered
+from robustcmp.history.gathering import RecordedPoints
 from robustcmp.history.machines import Machines, machines_of
 from robustcmp.history.regressions import Gap, Loss, accepted_points, gaps_of, losses_of
 from robustcmp.history.series import SeriesTable, series_table
@@ -32,7 +32,6 @@ from robustcmp.history.timeline import (
     SetupChange,
     Timeline,
 )
-from robustcmp.model.points import Point
 from robustcmp.stats.arrays import Indices, carried_forward
 
 
@@ -59,7 +58,9 @@ class _Status:
         }
 
 
-def analyse(found: Gathered, request: Request, advice: Advice, recent: int | None) -> Timeline:
+def analyse(
+    found: RecordedPoints, request: Request, advice: Advice, recent: int | None
+) -> Timeline:
     table = series_table(found, request)
     if not table.series:
         lack = f"no state has a {request.settings.timing} time"
@@ -67,7 +68,7 @@ def analyse(found: Gathered, request: Request, advice: Advice, recent: int | Non
         raise RobustcmpError(f"there is no series to follow: {lack}")
     machines = machines_of(found.readings, table.values)
     found.readings.clear()  # A long history's readings take more memory than all that follows.
-    notes, unplaced = _notes(found, table, machines.points)
+    notes = list(_notes(found, table))
     advice = replace(
         advice,
         stored=machines.points[: found.stored],
@@ -78,7 +79,7 @@ def analyse(found: Gathered, request: Request, advice: Advice, recent: int | Non
     grouper = Grouper(records.series)
     changes = sorted(records.changes, key=lambda change: change.point)
     findings = [*grouper.findings(records.regressions), *records.other_findings(found.errors)]
-    warnings = *request.warnings, *found.warnings, *table.warnings, *records.warnings, *unplaced
+    warnings = *request.warnings, *found.warnings, *table.warnings, *records.warnings
     disturbed = {one.point: one for fitted in records.now.fitted for one in fitted.disturbed}
     return Timeline(
         points=tuple(machines.points),
@@ -100,29 +101,22 @@ def analyse(found: Gathered, request: Request, advice: Advice, recent: int | Non
     )
 
 
-def _notes(
-    found: Gathered, table: SeriesTable, points: Sequence[Point]
-) -> tuple[list[Note], list[str]]:
-    """The notes on the chosen series, each at the last point of its label, and warnings."""
-    notes, warnings = [], []
+def _notes(found: RecordedPoints, table: SeriesTable) -> Iterator[Note]:
+    """The notes that are about any of the chosen series."""
     known_as = [
         {(name.file, name.benchmark, name.axes) for name in (series.name, *series.recorded_as)}
         for series in (table.series if found.notes else ())
     ]
     for note in found.notes:
-        own = [
-            index
-            for index, point in enumerate(points[: found.stored])
-            if point.label == note.label and note.machine in (None, point.machine)
-        ]
         rows = tuple(row for row, names in enumerate(known_as) if any(starmap(note.covers, names)))
-        if not own:
-            warnings.append(f"a note is on {note.label!r}, which the store no longer holds")
-        elif rows:
-            series = None if len(rows) == len(table.series) else rows
-            scope: dict[str, Any] = {"series": series, "machine": note.machine}
-            notes.append(Note(point=own[-1], text=note.text, accepts=note.accept, **scope))
-    return sorted(notes, key=lambda note: note.point), warnings
+        if rows:
+            yield Note(
+                point=note.point,
+                text=note.text,
+                accepts=note.accept,
+                series=None if len(rows) == len(table.series) else rows,
+                machine=note.machine,
+            )
 
 
 class _Records:

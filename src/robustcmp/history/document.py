@@ -95,16 +95,14 @@ class _Blocks:
 
     def _open(self, finding: Finding[Regression], *, has_table: bool) -> str:
         timeline, medium = self._timeline, self._medium
-        worst = max(finding.members, key=wording.severity)
+        worst, remarks, commands = wording.remedy(timeline, finding)
         age = "New" if finding.is_new else "Open"
-        renames = " ".join(dict.fromkeys(one.rename for one in finding.members if one.rename))
-        commands = renames, worst.bisect, timeline.advice.accept_finding(finding)
         return self._block(
             f"{age}: {_OPEN[finding.kind]} {wording.since(timeline, worst)}",
             self._list([finding.text]),
             self._table(finding.members) if has_table and worst.step else None,
-            medium.paragraph(" ".join(wording.remarks(timeline, worst, is_renamed=bool(renames)))),
-            "\n".join(medium.command(command) for command in commands if command),
+            medium.paragraph(" ".join(remarks)),
+            "\n".join(map(medium.command, commands)),
         )
 
     def _log(self) -> Iterator[tuple[int, str, Sequence[str]]]:

@@ -12,7 +12,7 @@ from robustcmp.findings.names import Names, Place
 from robustcmp.findings.patterns import ItemGrid, Pattern, grids_of, patterns_in
 from robustcmp.findings.shifts import Item
 from robustcmp.history import wording
-from robustcmp.history.timeline import Change, Regression, Series, Subject, Timeline
+from robustcmp.history.timeline import Change, Regression, Series, SeriesName, Timeline
 from robustcmp.stats.arrays import Flags
 from robustcmp.support import units
 from robustcmp.support.escaping import shorten
@@ -25,7 +25,7 @@ _LONGEST_REASON = 120
 _Peers = tuple[Place, str | None, str | None]  # This is a benchmark, a GPU model and a metric.
 
 
-def _peers_of(subject: Subject) -> _Peers:
+def _peers_of(subject: SeriesName) -> _Peers:
     return (subject.file, subject.benchmark), subject.device, subject.metric
 
 
@@ -44,7 +44,7 @@ class Grouper:
         self._is_absent: dict[_Peers, Flags] = {}
         self._grids: dict[_Peers, tuple[set[int], list[ItemGrid]]] = {}
 
-    def name(self, subject: Subject) -> str:
+    def name(self, subject: SeriesName) -> str:
         """A series' title, with its program and its GPU model where a history has several."""
         return wording.series_name(subject, self.names) + self._where(subject, None)
 
@@ -88,7 +88,7 @@ class Grouper:
                     first.kind, members, text, is_new=first.is_new, metric=first.metric
                 )
 
-    def _where(self, subject: Subject, machine: str | None) -> str:
+    def _where(self, subject: SeriesName, machine: str | None) -> str:
         place = machine or (self._has_several_models and subject.device)
         return f" on {shorten(place, _LONGEST_NAME)}" if place else ""
 

@@ -19,7 +19,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from robustcmp.history.changepoints import LEAST_NOISE, ChangePoint, Fit, fit_levels
 from robustcmp.history.machines import Machines, Setups
-from robustcmp.history.series import Followed, SeriesTable
+from robustcmp.history.series import SeriesSpec, SeriesTable
 from robustcmp.history.timeline import POINTS_TO_HOLD, DisturbedPoint, SetupChange
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.arrays import Flags, Indices, carried_forward, numbered, row_medians, windows
@@ -261,7 +261,7 @@ def _witnesses(rows: Indices) -> Indices:
     return rows[:: len(rows) // _MOST_WITNESSES + 1]
 
 
-def _margins(series: Sequence[Followed], logs: Floats) -> Floats:
+def _margins(series: Sequence[SeriesSpec], logs: Floats) -> Floats:
     """Each series' margin at its typical value, as a logarithm."""
     typical = np.exp(np.nan_to_num(row_medians(logs))).tolist()
     return np.log1p([one.margin(time) for one, time in zip(series, typical, strict=True)])

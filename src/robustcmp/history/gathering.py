@@ -30,19 +30,19 @@ from robustcmp.support.files import PathLike, as_path
 _NO_PROGRAM = {"program": None, "program_path": None}
 
 
-class Reading(NamedTuple):
+class PointValues(NamedTuple):
     """Everything that was recorded of one point."""
 
     point: Point
-    names: Indices  # For each value, its index in `Gathered.names`.
+    names: Indices  # For each value, its index in `RecordedPoints.names`.
     numbers: Floats  # As in `Values`.
     host: Host | None = None
     recordings: Sequence[ReadRecording] = ()
 
 
 @dataclass
-class Gathered:
-    readings: list[Reading] = field(default_factory=list)
+class RecordedPoints:
+    readings: list[PointValues] = field(default_factory=list)
     names: list[Name] = field(default_factory=list)  # The most recently recorded come first.
     stored: int = 0  # So many of the readings come from stores. Those of plain results follow.
     notes: list[StoredNote] = field(default_factory=list)  # In the order of their points.
@@ -64,7 +64,7 @@ def gather(
     timing: str | None = None,
     model: NoiseModel = DEFAULT_MODEL,
     machine: str | None = None,
-) -> Gathered:
+) -> RecordedPoints:
     """The points of the stores by date, then those of each result in the order given.
 
     With a `timing`, no other is taken from plain results. `machine` is where those ran.
@@ -103,7 +103,7 @@ def _points_of(
         yield replace(point, machine=machine or point.machine), rows
 
 
-def gather_store(store: Store, later: Sequence[Result] = ()) -> Gathered:
+def gather_store(store: Store, later: Sequence[Result] = ()) -> RecordedPoints:
     """`later` are the results that will be compared with it."""
     return _Reader().finish([store], [], later)
 
@@ -112,7 +112,7 @@ class _Reader:
     """Gives each series one index among the names, which are read only where they are new."""
 
     def __init__(self) -> None:
-        self.found = Gathered()
+        self.found = RecordedPoints()
         self._indices: dict[int, int] = {}
         self._last = np.zeros(0, np.int64), np.zeros(0, np.intp)
 
@@ -128,7 +128,7 @@ class _Reader:
         stores: Sequence[Store],
         results: Sequence[tuple[Point, list[ReadRecording]]],
         later: Sequence[Result] = (),
-    ) -> Gathered:
+    ) -> RecordedPoints:
         found = self.found
         by_point: dict[tuple[str, str | None], list[ReadRecording]] = {}
         for store in stores:
@@ -176,10 +176,11 @@ class _Reader:
     def _read_notes(self, files: Sequence[StoredFile]) -> None:
         found = self.found
         catalogue: Catalogue = {(name.benchmark, None) for name in found.names}
-        positions: dict[tuple[str, str | None], int] = {}
-        for position, reading in enumerate(found.readings):
-            for machine in None, reading.point.machine:
-                positions.setdefault((reading.point.label, machine), position)
+        positions = {
+            (reading.point.label, machine): position
+            for position, reading in enumerate(found.readings[: found.stored])
+            for machine in (None, reading.point.machine)
+        }
         for file in files:
             try:
                 note = read_note(file, catalogue)
@@ -187,13 +188,13 @@ class _Reader:
                 found.errors.append(str(error))
                 continue
             if (note.label, note.machine) in positions:
-                found.notes.append(note)
+                found.notes.append(note._replace(point=positions[note.label, note.machine]))
             else:
                 point = repr(note.label) + (f" on {note.machine!r}" if note.machine else "")
                 found.warnings.append(
                     f"{file.title}: is a note on {point}, which the store lacks; left out"
                 )
-        found.notes.sort(key=lambda note: positions[note.label, note.machine])
+        found.notes.sort(key=lambda note: note.point)
 
 
 def _labels(sources: Sequence[Input]) -> list[str]:
@@ -210,13 +211,13 @@ def _order(read: ReadRecording) -> tuple[object, ...]:
     return point.date or LONG_AGO, point.label, point.machine or ""
 
 
-def _joined(point: Point, parts: Sequence[ReadRecording], warnings: list[str]) -> Reading:
+def _joined(point: Point, parts: Sequence[ReadRecording], warnings: list[str]) -> PointValues:
     """One point from its recordings, the oldest first. Each run counts once."""
     if not parts:
-        return Reading(point, np.zeros(0, np.intp), np.zeros((0, 4)))
+        return PointValues(point, np.zeros(0, np.intp), np.zeros((0, 4)))
     first, host = parts[0], next((one.values.host for one in parts if one.values.host), None)
     if len(parts) == 1:
-        return Reading(first.values.point, first.names, first.values.numbers, host, parts)
+        return PointValues(first.values.point, first.names, first.values.numbers, host, parts)
     points = [one.values.point for one in parts]
     commits = list(dict.fromkeys(one.commit for one in points if one.commit))
     if len(commits) > 1:
@@ -240,4 +241,4 @@ def _joined(point: Point, parts: Sequence[ReadRecording], warnings: list[str]) -
         seen += one.values.runs
         names.append(one.names[is_new])
         numbers.append(one.values.numbers[is_new])
-    return Reading(point, np.concatenate(names), np.concatenate(numbers), host, parts)
+    return PointValues(point, np.concatenate(names), np.concatenate(numbers), host, parts)

@@ -12,7 +12,7 @@ import numpy as np
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
 from robustcmp.history.fitting import FittedSeries
-from robustcmp.history.gathering import Gathered, gather
+from robustcmp.history.gathering import RecordedPoints, gather
 from robustcmp.history.machines import machines_of
 from robustcmp.history.recording import PROCESSOR, Name
 from robustcmp.history.series import series_table
@@ -57,7 +57,7 @@ class Level(NamedTuple):
     is_unconfirmed: bool  # That jump is unlike past spikes, and no later point tells if it lasts.
 
 
-def levels_at(found: Gathered, request: Request, point: int | None = None) -> list[Level]:
+def levels_at(found: RecordedPoints, request: Request, point: int | None = None) -> list[Level]:
     """Those of the series that a point timed; or, without a point, each at its newest value.
 
     Steps, drift, disturbed points and the offsets between machines are no part of the noise.

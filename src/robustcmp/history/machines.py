@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from robustcmp.compare.pairing.checks import same_cpu
-from robustcmp.history.gathering import Reading
+from robustcmp.history.gathering import PointValues
 from robustcmp.history.timeline import SetupChange
 from robustcmp.model.measurements import Floats, Host
 from robustcmp.model.points import Point
@@ -80,7 +80,7 @@ class Machines:
         return replace(self, ids=ids)
 
 
-def machines_of(readings: Sequence[Reading], values: Floats) -> Machines:
+def machines_of(readings: Sequence[PointValues], values: Floats) -> Machines:
     """`values` has a row for each series, and a column for each reading."""
     points, warnings = [reading.point for reading in readings], []
     names = [point.machine for point in points]
@@ -111,7 +111,7 @@ def _is_most(count: int, points: Sequence[object]) -> bool:
 
 
 def _cpus(
-    readings: Sequence[Reading], names: Sequence[str | None]
+    readings: Sequence[PointValues], names: Sequence[str | None]
 ) -> tuple[list[int], dict[int, Host]]:
     """A number for each point's model of CPU, or -1, and a host that has each model.
 

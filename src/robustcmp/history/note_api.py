@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from robustcmp.compare.pairing.filters import Benchmarks, Selection
 from robustcmp.errors import RobustcmpError
-from robustcmp.history.gathering import Gathered, gather_store
+from robustcmp.history.gathering import RecordedPoints, gather_store
 from robustcmp.history.lookup import named_points, required_text
 from robustcmp.history.notes import MAX_TEXT_LENGTH, NoteFile
 from robustcmp.history.store import Store
@@ -74,7 +74,7 @@ def note(
     return AddedNote(point=chosen, location=file.title, is_new=is_new, states=states)
 
 
-def _count_states(found: Gathered, selection: Selection) -> int:
+def _count_states(found: RecordedPoints, selection: Selection) -> int:
     """A filter that matches nothing is refused, as such a note would silently accept nothing."""
     selection.require_files({name.file for name in found.names})
     names = [name for name in found.names if selection.accepts_file(name.file)]

@@ -41,6 +41,7 @@ class StoredNote(NamedTuple):
     accept: bool  # Whether the changes and losses up to its point are the new normal.
     selection: Selection = Selection()
     location: str = ""
+    point: int = 0  # The index of the last point that has its label and machine.
 
     def covers(self, file: str, benchmark: str, axes: Sequence[AxisValue]) -> bool:
         return self.selection.accepts_file(file) and self.selection.accepts(benchmark, axes)

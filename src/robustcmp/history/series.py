@@ -11,10 +11,10 @@ from robustcmp.compare.pairing import policies
 from robustcmp.compare.pairing.filters import Selection, catalogue_of
 from robustcmp.compare.request import Request
 from robustcmp.errors import RobustcmpError
-from robustcmp.history.gathering import Gathered
+from robustcmp.history.gathering import RecordedPoints
 from robustcmp.history.recording import PROCESSOR, Name
 from robustcmp.history.run_rows import quantity_of
-from robustcmp.history.timeline import Subject
+from robustcmp.history.timeline import SeriesName
 from robustcmp.judge.decide import margin_at
 from robustcmp.model.keys import StateKey, axes_text
 from robustcmp.model.measurements import BYTES, Floats
@@ -35,10 +35,10 @@ class Outcome(IntEnum):
     THREW = 4
 
 
-class Followed(NamedTuple):
+class SeriesSpec(NamedTuple):
     """A series, with all that is known of it apart from its values."""
 
-    subject: Subject
+    subject: SeriesName
     name: Name  # This is its newest, after renames.
     overrides: policies.Overrides
     settings: Settings
@@ -60,7 +60,7 @@ class Followed(NamedTuple):
 class SeriesTable:
     """A row for each series, with those of one GPU model together, and a column for each point."""
 
-    series: list[Followed]
+    series: list[SeriesSpec]
     values: Floats  # NaN marks a point without one.
     outcomes: np.ndarray
     inferred_noise: Floats  # The samples of each series' newest run suggest this, or it is NaN.
@@ -73,7 +73,7 @@ class SeriesTable:
         return list(map(slice, starts, [*starts[1:], len(models)]))
 
 
-def series_table(found: Gathered, request: Request) -> SeriesTable:
+def series_table(found: RecordedPoints, request: Request) -> SeriesTable:
     chosen = _Choice(found, request)
     values, outcomes, inferred = _tables(found, chosen)
     models: dict[str | None, list[int]] = {}
@@ -88,14 +88,14 @@ def series_table(found: Gathered, request: Request) -> SeriesTable:
 class _Choice:
     """The series that a request follows. Both arrays have a row for each name, or -1."""
 
-    def __init__(self, found: Gathered, request: Request) -> None:
+    def __init__(self, found: RecordedPoints, request: Request) -> None:
         self._request, self._used = request, set[object]()
         names = _renamed(found.names, request.renames, self._used)
         keys = [name.key for name in names]
         if request.renames:
             _require_apart(found, keys)
         self._selection = _checked(request, keys)
-        self.series: list[Followed] = []
+        self.series: list[SeriesSpec] = []
         self.ignored = 0
         self.value_rows = np.full(len(names), -1)  # The name's value goes in this row.
         self.state_rows = np.full(len(names), -1)  # This row holds the time of the name's state.
@@ -140,7 +140,7 @@ class _Choice:
             self.ignored += 1
             return -1
         settings = overrides.settings(self._request.settings)
-        self.series.append(Followed(_subject(name, metric), name, overrides, settings, []))
+        self.series.append(SeriesSpec(_subject(name, metric), name, overrides, settings, []))
         return len(self.series) - 1
 
 
@@ -154,8 +154,8 @@ def _checked(request: Request, keys: Sequence[StateKey]) -> Selection:
     return selection
 
 
-def _subject(name: Name, metric: str | None) -> Subject:
-    return Subject(
+def _subject(name: Name, metric: str | None) -> SeriesName:
+    return SeriesName(
         file=name.file,
         benchmark=name.benchmark,
         state=name.state,
@@ -186,7 +186,7 @@ def _renamed(names: list[Name], renames: Renames, used: set[object]) -> list[Nam
     return result
 
 
-def _require_apart(found: Gathered, renamed: Sequence[StateKey]) -> None:
+def _require_apart(found: RecordedPoints, renamed: Sequence[StateKey]) -> None:
     """Two states of one point must not become one series, where they would pass for reruns."""
     old, new = numbered(name.key for name in found.names), numbered(renamed)
     for reading in found.readings:
@@ -199,7 +199,7 @@ def _require_apart(found: Gathered, renamed: Sequence[StateKey]) -> None:
             )
 
 
-def _tables(found: Gathered, chosen: _Choice) -> tuple[Floats, np.ndarray, Floats]:
+def _tables(found: RecordedPoints, chosen: _Choice) -> tuple[Floats, np.ndarray, Floats]:
     """The values, the outcomes and the inferred noise."""
     size = len(chosen.series)
     # Centres of different kinds differ on skewed samples, so a series takes the best kind that

@@ -14,7 +14,7 @@ POINTS_TO_HOLD = 5  # A series holds a level once this many undisturbed points s
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Subject:
+class SeriesName:
     """One quantity of one state on one GPU model."""
 
     file: str
@@ -27,8 +27,8 @@ class Subject:
     metric: str | None = None  # This names a count of bytes, and is None for the time.
 
     def names(self) -> dict[str, Any]:
-        """The fields of a Subject alone, to make another record of the same subject from."""
-        return {name: getattr(self, name) for name in _SUBJECT_FIELDS}
+        """The fields of the name alone, to make another record of the same series from."""
+        return {name: getattr(self, name) for name in _NAME_FIELDS}
 
     @property
     def title(self) -> str:
@@ -36,12 +36,12 @@ class Subject:
         return " ".join(filter(None, (self.benchmark, self.state, repeat, self.metric)))
 
 
-_SUBJECT_FIELDS = [part.name for part in fields(Subject)]
+_NAME_FIELDS = [part.name for part in fields(SeriesName)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Series(Subject):
-    """A subject at every point. Both arrays are read-only, with NaN where a point has none."""
+class Series(SeriesName):
+    """Its value at every point. Both arrays are read-only, with NaN where a point has none."""
 
     values: Floats = field(compare=False, repr=False)
     levels: Floats = field(compare=False, repr=False)  # These include each machine's offset.
@@ -50,7 +50,7 @@ class Series(Subject):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Change(Subject):
+class Change(SeriesName):
     """A move of one series' level."""
 
     series: int
@@ -75,7 +75,7 @@ class Change(Subject):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Regression(Subject):
+class Regression(SeriesName):
     """A series that is worse now than it should be. It stays open until it is fixed or accepted."""
 
     series: int

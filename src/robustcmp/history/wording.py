@@ -1,7 +1,9 @@
 """The sentences of a history, as plain text. Every display uses the same."""
 
 import math
+from typing import NamedTuple
 
+from robustcmp.findings.finding import Finding
 from robustcmp.findings.names import Names
 from robustcmp.history.lookup import short_commit
 from robustcmp.history.timeline import (
@@ -10,8 +12,8 @@ from robustcmp.history.timeline import (
     Event,
     Note,
     Regression,
+    SeriesName,
     SetupChange,
-    Subject,
     Timeline,
 )
 from robustcmp.support import units
@@ -101,7 +103,7 @@ def since(timeline: Timeline, one: Regression) -> str:
     return f"since {_label(timeline, one.step.point if one.step else one.point)}"
 
 
-def series_name(subject: Subject, names: Names) -> str:
+def series_name(subject: SeriesName, names: Names) -> str:
     """Its title, with its program where a history has several."""
     own = subject.title.removeprefix(subject.benchmark)
     return names.of_place((subject.file, subject.benchmark)) + own
@@ -137,3 +139,19 @@ def remarks(timeline: Timeline, one: Regression, *, is_renamed: bool) -> list[st
         is_renamed and "If it was only renamed, add this to the command:",
     )
     return [sentence for sentence in sentences if sentence]
+
+
+class Remedy(NamedTuple):
+    """What every display says under an open finding."""
+
+    worst: Regression
+    remarks: list[str]
+    commands: list[str]
+
+
+def remedy(timeline: Timeline, finding: Finding[Regression]) -> Remedy:
+    worst = max(finding.members, key=severity)
+    renames = " ".join(dict.fromkeys(one.rename for one in finding.members if one.rename))
+    commands = renames, worst.bisect, timeline.advice.accept_finding(finding)
+    sentences = remarks(timeline, worst, is_renamed=bool(renames))
+    return Remedy(worst, sentences, list(filter(None, commands)))

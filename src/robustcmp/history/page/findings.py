@@ -61,9 +61,7 @@ def open_findings(timeline: Timeline) -> list[Entry]:
     """The worst comes first."""
 
     def entry(finding: Finding[Regression]) -> Entry:
-        worst = max(finding.members, key=wording.severity)
-        renames = " ".join(dict.fromkeys(one.rename for one in finding.members if one.rename))
-        commands = renames, worst.bisect, timeline.advice.accept_finding(finding)
+        worst, remarks, commands = wording.remedy(timeline, finding)
         # The key holds no number that would move as more points come.
         where = sorted(map(str, finding.benchmarks)), finding.condition, worst.device, worst.machine
         return Entry(
@@ -71,9 +69,9 @@ def open_findings(timeline: Timeline) -> list[Entry]:
             finding_badge(finding.kind),
             worst.point,
             f"{finding.text}, {wording.since(timeline, worst)}",
-            wording.remarks(timeline, worst, is_renamed=bool(renames)),
+            remarks,
             finding.members,
-            list(filter(None, commands)),
+            commands,
             finding.is_new,
         )
 

@@ -13,7 +13,7 @@ from robustcmp.history import wording
 from robustcmp.history.advice import state_filters
 from robustcmp.history.changes import can_be_bisected
 from robustcmp.history.lookup import short_commit
-from robustcmp.history.timeline import Change, Regression, Series, Subject, Timeline
+from robustcmp.history.timeline import Change, Regression, Series, SeriesName, Timeline
 from robustcmp.model.measurements import BYTES, Floats
 from robustcmp.model.rows import Status
 from robustcmp.output.page import Badge, Mark
@@ -213,7 +213,7 @@ def _name_order(series: Series) -> tuple[Any, ...]:
     return *map(natural_order, names), [value_order(value) for value in series.axes.values()]
 
 
-def _amount(subject: Subject, value: float | None) -> str:
+def _amount(subject: SeriesName, value: float | None) -> str:
     return units.amount(value, BYTES) if subject.metric else units.duration(value)
 
 
