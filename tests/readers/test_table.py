@@ -310,3 +310,26 @@ def test_a_workbook_is_refused_with_the_way_to_save_it(tmp_path):
     (path := tmp_path / "timings.xlsx").write_bytes(b"PK\x03\x04\0\0")
     with pytest.raises(RobustcmpError, match="save it as CSV"):
         read_runs(path)
+
+
+@pytest.mark.parametrize(
+    ("renamed", "cause"),
+    [({"time_ms": "t"}, "no column of times"), ({"benchmark": "kernel"}, "no column `benchmark`")],
+)
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_misnamed_table_in_a_folder_is_not_passed_over(tmp_path, renamed, cause, suffix):
+    for side, seed in ("ref", 0), ("cmp", 100):
+        saved(timings(seed=seed), tmp_path / side / "good.csv")
+        saved(timings(seed=seed).rename(columns=renamed), tmp_path / side / f"other{suffix}")
+        (tmp_path / side / "people.csv").write_text("name,age\nAda,36\n")
+    (warning,) = compare(tmp_path / "ref", tmp_path / "cmp").warnings
+    assert f"other{suffix}" in warning
+    assert cause in warning
+
+
+def test_a_table_meets_its_namesake_in_another_format(tmp_path):
+    saved(timings(), tmp_path / "ref" / "scale.csv")
+    saved(timings(1.5, seed=100), tmp_path / "cmp" / "scale.parquet")
+    report = compare(tmp_path / "ref", tmp_path / "cmp")
+    assert [row.status for row in report.rows] == ["SAME", "SLOW"]
+    assert report.warnings == ()

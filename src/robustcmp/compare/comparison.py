@@ -66,8 +66,7 @@ def _compare_sides(
 
 
 def _choose_files(groups: list[FileGroup], request: Request, total: ReportPart) -> list[FileGroup]:
-    if request.renames.names:
-        groups = rename_files(groups, request.renames, total.used)
+    groups = rename_files(groups, request.renames, total.used)
     request.selection.require_files([group.name for group in groups])
     chosen = []
     for group in groups:

@@ -9,8 +9,7 @@ from robustcmp.history import recording
 from robustcmp.history.identities import Points
 from robustcmp.history.recording import PROCESSOR, SECONDS, Name, parse_items
 from robustcmp.model.keys import StateKey, short_name
-from robustcmp.model.measurements import Result, State
-from robustcmp.readers.google_benchmark import THREAD_FACTOR
+from robustcmp.model.measurements import THREAD_FACTOR, Result, State
 
 
 def with_full_test_names(names: list[Name], points: Points) -> list[Name]:

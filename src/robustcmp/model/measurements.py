@@ -20,6 +20,8 @@ Options: TypeAlias = tuple[tuple[str, str], ...]  # Each is a name and a value.
 
 BYTES = "bytes"  # A metric with this unit is judged as memory.
 DECLARED = "declared"  # A metric with this unit states a sample's work, in bytes or elements.
+# This option of a state holds the number by which a reader multiplied its times.
+THREAD_FACTOR = "thread_factor"
 
 # Unlike memory size or the PTX version, these never differ between two cards of one model.
 MODEL_PROPERTIES = ("sm_version", "number_of_sms", "global_memory_bus_width", "l2_cache_size")

@@ -103,15 +103,21 @@ class Renames(NamedTuple):
         return moved
 
     def between_files(self, old: Collection[str], new: Collection[str]) -> Translation:
-        """The same for files that are not read yet. Either name may be given without its suffix."""
+        """The same for files that are not read yet. Either name may be given without its suffix.
+
+        A file whose suffix alone has changed, as from CSV to Parquet, needs no rename.
+        """
         known = {program_of(file): file for file in new}
+        stems = Counter(map(program_of, old))
         given, wanted = {}, {}
         for file in old:
             name = file if file in self.names else program_of(file)
             if name in self.names and (other := known.get(program_of(self.names[name]))):
                 given[file], wanted[file] = (name, self.names[name]), other
+            elif file not in new and stems[name] == 1 and name in known:
+                wanted[file] = known[name]
         moved = _applicable(wanted, old, new)
-        return Translation(moved, used=frozenset(given[file] for file in moved))
+        return Translation(moved, used=frozenset(given[file] for file in moved if file in given))
 
     def assumed(self, key: StateKey) -> StateKey:
         """The key as the other side would name it, where that side left no result to consult."""

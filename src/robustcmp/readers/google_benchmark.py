@@ -7,7 +7,16 @@ from pathlib import Path
 from statistics import median
 from typing import Any, TypeAlias
 
-from robustcmp.model.measurements import Host, Result, Scalar, State, Summary, Timed, is_time
+from robustcmp.model.measurements import (
+    THREAD_FACTOR,
+    Host,
+    Result,
+    Scalar,
+    State,
+    Summary,
+    Timed,
+    is_time,
+)
 from robustcmp.readers.inline import averaged_state, counters, summarise
 from robustcmp.readers.names import path_axes, split_path
 from robustcmp.readers.values import (
@@ -34,8 +43,6 @@ _TIMERS = ("process_time", _MANUAL, "real_time")
 _SETTING = re.compile(r"(min_time|min_warmup_time|iterations|repeats):(.*)")
 _AFTER_ARGUMENTS = re.compile(rf"{_SETTING.pattern}|{'|'.join(_TIMERS)}|threads:\d+")
 _RATES = ("items_per_second", "bytes_per_second")
-# This option of a state holds the number by which its times were multiplied.
-THREAD_FACTOR = "thread_factor"
 # Before this version, the time of a benchmark with threads was divided by their number.
 _UNDIVIDED_TIMES = (1, 9, 0)
 # From this version on, a rate is that of all threads together.

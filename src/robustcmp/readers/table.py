@@ -24,9 +24,11 @@ from robustcmp.readers.names import typed_axis
 from robustcmp.readers.table_columns import Factor, Notation, TableColumns
 from robustcmp.readers.table_files import (
     BENCHMARK,
+    TIME_HEADERS,
     Cells,
     is_own_table,
     not_a_table,
+    time_columns,
     words_of,
 )
 from robustcmp.readers.values import as_date
@@ -58,6 +60,10 @@ def read(path: Path, cells: Cells) -> list[Result]:
         raise NotAResultError(
             f"{path}: is a table that robustcmp saved, which holds no samples; "
             "`robustcmp report` opens a report saved as Parquet, and `history` a recording"
+        )
+    if not time_columns(names):
+        raise NotAResultError(
+            f"{path}: has no column of times; name it with its unit: {TIME_HEADERS}"
         )
     try:
         return _results(path, TableColumns(cells))

@@ -15,6 +15,7 @@ from robustcmp.model.measurements import Floats
 from robustcmp.readers.names import require_few_axes
 from robustcmp.readers.table_files import (
     BENCHMARK,
+    TIME_HEADERS,
     Cells,
     seconds_per_unit,
     time_columns,
@@ -141,11 +142,8 @@ def _tidied(frame: pandas.DataFrame) -> pandas.DataFrame:
 
 def _time_column(names: Sequence[str]) -> str:
     found = time_columns(names)
-    headers = "`time_s`, `time_ms`, `time_us` or `time_ns`"
-    if not found:
-        raise ValueError(f"has no column of times; name it with its unit: {headers}")
     if not seconds_per_unit(found[0]):
-        raise ValueError(f"the column {found[0]!r} gives no unit; rename it to {headers}")
+        raise ValueError(f"the column {found[0]!r} gives no unit; rename it to {TIME_HEADERS}")
     if len(found) > 1:
         raise ValueError(
             f"has several columns of times ({', '.join(found)}); keep one, "

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas
 
 BENCHMARK = "benchmark"
+TIME_HEADERS = "`time_s`, `time_ms`, `time_us` or `time_ns`"
 MAX_CELLS = 200_000_000  # A few kilobytes of Parquet can describe more than memory holds.
 _HEAD_BYTES = 1 << 16
 _PARQUET = b"PAR1"
@@ -68,7 +69,7 @@ def time_columns(columns: Sequence[str]) -> list[str]:
 
 
 def is_table(content: bytes) -> bool:
-    """Whether a file's header is that of a long table, be it with a fault."""
+    """Whether a file's header has a benchmark or a time, and so seems meant for a long table."""
     if content.startswith(_PARQUET):
         import pyarrow.parquet
 
@@ -76,10 +77,13 @@ def is_table(content: bytes) -> bool:
             names = pyarrow.parquet.read_schema(pyarrow.BufferReader(content)).names
         except (OSError, ValueError):
             return True  # Reading it as a table reports the damage.
+    elif header := _find_header(content):
+        names = header.names
     else:
-        names = header.names if (header := _find_header(content)) else []
+        names = re.split(r"[,;\t]", _first_lines(content)[0])
     has_benchmark = any(words_of(name) == [BENCHMARK] for name in names)
-    return has_benchmark and bool(time_columns(names)) and not is_own_table(names)
+    has_time = any(seconds_per_unit(name) for name in names if "time" in words_of(name))
+    return (has_benchmark or has_time) and not is_own_table(names)
 
 
 def is_own_table(columns: Sequence[str]) -> bool:
@@ -159,11 +163,15 @@ def not_a_table(path: Path) -> NotAResultError:
 
 def _find_header(content: bytes) -> _Header | None:
     """The first line that has the cell `benchmark` among others, and what separates its cells."""
-    start = content[:_HEAD_BYTES].decode(json.detect_encoding(content), errors="replace")
-    for number, line in enumerate(re.split(r"\r\n?|\n", start)[:_LINES_ABOVE_HEADER], 1):
+    for number, line in enumerate(_first_lines(content), 1):
         for delimiter in ",;\t":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             names = [cell.strip() for cell in cells]
             if sum(map(bool, names)) > 1 and any(name.casefold() == BENCHMARK for name in names):
                 return _Header(names, number, delimiter)
     return None
+
+
+def _first_lines(content: bytes) -> list[str]:
+    start = content[:_HEAD_BYTES].decode(json.detect_encoding(content), errors="replace")
+    return re.split(r"\r\n?|\n", start)[:_LINES_ABOVE_HEADER]
