@@ -9,7 +9,7 @@ from builders import samples
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robustcmp import RobustcmpError, compare, load_results
+from robustcmp import RobustcmpError, compare, history, load_results, record
 from robustcmp.readers.registry import read_runs
 
 
@@ -333,3 +333,12 @@ def test_a_table_meets_its_namesake_in_another_format(tmp_path):
     report = compare(tmp_path / "ref", tmp_path / "cmp")
     assert [row.status for row in report.rows] == ["SAME", "SLOW"]
     assert report.warnings == ()
+
+
+def test_commits_of_one_day_are_recorded_in_the_order_of_their_rows(tmp_path):
+    commits = ["ccccccc", "aaaaaaa", "bbbbbbb"]
+    table = pd.concat(
+        timings(seed=seed, date="2026-01-01", commit=commit) for seed, commit in enumerate(commits)
+    )
+    record(table, tmp_path / "store")
+    assert [point.commit for point in history(tmp_path / "store").points] == commits

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property, partial
@@ -86,8 +86,7 @@ class Store:
                 return [PurePosixPath()]
             selector = pyarrow.fs.FileSelector(self._root, allow_not_found=True, recursive=True)
             found = [info.path for info in self._system.get_file_info(selector) if info.is_file]
-        names = (PurePosixPath(path[len(self._root) + 1 :]) for path in found)
-        return sorted(names, key=lambda name: (name.name, name), reverse=True)
+        return _newest_first(PurePosixPath(path[len(self._root) + 1 :]) for path in found)
 
     def _write(self, name: PurePosixPath, content: bytes) -> StoredFile:
         """The file appears whole or not at all."""
@@ -103,6 +102,8 @@ class Store:
                 if name.parent.parts and self._system.type_name != "s3":
                     self._system.create_dir(f"{self._root}/{name.parent}")
                 self._system.move(draft, f"{self._root}/{name}")
+        # The listing is kept, and the next point of the same call must see this one.
+        self._names = _newest_first({*self._names, name})
         return self._file(name)
 
     def _file(self, name: PurePosixPath) -> StoredFile:
@@ -126,3 +127,7 @@ class Store:
 
 def _hexadecimal(identity: int) -> str:
     return f"{identity % 2**64:016x}"
+
+
+def _newest_first(names: Iterable[PurePosixPath]) -> list[PurePosixPath]:
+    return sorted(names, key=lambda name: (name.name, name), reverse=True)
