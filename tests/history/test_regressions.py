@@ -348,3 +348,37 @@ def test_a_machine_that_stops_recording_is_named(tmp_path):
     stopped[:, 7:] = np.nan
     store = each_night(tmp_path, {"first": flat(nights=12), "second": stopped})
     assert robustcmp.history(store).warnings == ("second has recorded nothing since n6",)
+
+
+@pytest.mark.parametrize(
+    ("jumping", "machine", "answer"),
+    [(3, "old", "Slower"), (10, "old", "Undecided"), (3, "new", "Slower")],
+)
+def test_a_filter_leaves_the_rest_of_the_suite_as_a_witness(tmp_path, jumping, machine, answer):
+    times = flat(10, nights=13)
+    times[:jumping, -1] *= 1.3
+    store = make_store(tmp_path, times, ["old"] * 12 + [machine])
+    whole, chosen = robustcmp.history(store), robustcmp.history(store, axes="N=[0,1,2]")
+    assert (whole.answer, chosen.answer, len(chosen.series)) == (answer, answer, 3)
+    assert sorted(opened(chosen)) == sorted(opened(whole))
+
+
+@pytest.mark.parametrize(
+    ("times", "limit", "kinds"),
+    [
+        ([None] * 10 + [100], 5, ["slower"]),
+        ([None] * 10 + [5.5] * 2, 5, []),
+        ([10] * 6 + [100] * 3 + [None] * 2, 5, []),
+        ([10] * 10 + [None], 5000, ["untimed"]),
+    ],
+)
+def test_a_skip_for_being_short_bounds_the_time(tmp_path, times, limit, kinds):
+    skip = f"Warmup time did not meet skip_time limit: 4.000us < {limit}.000us."
+    for night, time in enumerate(times):
+        path = write_night(tmp_path / "run.json", [1e-6 * (time or 1), 1e-3 + night * 1e-7])
+        if time is None:
+            result = json.loads(path.read_text())
+            result["benchmarks"][0]["states"][0].update(is_skipped=True, skip_reason=skip)
+            path.write_text(json.dumps(result))
+        robustcmp.record(path, tmp_path / "store", label=f"n{night}")
+    assert [one.kind for one in robustcmp.history(tmp_path / "store").regressions] == kinds

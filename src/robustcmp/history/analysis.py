@@ -66,6 +66,7 @@ def analyse(
         lack = f"no state has a {request.settings.timing} time"
         lack = "policies ignore every state" if table.ignored else lack
         raise RobustcmpError(f"there is no series to follow: {lack}")
+    table.apply_time_bounds()
     machines = machines_of(found.readings, table.values)
     found.readings.clear()  # A long history's readings take more memory than all that follows.
     notes = list(_notes(found, table))

@@ -65,6 +65,8 @@ class FittedSeries:
 
     def __init__(self, table: SeriesTable, rows: slice, machines: Machines, risk: float) -> None:
         """`risk` is the chance that one flat series may be found to change."""
+        size = rows.stop - rows.start
+        table, rows = table.with_others(rows)
         self.first_row, self.series, self.machines = rows.start, table.series[rows], machines
         has_values = ~np.isnan(table.values[rows]).all(axis=0)
         self.points = np.flatnonzero(has_values & (machines.ids >= 0))
@@ -87,6 +89,17 @@ class FittedSeries:
             self._add(point.row, self._shared_move(point), point.start, point.end)
         for moves in self.moves.values():
             moves.sort(key=lambda move: move.column)
+        self._keep_first(size)
+
+    def _keep_first(self, size: int) -> None:
+        """The series that filters left out have had their say on points and machines."""
+        self.series, self.margins = self.series[:size], self.margins[:size]
+        self.measured, self.logs = self.measured[:size], self.logs[:size]
+        self.offsets, self._priors = self.offsets[:size], self._priors[:size]
+        self.moves = {row: moves for row, moves in self.moves.items() if row < size}
+        levels, counts, noise, points = self.fit
+        points = [point for point in points if point.row < size]
+        self.fit = Fit(levels[:size], counts[:size], noise[:size], points)
 
     @cached_property
     def levels(self) -> Floats:

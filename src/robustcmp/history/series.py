@@ -15,14 +15,17 @@ from robustcmp.history.gathering import RecordedPoints
 from robustcmp.history.recording import PROCESSOR, Name
 from robustcmp.history.run_rows import quantity_of
 from robustcmp.history.timeline import SeriesName
+from robustcmp.judge.bounds import LOOSEST_LIMIT, NEAR_THE_LIMIT
 from robustcmp.judge.decide import margin_at
 from robustcmp.model.keys import StateKey, axes_text
 from robustcmp.model.measurements import BYTES, Floats
 from robustcmp.model.renames import Renames
 from robustcmp.model.settings import Settings
-from robustcmp.stats.arrays import Indices, numbered
+from robustcmp.stats.arrays import Indices, carried_forward, numbered
 from robustcmp.support import units
 from robustcmp.support.frozen import FrozenDict
+
+_ENOUGH_OTHERS = 400
 
 
 class Outcome(IntEnum):
@@ -66,6 +69,49 @@ class SeriesTable:
     inferred_noise: Floats  # The samples of each series' newest run suggest this, or it is NaN.
     ignored: int
     warnings: list[str]
+    # These times were filtered out. They still tell what a night or a machine did to the suite.
+    others: "SeriesTable | None" = None
+
+    def taken(self, rows: Sequence[int]) -> "SeriesTable":
+        arrays = (one[list(rows)] for one in (self.values, self.outcomes, self.inferred_noise))
+        values, outcomes, noise = arrays
+        series = [self.series[row] for row in rows]
+        return SeriesTable(series, values, outcomes, noise, self.ignored, self.warnings)
+
+    def with_others(self, rows: slice) -> tuple["SeriesTable", slice]:
+        """The whole suite, in which the others of a GPU model follow its rows; and all those."""
+        if not (others := self.others):
+            return self, rows
+        suite = SeriesTable(
+            self.series + others.series,
+            np.concatenate([self.values, others.values]),
+            np.concatenate([self.outcomes, others.outcomes]),
+            np.concatenate([self.inferred_noise, others.inferred_noise]),
+            self.ignored,
+            self.warnings,
+        )
+        model = self.series[rows.start].subject.device
+        later = range(rows.stop, len(suite.series))
+        own = [row for row in later if suite.series[row].subject.device == model]
+        order = [*range(rows.stop), *own, *sorted(set(later) - set(own))]
+        return suite.taken(order), slice(rows.start, rows.stop + len(own))
+
+    def apply_time_bounds(self) -> None:
+        """A skip for being short bounds a time, which `compare` reads in the same way.
+
+        The limit stands for the time if the next time, or else the last, lies far above it. A
+        limit far above the last time says nothing, so the state is no longer timed.
+        """
+        for row in np.flatnonzero((self.outcomes == Outcome.TOO_SHORT).any(axis=1)).tolist():
+            series, values = self.series[row], self.values[row]
+            if series.name.quantity != quantity_of("gpu", bool(series.name.device), False):
+                continue
+            limit = next(filter(None, (name.time_bound for name in series.recorded_as)))
+            before, after = carried_forward(np.array([values, values[::-1]]))
+            is_short = self.outcomes[row] == Outcome.TOO_SHORT
+            self.outcomes[row, is_short & (limit > LOOSEST_LIMIT * before)] = Outcome.UNTIMED
+            nearest = np.where(np.isnan(after[::-1]), before, after[::-1])
+            values[is_short & (nearest > NEAR_THE_LIMIT * limit)] = limit
 
     def by_model(self) -> list[slice]:
         models = [one.subject.device for one in self.series]
@@ -75,14 +121,20 @@ class SeriesTable:
 
 def series_table(found: RecordedPoints, request: Request) -> SeriesTable:
     chosen = _Choice(found, request)
-    values, outcomes, inferred = _tables(found, chosen)
+    every = SeriesTable(chosen.series, *_tables(found, chosen), chosen.ignored, chosen.warnings)
     models: dict[str | None, list[int]] = {}
-    for row in np.flatnonzero(~np.isnan(values).all(axis=1)).tolist():
-        models.setdefault(chosen.series[row].subject.device, []).append(row)
-    rows = [row for own in models.values() for row in own]
-    series = [chosen.series[row] for row in rows]
-    tables = values[rows], outcomes[rows], inferred[rows]
-    return SeriesTable(series, *tables, chosen.ignored, chosen.warnings)
+    others = []
+    for row in np.flatnonzero(~np.isnan(every.values).all(axis=1)).tolist():
+        series = chosen.series[row]
+        if chosen.passes_filters(series.name):
+            models.setdefault(series.subject.device, []).append(row)
+        elif series.is_time:
+            others.append(row)
+    table = every.taken([row for own in models.values() for row in own])
+    # A sample is enough, as long as it far outnumbers the chosen series.
+    stride = len(others) // max(_ENOUGH_OTHERS, 4 * len(table.series)) or 1
+    table.others = every.taken(others[::stride]) if others else None
+    return table
 
 
 class _Choice:
@@ -115,7 +167,7 @@ class _Choice:
             self.state_rows[index] = rows.get((key, None), -1)
             for row in {self.value_rows.item(index), self.state_rows.item(index)} - {-1}:
                 self.series[row].recorded_as.append(found.names[index])
-            if name.error is not None and (key, None) not in rows and self._is_chosen(name):
+            if name.error is not None and (key, None) not in rows and self.passes_filters(name):
                 never_timed.append(name)
         self.warnings = list(request.renames.idle_warnings(self._used).values())
         if not self._selection:
@@ -125,19 +177,17 @@ class _Choice:
             example = f"{first.key.title}: {first.error}"
             self.warnings.append(f"{size} threw and never had a time, such as {example}")
 
-    def _is_chosen(self, name: Name) -> bool:
+    def passes_filters(self, name: Name) -> bool:
         selection = self._selection
         return selection.accepts_file(name.file) and selection.accepts(name.benchmark, name.axes)
 
     def _follow(self, name: Name, metric: str | None) -> int:
-        """The row of a new series, or -1 if a filter or a policy leaves it out."""
-        if not self._is_chosen(name):
-            return -1
+        """The row of a new series, or -1 if a policy leaves it out."""
         own = policies.covering(self._request.policies, name.file, name.benchmark, name.axes)
         self._used.update(own)
         overrides = policies.overrides_of(own)
         if overrides.ignore:
-            self.ignored += 1
+            self.ignored += self.passes_filters(name)
             return -1
         settings = overrides.settings(self._request.settings)
         self.series.append(SeriesSpec(_subject(name, metric), name, overrides, settings, []))

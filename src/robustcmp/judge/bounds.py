@@ -15,9 +15,9 @@ from robustcmp.stats.estimate import median
 from robustcmp.support import units
 
 # One warm-up launch decides the skip, so a time up to this many limits may be skipped by chance.
-_NEAR = 1.5
+NEAR_THE_LIMIT = 1.5
 # A limit of more than this many times the reference's time bounds nothing, so the time is lost.
-_LOOSEST = 4.0
+LOOSEST_LIMIT = 4.0
 
 
 def verdict_from_bound(ref: Sequence[RunSummary], cmp: Sequence[RunSummary]) -> Verdict | None:
@@ -30,9 +30,9 @@ def verdict_from_bound(ref: Sequence[RunSummary], cmp: Sequence[RunSummary]) -> 
     time = median([run.stated.median or run.stated.mean or 0 for run in timed if run.stated])
     # The limit applies to the cold GPU time, if there is one, and so to no other time.
     is_comparable = timed[0].timing == "gpu" or not timed[0].uses_gpu
-    if is_ref_timed and is_comparable and limit > _LOOSEST * time:
+    if is_ref_timed and is_comparable and limit > LOOSEST_LIMIT * time:
         return None
-    is_far = is_comparable and time > _NEAR * limit
+    is_far = is_comparable and time > NEAR_THE_LIMIT * limit
     timings = Timing(time), Timing(limit if is_far else None)
     before, after = timings if is_ref_timed else timings[::-1]
     name, other = ("compare", "reference") if is_ref_timed else ("reference", "compare")
