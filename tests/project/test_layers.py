@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -85,6 +86,12 @@ def test_there_is_no_import_circle():
     graph["rank.ranking"].remove("rank.document")
     order = TopologicalSorter(graph).static_order()
     assert set(order) == TREES.keys()
+
+
+def test_no_class_name_is_defined_twice():
+    classes = (node for tree in TREES.values() for node in ast.walk(tree))
+    names = Counter(node.name for node in classes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_at_most_six_modules_lie_loose():
