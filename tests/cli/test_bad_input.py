@@ -13,7 +13,7 @@ from builders import H100, State, samples, write_result
 from documents import edited, set_fields, states_of
 
 from robustcmp import RobustcmpError, compare
-from robustcmp.support.files import MAX_JSON_BYTES, load_json, write_whole
+from robustcmp.support.files import MAX_JSON_BYTES, load_json, write_atomically
 
 COMPARE = [sys.executable, "-m", "robustcmp", "compare"]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /dev")
@@ -212,7 +212,7 @@ def test_a_file_is_replaced_through_its_link_and_keeps_its_mode(tmp_path):
     target.write_text("old")
     target.chmod(0o600)
     link.symlink_to(target)
-    write_whole(link, "new")
+    write_atomically(link, "new")
     assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
     assert sorted(tmp_path.iterdir()) == [link, target]
 
@@ -222,5 +222,5 @@ def test_writing_to_a_redirected_stream_keeps_what_it_holds(tmp_path):
     log = tmp_path / "log"
     log.write_text("earlier\n")
     with log.open("a") as stream:
-        write_whole(Path(f"/dev/fd/{stream.fileno()}"), "later\n")
+        write_atomically(Path(f"/dev/fd/{stream.fileno()}"), "later\n")
     assert log.read_text() == "earlier\nlater\n"

@@ -10,7 +10,7 @@ from robustcmp.readers.inputs import holds_rounds
 from robustcmp.run.experiment import SIDES, Experiment
 from robustcmp.run.manifest import Manifest
 from robustcmp.run.workspace import FolderLayout, Workspace
-from robustcmp.support.files import write_whole
+from robustcmp.support.files import write_atomically
 from robustcmp.support.formats import Format
 from robustcmp.support.git import short_hash
 
@@ -39,7 +39,7 @@ class BisectRecord:
     builds: Annotated[int, Meta(ge=0)] = 0
 
     def save(self, folder: Path) -> None:
-        write_whole(folder / BISECT_FOLDER.record, FORMAT.to_json(asdict(self)))
+        write_atomically(folder / BISECT_FOLDER.record, FORMAT.to_json(asdict(self)))
 
     @classmethod
     def open(cls, workspace: Workspace, experiment: Experiment) -> "BisectRecord":

@@ -23,7 +23,7 @@ from robustcmp.findings.rows import NEED_CONFIRMATION
 from robustcmp.history.location import Location, PointChoice, as_location
 from robustcmp.output.console import new_parser, progress_bar, write_out
 from robustcmp.readers.inputs import is_run_folder
-from robustcmp.support.files import write_whole
+from robustcmp.support.files import write_atomically
 
 
 def build_parser(program: str) -> ArgumentParser:
@@ -114,7 +114,7 @@ def run(parser: ArgumentParser, arguments: list[str]) -> int:
     parts = view.arrange(report.rows)
     script = bulk_script(report.rows, (table for part in parts for table in part.tables))
     if script_path:
-        write_whole(script_path, script)
+        write_atomically(script_path, script)
     status = deliver_report(report, args)
     if not script_path:
         write_out(script)

@@ -16,7 +16,7 @@ import pyarrow.fs
 
 from robustcmp.errors import RobustcmpError
 from robustcmp.history.location import NOTES_FOLDER, RECORDING_NAME, title_of
-from robustcmp.support.files import PathLike, uri_of, write_whole
+from robustcmp.support.files import PathLike, uri_of, write_atomically
 
 _URI = re.compile(r"\w+://[^\s'\"]+")
 
@@ -91,7 +91,7 @@ class Store:
     def _write(self, name: PurePosixPath, content: bytes) -> StoredFile:
         """The file appears whole or not at all."""
         if isinstance(self._system, pyarrow.fs.LocalFileSystem):
-            write_whole(Path(self._root, name), content)
+            write_atomically(Path(self._root, name), content)
         else:
             # An interrupted stream is closed as it stands, so it must not bear the final name.
             draft = f"{self._root}/.robustcmp-{os.urandom(8).hex()}.tmp"

@@ -23,7 +23,7 @@ from robustcmp.readers.drivers import NVBENCH
 from robustcmp.readers.programs import Program
 from robustcmp.readers.registry import read_result
 from robustcmp.support import units
-from robustcmp.support.files import require_writable, write_whole
+from robustcmp.support.files import require_writable, write_atomically
 from robustcmp.support.process import HANG_AFTER, ProgramError, run_jobs
 
 _LINES_OF_LOG = 3
@@ -65,7 +65,7 @@ def trace_result(
     else:
         with suppress(RobustcmpError):  # There is none, or it is of no use and is replaced.
             kept, _ = read_traces(sidecar, result)
-    write_whole(sidecar, traces_json(result, kept | traces, doubts))
+    write_atomically(sidecar, traces_json(result, kept | traces, doubts))
     warnings = [f"{sidecar}: {doubt}" for doubt in doubts]
     if untraced := [key for index, key in chosen.items() if index not in traces]:
         warnings.append(

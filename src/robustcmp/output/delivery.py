@@ -22,7 +22,7 @@ from robustcmp.output.document import Document, Medium
 from robustcmp.output.overwrites import refuse_overlaps
 from robustcmp.support.escaping import plain
 from robustcmp.support.execution import collector_paused
-from robustcmp.support.files import require_writable, write_whole
+from robustcmp.support.files import require_writable, write_atomically
 
 DATA_FORMATS = ("json", "csv", "parquet")
 _NARROWEST = 80
@@ -171,7 +171,7 @@ def deliver(document: Document, args: Namespace, *more_outputs: Callable[[], Non
         steps.append(lambda: github.append_summary(document))
     steps += [lambda: github.set_step_outputs(document), lambda: github.annotate(document, failed)]
     if args.html and (page := document.page):
-        steps.append(lambda: write_whole(args.html, page(args.dark)))
+        steps.append(lambda: write_atomically(args.html, page(args.dark)))
     faults = [fault for fault in map(_attempt, [*steps, *more_outputs]) if fault]
     tell_problems((), [str(fault) for fault in faults if isinstance(fault, RobustcmpError)])
     for gate, count in failed.items():
@@ -206,9 +206,9 @@ def _write(document: Document, args: Namespace) -> None:
     else:
         content = github.comment(document) if name == "comment" else document.exports[name]()
     if isinstance(content, bytes):
-        write_whole(args.output, content)
+        write_atomically(args.output, content)
     elif args.output:
-        write_whole(args.output, content if isinstance(content, str) else "".join(content))
+        write_atomically(args.output, content if isinstance(content, str) else "".join(content))
     else:
         write_out(content)
 

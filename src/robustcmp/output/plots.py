@@ -21,7 +21,7 @@ from robustcmp.model.measurements import Floats
 from robustcmp.model.rows import Row, Status
 from robustcmp.output.console import notice
 from robustcmp.support import units
-from robustcmp.support.files import require_writable, write_whole
+from robustcmp.support.files import require_writable, write_atomically
 
 Tell = Callable[[str, str], None]  # It takes a level and a message.
 
@@ -187,7 +187,7 @@ def draw_plots(plots: Iterable[Plot], *, dark: bool, tell: Tell = notice) -> Non
                 figure, path, content = Figure(), taken.claim(plot.path), io.BytesIO()
                 plot.draw(figure, theme)
                 figure.savefig(content, format=path.suffix[1:].lower(), dpi=150)
-                write_whole(path, content.getvalue())
+                write_atomically(path, content.getvalue())
                 tell("note", f"Saved {plot.kind} to {path}")
     if any("Glyph" in str(complaint.message) for complaint in complaints):
         tell("warning", "the plots' font lacks some characters of the names; SVG keeps them")

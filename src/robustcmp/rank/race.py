@@ -31,7 +31,7 @@ from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, Workspace
 from robustcmp.stats.estimate import Estimate
 from robustcmp.stats.sequential import alpha_at_analysis
 from robustcmp.support import units
-from robustcmp.support.files import write_whole
+from robustcmp.support.files import write_atomically
 from robustcmp.support.formats import Format, to_plain
 from robustcmp.support.process import OutOfTimeError, ProgramError
 from robustcmp.support.variables import mask_command, secret_digest
@@ -287,7 +287,7 @@ class Race:
         return self._workspace.folder / stage / f"{name}.json"
 
     def _save(self) -> None:
-        write_whole(self._path, RACE.to_json(to_plain(self._record)))
+        write_atomically(self._path, RACE.to_json(to_plain(self._record)))
 
 
 def _final_stages(index: int) -> list[str]:

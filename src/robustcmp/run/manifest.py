@@ -20,7 +20,7 @@ from robustcmp.run.duet import Schedule
 from robustcmp.run.experiment import SIDES, Commands, Experiment, SideName
 from robustcmp.run.workspace import MAX_ROUNDS, FolderLayout, RoundOptions
 from robustcmp.stats.sequential import MAX_ANALYSES
-from robustcmp.support.files import write_whole
+from robustcmp.support.files import write_atomically
 from robustcmp.support.formats import Format, convert
 from robustcmp.support.variables import mask_script, respell
 
@@ -171,7 +171,7 @@ class Manifest:
         if request.profile:
             path = _profile_path(self.folder, request.settings)
             if not path.exists():
-                write_whole(path, profile_json(request.profile))
+                write_atomically(path, profile_json(request.profile))
         masked = self.experiment.masked()
         scopes = [[name, [one.spec for one in axes]] for name, axes in selection.scopes]
         document = {
@@ -194,7 +194,7 @@ class Manifest:
             "is_out_of_time": self.is_out_of_time,
             "programs": [asdict(one.respelled(self.experiment, masked)) for one in self.programs],
         }
-        write_whole(self.folder / MANIFEST, FORMAT.to_json(document))
+        write_atomically(self.folder / MANIFEST, FORMAT.to_json(document))
 
     @classmethod
     def read(cls, folder: Path) -> Self:

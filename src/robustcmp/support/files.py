@@ -159,7 +159,7 @@ def require_writable(path: Path) -> None:
         raise RobustcmpError(f"{path}: cannot be written: {cause}")
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace a file in one step, so that a failed write leaves the older one as it was."""
     require_writable(path)
     data = content.encode(errors="replace") if isinstance(content, str) else content

@@ -25,7 +25,14 @@ from robustcmp.readers.inputs import FileGroup, group_files
 from robustcmp.stats.estimate import NO_SPREAD
 from robustcmp.stats.repeats import SHORTEST_LEVEL, find_step
 from robustcmp.support import units
-from robustcmp.support.files import PathLike, Runs, as_path, as_paths, require_writable, write_whole
+from robustcmp.support.files import (
+    PathLike,
+    Runs,
+    as_path,
+    as_paths,
+    require_writable,
+    write_atomically,
+)
 
 
 def calibrate(runs: Runs, output: PathLike) -> tuple[str, ...]:
@@ -48,7 +55,7 @@ def calibrate(runs: Runs, output: PathLike) -> tuple[str, ...]:
         groups = group_files(paths, ())
         _spare([path for group in groups for path in group.ref if isinstance(path, Path)], target)
         profile, warnings = learn_profile(groups)
-    write_whole(target, profile_json(profile))
+    write_atomically(target, profile_json(profile))
     return warnings
 
 
