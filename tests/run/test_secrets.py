@@ -10,7 +10,7 @@ import pytest
 from repositories import commit
 from run_folders import COPIES, statuses
 
-from robustcmp.support.variables import mask_command, respell, secret_digest
+from robustcmp.support.variables import mask_command, mask_output, respell, secret_digest
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -91,13 +91,25 @@ def test_a_mistyped_command_does_not_show_its_value(command, typo, expected):
         ("""sh -c 'cd x; A="1 2" B=3 bench -a N=4'""", "sh -c 'cd x; A=*** B=*** bench -a N=4'"),
         ("""sh -c 'env "A=1 2" bench -a "N=4"'""", """sh -c 'env "A=***" bench -a "N=4"'"""),
         ("bench --data s3://key:word@bucket", "bench --data s3://***@bucket"),
+        (
+            "bench --token=1 --hf-token 2 --api_key=3",
+            "bench --token=*** --hf-token *** --api_key=***",
+        ),
+        ("sh -c 'cmake -DAPI_KEY=1 --password 2'", "sh -c 'cmake -DAPI_KEY=*** --password ***'"),
         ("bench -a N=8 --axis T=[I8,F32] --min=3 -DX=1", None),
+        ("bench --tokens=8 --sort-key=I32 --no-token -b copy", None),
     ],
 )
 def test_masking(given, shown):
     words, masked = shlex.split(given), shlex.split(shown or given)
     assert mask_command(words) == mask_command(masked) == masked
     assert respell([*masked, "-a", "A=5"], masked, words) == [*words, "-a", "A=5"]
+
+
+def test_a_log_loses_the_value_of_a_secret_option():
+    printed = f"first {SECRET}, then {SECRET[::-1]}".encode()
+    command = ["bench", "--token", SECRET, f"--password={SECRET[::-1]}"]
+    assert mask_output(printed, command) == b"first ***, then ***"
 
 
 def test_equal_values_have_different_digests():

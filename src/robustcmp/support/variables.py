@@ -1,6 +1,7 @@
 """Keeping the values that a command gives to variables, as in `env API_KEY=... bench`, secret.
 
 Nothing tells a secret from a setting, so every NAME=VALUE counts, but for NVBench's `-a N=8`.
+So does the value of an option whose name says that it is a secret, as in `--token=...`.
 """
 
 import os
@@ -13,7 +14,8 @@ from robustcmp.redaction import redacted
 MASK = "***"
 
 _AXIS_OPTIONS = ("-a", "--axis")
-_NAME = r"(?:--(?:env|export|setenv)=(?:\w+,)*|-e)?[A-Za-z_][\w.-]*="
+_SECRET_OPTION = r"-[\w-]*(?i:password|secret|token|(?:api|access|secret|private)[_-]?key)"
+_NAME = rf"(?:(?:--(?:env|export|setenv)=(?:\w+,)*|-e)?[A-Za-z_][\w.-]*=|{_SECRET_OPTION}[= ])"
 _IN_WORD = re.compile(rf"({_NAME})(.+)", re.DOTALL)
 # In a script, a value ends at the quote that opened before its name, or else where its word does.
 _SHELL_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s;&|"'])+"""
@@ -30,6 +32,8 @@ def mask_command(words: Sequence[str]) -> list[str]:
     for previous, word in pairwise(["", *words]):
         if previous in _AXIS_OPTIONS:
             masked.append(redacted(word))
+        elif re.fullmatch(_SECRET_OPTION, previous) and not word.startswith("-"):
+            masked.append(MASK)
         elif assignment := _IN_WORD.fullmatch(word):
             masked.append(assignment[1] + MASK)
         else:
@@ -54,7 +58,9 @@ def mask_output(output: bytes, command: Sequence[str]) -> bytes:
     """What a program printed, without the values that it was given. Paths stay readable."""
     values: set[str] = set()
     for word, masked in zip(command, mask_command(command), strict=True):
-        if word != masked:
+        if masked == MASK:
+            values.add(word)
+        elif word != masked:
             values.update(found["value"].strip("\"'") for found in _IN_SCRIPT.finditer(word))
             values.update(value for _, value in _IN_WORD.findall(word) if _IN_WORD.match(word))
     for value in sorted(values, key=len, reverse=True):
