@@ -342,3 +342,15 @@ def test_commits_of_one_day_are_recorded_in_the_order_of_their_rows(tmp_path):
     )
     record(table, tmp_path / "store")
     assert [point.commit for point in history(tmp_path / "store").points] == commits
+
+
+def test_a_column_that_only_tells_the_sides_apart_is_named():
+    ref, cmp = timings(host="gpu-1"), timings(1.2, host="gpu-2")
+    with pytest.raises(RobustcmpError, match="`--ignore-axis host` would pair 2 one-sided states"):
+        compare(ref, cmp)
+    assert [row.status for row in compare(ref, cmp, ignore_axes="host").rows] == ["SAME", "SLOW"]
+
+
+def test_a_size_that_was_replaced_is_no_axis_to_ignore():
+    report = compare(timings(), timings(seed=1).replace({"size": {4096: 8192}}))
+    assert (len(report.unmatched), report.warnings) == (2, ())

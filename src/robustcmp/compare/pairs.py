@@ -94,7 +94,7 @@ def pair_states(
     ignored_axes = request.renames.ignored_axes
     pairs, singles = match_states(ref, cmp, request.devices, translation, ignored_axes)
     part.used |= translation.used
-    chosen = singles
+    chosen, paired = singles, {one.benchmark for one in pairs}
     if request.selection or request.policies or ignored_axes:
         catalogue = catalogue_of([*map(translation, keys_in(ref)), *keys_in(cmp)])
         part.catalogue |= catalogue
@@ -108,7 +108,7 @@ def pair_states(
     part.unmatched += [_unmatched(file, one, request.settings.timing) for one in chosen]
     if chosen and ref and cmp:
         wanted = {one.state.benchmark for one in chosen}
-        part.suggestions.update(for_states(singles, wanted, cmp[0], ignored_axes))
+        part.suggestions.update(for_states(singles, wanted, paired, cmp[0], ignored_axes))
     return pairs
 
 

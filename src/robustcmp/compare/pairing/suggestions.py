@@ -26,12 +26,20 @@ _LIKE_ENOUGH = 0.6
 
 
 def for_states(
-    singles: Sequence[Single], wanted: Collection[str], run: Result, ignored: Sequence[str]
+    singles: Sequence[Single],
+    wanted: Collection[str],
+    paired: Collection[str],
+    run: Result,
+    ignored: Sequence[str],
 ) -> Suggestions:
-    """For the `wanted` benchmarks of one file. `run` is any of its results."""
+    """For the `wanted` benchmarks of one file. Those in `paired` have a state on both sides.
+
+    `run` is any of the file's results.
+    """
     sides: dict[str, dict[str, list[State]]] = {"ref": {}, "cmp": {}}
     for side, state, lacks, *_ in singles:
-        if lacks in (Absence.BENCHMARK, Absence.AXES):
+        is_apart = lacks is Absence.STATE and state.benchmark not in paired
+        if is_apart or lacks in (Absence.BENCHMARK, Absence.AXES):
             sides[side].setdefault(state.benchmark, []).append(state)
     ref, cmp = sides.values()
     gone, come = (
@@ -48,6 +56,8 @@ def for_states(
         if old not in wanted and new not in wanted:
             continue
         names, unshared = _axis_changes(ref[old], cmp[new], ignored)
+        if new not in paired:
+            unshared += _side_labels(ref[old], cmp[new], ignored)
         names |= {old: new} if old != new else {}
         runs = [run._replace(states=tuple(ref[old]))], [run._replace(states=tuple(cmp[new]))]
         translation = Renames(names).between(*map(keys_in, runs))
@@ -110,16 +120,29 @@ def _axis_changes(
     ref: Sequence[State | StateKey], cmp: Sequence[State | StateKey], ignored: Collection[str]
 ) -> tuple[dict[str, str], list[str]]:
     """The axes that seem renamed, and the others that only one side has."""
-    values: tuple[dict[str, set[object]], ...] = {}, {}
-    for own, states in zip(values, (ref, cmp), strict=True):
-        for axis in (axis for state in states for axis in state.axes if axis.name not in ignored):
-            own.setdefault(axis.name, set()).add(axis.value)
+    values = _axis_values(ref, ignored), _axis_values(cmp, ignored)
     gone, come = (
         {name: held for name, held in own.items() if name not in other}
         for own, other in (values, values[::-1])
     )
     names = _successors(gone, come)
     return names, [name for name in (*gone, *come) if name not in (*names, *names.values())]
+
+
+def _side_labels(ref: Sequence[State], cmp: Sequence[State], ignored: Collection[str]) -> list[str]:
+    """The axes that only tell the sides apart, as a table's column of hosts or versions does."""
+    old, new = _axis_values(ref, ignored), _axis_values(cmp, ignored)
+    constant = [name for name in old if len(old[name]) == len(new.get(name, ())) == 1]
+    return [name for name in constant if old[name] != new[name]]
+
+
+def _axis_values(
+    states: Sequence[State | StateKey], ignored: Collection[str]
+) -> dict[str, set[object]]:
+    values: dict[str, set[object]] = {}
+    for axis in (axis for state in states for axis in state.axes if axis.name not in ignored):
+        values.setdefault(axis.name, set()).add(axis.value)
+    return values
 
 
 def _successors(gone: _Contents, come: _Contents, like_enough: float = 2) -> dict[str, str]:
