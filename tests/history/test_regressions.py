@@ -382,3 +382,54 @@ def test_a_skip_for_being_short_bounds_the_time(tmp_path, times, limit, kinds):
             path.write_text(json.dumps(result))
         robustcmp.record(path, tmp_path / "store", label=f"n{night}")
     assert [one.kind for one in robustcmp.history(tmp_path / "store").regressions] == kinds
+
+
+@pytest.mark.parametrize("first", [2, 4])
+def test_a_step_from_a_brief_first_level_is_undecided_and_then_open(command, tmp_path, first):
+    histories = mornings(tmp_path / "a", times := levels((1, first), (2, 12 - first)), first)
+    assert [one.answer for one in histories] == ["Undecided"] * (9 - first) + ["Slower"] * 3
+    assert red(histories) == [9]
+    (one,) = robustcmp.history(store := make_store(tmp_path, times)).regressions
+    assert (one.point, one.change) == (first, pytest.approx(1, abs=0.02))
+    run_printed(command, one.accept)
+    assert robustcmp.history(store).regressions == ()
+
+
+def test_a_spike_that_falls_back_only_in_part_stays_open(tmp_path):
+    (one,) = robustcmp.history(make_store(tmp_path, levels((1, 10), (3, 1), (1.3, 1)))).regressions
+    assert (one.point, one.change) == (10, pytest.approx(0.3, abs=0.02))
+
+
+@pytest.mark.parametrize("fault", [1.5, np.inf])
+def test_a_fault_stays_open_when_its_machine_stops_recording(command, tmp_path, fault):
+    times = {"a": flat(nights=22, seed=1), "b": flat(nights=22, seed=2)}
+    times["a"][0, 6:] *= fault
+    times["a"][:, 10:] = np.nan
+    for own in times.values():
+        own[1, 8:12] *= fault  # They share this one, so its fix on one machine stands for both.
+    (one,) = robustcmp.history(store := each_night(tmp_path, times)).regressions
+    assert (one.axes["N"], one.machine, one.is_new) == (0, "a", False)
+    run_printed(command, one.accept)
+    assert robustcmp.history(store).answer == "No change found"
+
+
+@pytest.mark.parametrize(
+    ("stretches", "answer"),
+    [
+        ([(1, 8), (0.7, 2), (1, 4)], "No change found"),
+        ([(1, 7), (3, 1), (1, 7), (2, 2)], "Undecided"),
+    ],
+    ids=["short dip", "two points after a spike"],
+)
+def test_the_points_of_other_machines_do_not_count_for_one(tmp_path, stretches, answer):
+    own = levels(*stretches)
+    others = {name: flat(nights=own.shape[1], seed=seed) for seed, name in enumerate("bc", 1)}
+    assert robustcmp.history(each_night(tmp_path, {"a": own} | others)).answer == answer
+
+
+@pytest.mark.parametrize("since", [9, 11])
+def test_a_new_machine_does_not_excuse_the_night_before_or_after_it(tmp_path, since):
+    times = flat(nights=18)
+    times[:, since:] *= 1.3
+    history = robustcmp.history(make_store(tmp_path, times, "a" * 10 + "b" * 8))
+    assert [(one.point, one.coincidence) for one in history.regressions] == [(since, None)] * 4

@@ -25,6 +25,7 @@ from robustcmp.history.regressions import Gap, Loss, accepted_points, gaps_of, l
 from robustcmp.history.series import SeriesTable, series_table
 from robustcmp.history.timeline import (
     POINTS_TO_HOLD,
+    POINTS_TO_MATURE,
     Change,
     Note,
     Regression,
@@ -173,7 +174,7 @@ class _Records:
                     rises.append((move, change))
             if gap := self.now.open.get(index):
                 self.regressions.append(self._grown(fitted, row, gap, own, rises))
-            elif sizes[row] < 2 * POINTS_TO_HOLD and any(not one.accepted for _, one in rises):
+            elif sizes[row] < POINTS_TO_MATURE and any(not one.accepted for _, one in rises):
                 self._undecided.add(index)  # It rose from a level that it had not held yet.
         doubtful = dict(
             (*fitted.unproven_rises(), *fitted.young_jumps(), *fitted.undecided_moves())

@@ -93,6 +93,7 @@ def fit_levels(
         series = _Series(table[rows], expected)
         bounds, allowances = _tested(series, _candidates(series), risk)
         bounds = _with_jumps(series, bounds, risk, priors[rows])
+        series.clip_pairs(bounds)
         is_gradual = _is_gradual(series, bounds)
         cells = rows[series.rows], series.columns
         fitted = _levels(series, bounds, is_gradual, allowances)
@@ -158,6 +159,11 @@ class _Series:
         earlier[self.starts], later[self.ends - 1] = values[self.starts], values[self.ends - 1]
         low, high = np.minimum(earlier, later), np.maximum(earlier, later)
         self.clipped = np.clip(values, low - self.noise, high + self.noise)
+
+    def clip_pairs(self, bounds: Indices) -> None:
+        """A mean of two values trims none, so a spike would set the level of such a segment."""
+        sizes = np.diff(bounds)
+        self.values = np.where(np.repeat(sizes == 2, sizes), self.clipped, self.values)
 
     def inner(self, bounds: Indices) -> Indices:
         """Which of the bounds are change points."""

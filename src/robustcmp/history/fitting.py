@@ -20,7 +20,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from robustcmp.history.changepoints import LEAST_NOISE, ChangePoint, Fit, fit_levels
 from robustcmp.history.machines import Machines, Setups
 from robustcmp.history.series import SeriesSpec, SeriesTable
-from robustcmp.history.timeline import POINTS_TO_HOLD, DisturbedPoint, SetupChange
+from robustcmp.history.timeline import POINTS_TO_HOLD, POINTS_TO_MATURE, DisturbedPoint, SetupChange
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.arrays import Flags, Indices, carried_forward, numbered, row_medians, windows
 
@@ -126,7 +126,7 @@ class FittedSeries:
         """
         last = len(self.points) - 1
         logs = self.logs - self.offsets
-        rows = np.flatnonzero((~np.isnan(logs)).sum(axis=1) < 2 * POINTS_TO_HOLD)
+        rows = np.flatnonzero((~np.isnan(logs)).sum(axis=1) < POINTS_TO_MATURE)
         earlier = logs[rows, :last]
         sizes = logs[rows, last] - row_medians(earlier)
         can_tell = (~np.isnan(earlier)).sum(axis=1) >= POINTS_TO_HOLD
@@ -139,16 +139,20 @@ class FittedSeries:
                 yield int(row), Move(last, since, last, value - size, value, own**2)
 
     def unproven_rises(self) -> Iterator[tuple[int, Move]]:
-        """By row, the rises in the two newest columns that an earlier spike keeps from counting."""
-        last = len(self.points) - 1
-        if last < POINTS_TO_HOLD:
-            return
-        sizes = (self.logs[:, -2:] - self.levels[:, -2:]).min(axis=1)
-        noise = self.fit.noise[:, -1]
-        for row in np.flatnonzero(sizes > np.maximum(self.margins, _JUMP * noise)).tolist():
-            if len(earlier := np.flatnonzero(~np.isnan(self.logs[row, :-2]))):
-                level, span = self.levels.item(row, last), (last - 1, earlier.item(-1), last - 1)
-                yield row, Move(*span, level, level + sizes.item(row), noise.item(row) ** 2)
+        """By row, the rises in two newest columns that an earlier spike keeps from counting.
+
+        The two are the newest of all, or those of a machine that still runs.
+        """
+        running = (np.flatnonzero(self.setups.ids == one) for one in self.machines.current)
+        pairs = (own[-2:] for own in (*running, np.arange(len(self.points))))
+        for first, last in (pair.tolist() for pair in pairs if len(pair) == 2):
+            sizes = (self.logs[:, [first, last]] - self.levels[:, [first, last]]).min(axis=1)
+            noise = self.fit.noise[:, last]
+            is_high = (sizes > np.maximum(self.margins, _JUMP * noise)) & (last >= POINTS_TO_HOLD)
+            for row in np.flatnonzero(is_high).tolist():
+                if len(earlier := np.flatnonzero(~np.isnan(self.logs[row, :first]))):
+                    level, span = self.levels.item(row, last), (first, earlier.item(-1), first)
+                    yield row, Move(*span, level, level + sizes.item(row), noise.item(row) ** 2)
 
     def _columns_by_machine(self) -> dict[int, Indices]:
         """The machines that have recorded enough to be judged by themselves."""
@@ -185,14 +189,21 @@ class FittedSeries:
         rows = _witnesses(rows)
         logs = np.log(np.maximum(table.values[np.ix_(rows, self.points)], _LEAST_TIME))
         margins = _margins([table.series[row] for row in rows], logs)
-        by_machine, jumps = self._columns_by_machine(), {}
-        if not by_machine.keys() >= set(self.setups.ids.tolist()):
-            for column, jump in _common_jumps(logs - self.setups.offsets(logs), margins):
-                if self.setups.ids[column] not in by_machine:
-                    jumps[column] = jump
+        by_machine, ids = self._columns_by_machine(), self.setups.ids
+        joint = dict(_common_jumps(logs - self.setups.offsets(logs), margins))
+        if (ids == ids[0]).all():
+            return joint
+        jumps = {column: jump for column, jump in joint.items() if ids[column] not in by_machine}
+        switches = np.flatnonzero(np.diff(self.setups.pools))
         for columns in by_machine.values():
-            own = _common_jumps(logs[:, columns], margins)
-            jumps |= {columns.item(column): jump for column, jump in own}
+            for index, jump in _common_jumps(logs[:, columns], margins):
+                column = columns.item(index)
+                # A step beside a change of machine leaves one point apart on its own machine. If
+                # that were set aside, the step would pass for the new machine's doing.
+                is_before_step = index == 0 and jump.size < 0 and column - 1 in switches
+                is_after_step = jump.is_last and column in switches
+                if column in joint or not (is_before_step or is_after_step):
+                    jumps[column] = jump
         return jumps
 
     def _offsets(self, risk: float) -> Floats:

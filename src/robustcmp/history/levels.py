@@ -16,7 +16,7 @@ from robustcmp.history.gathering import RecordedPoints, gather
 from robustcmp.history.machines import machines_of
 from robustcmp.history.recording import PROCESSOR, Name
 from robustcmp.history.series import series_table
-from robustcmp.history.timeline import POINTS_TO_HOLD
+from robustcmp.history.timeline import POINTS_TO_MATURE
 from robustcmp.judge.profile import Profile, ProfileKey, StateNoise
 from robustcmp.model.measurements import Device, Floats
 from robustcmp.model.settings import TIMINGS, Settings
@@ -113,7 +113,7 @@ def _segments(
 ) -> tuple[Indices, Floats]:
     """For each value of a series, the number of the level that it belongs to, and that level."""
     starts = np.isin(columns, [move.column for move in fitted.moves.get(row, ())])
-    if len(columns) >= 2 * POINTS_TO_HOLD:
+    if len(columns) >= POINTS_TO_MATURE:
         return np.cumsum(starts, dtype=np.intp), fitted.fit.levels[row, columns]
     starts[1:] |= np.abs(np.diff(logs)) > _YOUNG_STEP * inferred
     segments = np.cumsum(starts, dtype=np.intp)

@@ -43,11 +43,16 @@ class Machines:
         return sorted(point for point in self.current.values() if self._is_of_last_night(point))
 
     @cached_property
+    def last_points(self) -> dict[int, int]:
+        """Every machine with its newest point."""
+        return {machine: point for point, machine in enumerate(self.ids.tolist()) if machine >= 0}
+
+    @cached_property
     def current(self) -> dict[int, int]:
         """The machines that still run, each with its newest point."""
         current = {}
-        for machine in np.unique(self.ids[self.ids >= 0]).tolist():
-            first, last = self.points_of(machine)[[0, -1]].tolist()
+        for machine, last in self.last_points.items():
+            first = self.points_of(machine).item(0)
             since = Counter(other for other in self.ids[last + 1 :].tolist() if other >= 0)
             # A machine that never took turns with another was replaced by the one after it.
             takes_turns = bool(set(self.ids[first:last].tolist()) - {machine, -1})

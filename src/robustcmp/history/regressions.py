@@ -2,7 +2,8 @@
 
 A series is open if its present level lies above the best level that it has held since it was last
 accepted, by more than the margin and the uncertainty of both. A state that is broken, missing or
-no longer timed is open too. Each machine that still runs is judged by itself.
+no longer timed is open too. Each machine is judged by itself, and a fault of its own stays open
+when it stops recording, as that fixes nothing.
 """
 
 import math
@@ -19,7 +20,7 @@ from robustcmp.history.changepoints import noise_dof
 from robustcmp.history.fitting import FittedSeries
 from robustcmp.history.machines import Machines
 from robustcmp.history.series import Outcome, SeriesTable
-from robustcmp.history.timeline import POINTS_TO_HOLD, Note
+from robustcmp.history.timeline import POINTS_TO_HOLD, POINTS_TO_MATURE, Note
 from robustcmp.model.measurements import Floats
 from robustcmp.stats.arrays import Flags, Indices, numbered
 
@@ -69,9 +70,9 @@ def gaps_of(fitted: FittedSeries, accepted: Indices, confidence: float) -> dict[
         running, since = having & fitted.machines.current.keys(), accepted_columns[row].tolist()
         judge = partial(_SeriesJudge, fitted, row, quantiles.item(row))
         columns = {since[machine] for machine in running or having}
+        moved = {move.machine for move in moves if move.machine is not None}
         # Without moves or notes of their own, all machines have the same gap.
-        is_alike = len(columns) == 1 and running.isdisjoint(move.machine for move in moves)
-        apart = [] if is_alike else sorted(running)
+        apart = sorted(running | moved) if moved or len(columns) > 1 else []
         shared = judge(max(columns))
         if own := {one: gap for one in apart if (gap := judge(since[one]).above_best(one))}:
             gaps[row] = max(own.values())._replace(machines=_some(list(own), running))
@@ -102,12 +103,16 @@ class _SeriesJudge:
     def above_best(self, machine: int | None) -> Gap | None:
         path = self._path(machine)
         # The best level may be too uncertain to prove a gap that the next best does prove.
-        gaps = (self._gap(path, index, machine) for index in self._held(path)[::-1])
+        indices = self._held(path, machine)[::-1]
+        # The level before a series' first step counts however brief, as nothing shows it a dip.
+        if self._accepted < 0 and len(path) >= POINTS_TO_MATURE and not self._moves[0].is_gradual:
+            indices.append(0)
+        gaps = (self._gap(path, index, machine) for index in indices)
         return next((gap for gap in gaps if gap and gap.size > 0), None)
 
     def below_first(self) -> Gap | None:
         path = self._path(None)
-        gaps = (self._gap(path, index, None) for index in self._held(path)[:1])
+        gaps = (self._gap(path, index, None) for index in self._held(path, None)[:1])
         return next((gap for gap in gaps if gap and gap.size < 0), None)
 
     def _path(self, machine: int | None) -> Floats:
@@ -122,12 +127,20 @@ class _SeriesJudge:
                 path[self._columns >= move.column] += size
         return path
 
-    def _held(self, path: Floats) -> list[int]:
+    def _held(self, path: Floats, machine: int | None) -> list[int]:
         """The indices of the levels held since the acceptance: the first, and each better one."""
         start = max(self._accepted, 0)
+        # Once a machine has moved by itself, the points of others no longer show its level.
+        own = (
+            move.column for move in self._moves if machine is not None and move.machine == machine
+        )
+        is_shared = self._columns < min(own, default=math.inf)
+        showing = np.flatnonzero(is_shared | (self._fitted.setups.ids[self._columns] == machine))
+        showing = showing[showing >= start]
         # A run of points holds its highest level, so a short dip sets none.
-        firsts = np.arange(start, len(path) - POINTS_TO_HOLD + 1)
-        highest = firsts + path[firsts[:, None] + np.arange(POINTS_TO_HOLD)].argmax(axis=1)
+        firsts = np.arange(len(showing) - POINTS_TO_HOLD + 1)
+        runs = showing[firsts[:, None] + np.arange(POINTS_TO_HOLD)]
+        highest = runs[firsts, path[runs].argmax(axis=1)]
         held = np.append(start, highest) if self._accepted >= 0 else highest
         records = np.minimum.accumulate(path[held])
         indices: list[int] = held[np.diff(records, prepend=np.inf) < 0].tolist()
@@ -163,23 +176,28 @@ def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict
     """By row, each series whose loss no note accepts."""
     is_kept = np.isin(table.outcomes, _KEPT) & (machines.ids >= 0)
     current = machines.current
-    was_kept = {one: np.asarray(is_kept[:, machines.ids == one].any(axis=1)) for one in current}
+    was_kept = {
+        one: np.asarray(is_kept[:, machines.ids == one].any(axis=1)) for one in machines.last_points
+    }
     # A machine answers for the states that it has timed. Those that no running machine has timed
     # are the newest point's, unless another GPU model has taken them over.
-    is_orphan = is_kept.any(axis=1) & ~np.any([*was_kept.values()], axis=0)
+    is_orphan = is_kept.any(axis=1) & ~np.any([was_kept[one] for one in current], axis=0)
     states = numbered(
         (replace(one.name.key, device=None), one.subject.metric) for one in table.series
     )
     is_orphan &= ~np.isin(states, states[is_kept[:, list(current.values())].any(axis=1)])
     newest = max(current.values(), default=-1)
     by_row: dict[int, dict[int, Loss]] = {}
-    for machine, point in current.items():
+    for machine, point in machines.last_points.items():
         has_lost = was_kept[machine] | (table.outcomes[:, point] == Outcome.THREW)
         has_lost |= is_orphan & (point == newest)
         for row in np.flatnonzero(has_lost & ~is_kept[:, point] & is_kept.any(axis=1)).tolist():
             is_own = (machines.ids == machine) if was_kept[machine][row] else machines.ids >= 0
             loss = _loss(table.outcomes[row], is_kept[row], is_own, point)
-            if loss and not _is_void(
+            # A retired machine keeps only its own loss, during which another timed the state.
+            if not loss or not (machine in current or is_kept[row, loss.point : point].any()):
+                continue
+            if not _is_void(
                 loss, table.outcomes[row], machines, point, accepted.item(row, machine)
             ):
                 by_row.setdefault(row, {})[machine] = loss

@@ -11,6 +11,7 @@ from robustcmp.model.settings import Settings
 from robustcmp.support.frozen import FrozenDict
 
 POINTS_TO_HOLD = 5  # A series holds a level once this many undisturbed points show it.
+POINTS_TO_MATURE = 2 * POINTS_TO_HOLD  # With fewer, a series is too young to have held two levels.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
