@@ -65,13 +65,12 @@ def test_the_samples_of_version_2_and_of_a_note_open_whole():
     assert [found.series[index].file for index in note.series] == ["sort.json"]
 
 
-def test_defaults_come_from_the_checkout_and_the_clock(tmp_path, result, monkeypatch):
+def test_defaults_come_from_the_checkout_and_the_clock(tmp_path, result, monkeypatch, noon):
     head = commit(tmp_path / "repository", "one")
     monkeypatch.chdir(tmp_path / "repository")
-    before = datetime.now(UTC)
     point = record(result, tmp_path / "store").point
     assert (point.commit, point.label) == (head, f"{point.date:%Y-%m-%d} {head[:10]}")
-    assert before <= point.date <= datetime.now(UTC)
+    assert point.date == noon
     assert record(result, tmp_path / "store", commit="main", label="x").point.commit == head
 
 

@@ -53,11 +53,10 @@ def test_the_date_and_the_commit_come_from_the_result(checkout, key):
     assert point.date == datetime(2026, 3, 14, 2, tzinfo=UTC)
 
 
-def test_an_old_result_is_not_of_a_commit_that_was_made_later(checkout):
+def test_an_old_result_is_not_of_a_commit_that_was_made_later(checkout, noon):
     assert record(google("a.json", date="2020-01-01T00:00:05Z"), "store").point.commit is None
     assert record(nvbench("b.json", 1), "store", date="2020-01-02").point.commit is None
-    today = datetime.now(UTC).date()
-    assert record(nvbench("c.json", 2), "store", date=today).point.commit == checkout
+    assert record(nvbench("c.json", 2), "store", date=noon.date()).point.commit == checkout
 
 
 def test_results_of_several_nights_or_commits_give_a_point_each():
