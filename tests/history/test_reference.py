@@ -283,11 +283,12 @@ def test_the_level_on_a_replaced_machine_is_carried_over_to_the_new_one(tmp_path
     assert statuses(report) == "SAME SLOW SAME SAME SAME SAME"
 
 
-def test_a_much_slower_new_machine_is_not_blamed_on_an_older_branch(tmp_path):
+@pytest.mark.parametrize("machine", ["new", None])
+def test_a_much_slower_new_machine_is_not_blamed_on_an_older_branch(tmp_path, machine):
     times = flat(nights=11)
     times[:, -1] *= 1.8
     store = make_store(tmp_path, times, machines=["old"] * 10 + ["new"])
-    report = compare(store, result(1.8, 1.8, 1.8, 5), ref_point="n3", machine="new")
+    report = compare(store, result(1.8, 1.8, 1.8, 5), ref_point="n3", machine=machine)
     assert statuses(report) == "AMBG AMBG AMBG SLOW"
 
 

@@ -413,6 +413,17 @@ def test_a_fault_stays_open_when_its_machine_stops_recording(command, tmp_path, 
     assert robustcmp.history(store).answer == "No change found"
 
 
+def test_a_retired_machine_has_no_part_in_a_later_regression(command, tmp_path):
+    times = {"a": 2 * flat(nights=26, seed=1), "b": flat(nights=26, seed=2)}
+    times["a"][0, 5:] *= 0.7
+    times["a"][:, 12:] = np.nan
+    times["b"][0, 23:] *= 1.2
+    (one,) = robustcmp.history(store := each_night(tmp_path, times)).regressions
+    assert (one.before, one.after) == pytest.approx((1e-3, 1.2e-3), rel=0.01)
+    robustcmp.note(store, "n23", "Bounds checks", accept=True, machine="b")
+    assert robustcmp.history(store).regressions == ()
+
+
 @pytest.mark.parametrize(
     ("stretches", "answer"),
     [

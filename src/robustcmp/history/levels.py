@@ -151,7 +151,7 @@ def _by_machine(
         shift = fitted.measured[row, column] - path[-1] + whole[-1] - whole[own]
         value, if_all = np.exp(path[own] + np.array([excused[-1] - excused[own], shift])).tolist()
         name = machines.points[fitted.points[column]].machine
-        found.setdefault(name, OnMachine(value, if_all, is_running=False))
+        found.setdefault(name, OnMachine(value, if_all, setups.ids[column] in machines.current))
     return found
 
 

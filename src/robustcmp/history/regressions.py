@@ -118,7 +118,11 @@ class _SeriesJudge:
     def _path(self, machine: int | None) -> Floats:
         """The level on a machine as the code made it, without what new set-ups did."""
         path: Floats = self._fitted.fit.levels[self._row, self._columns]
-        for move in self._moves:
+        moves = self._moves
+        # The machines that still run answer for what a retired one shared with them.
+        if machine is not None and machine not in self._fitted.machines.current:
+            path, moves = np.zeros(len(path)), [move for move in moves if move.machine == machine]
+        for move in moves:
             # A single fast point closes nothing, or a dip would reopen it as new the next day.
             size = 0.0 if move.seen_once and move.size < 0 else move.size - move.excused
             if move.machine is None:
