@@ -127,9 +127,8 @@ def replay_table(table: Path, *, accepts: bool) -> bool:
         label = found.readings[morning].point.label
         for one in regressions if accepts else ():
             if stays(one, series[one.benchmark], morning):
-                found.notes.append(
-                    StoredNote(label, None, "", True, Selection.parse(one.benchmark))
-                )
+                chosen = Selection.parse(one.benchmark)
+                found.notes.append(StoredNote(label, None, "", True, chosen, point=morning))
     print(
         f"The team accepts {'what stays' if accepts else 'nothing'}:",
         "red on {red} of {rows} mornings, {idle} for nothing that stays".format(
