@@ -1,6 +1,6 @@
 """Time `robustcmp history` on simulated stores, beside Apache Otava on the same series.
 
-    python history_speed.py [PYTHON]      (a Python that has apache-otava==0.8.0; Linux)
+    python -m evaluation.speed.history [PYTHON]    (a Python that has apache-otava==0.8.0; Linux)
 
 Ours is the whole command, from the store to the report. Otava gets its series in memory, and only
 every hundredth of them, as it takes them one at a time.
