@@ -137,3 +137,13 @@ def test_any_gaps_and_sizes_give_a_finite_fit(columns, seed, gaps):
     for point in fit.change_points:
         assert point.start <= point.since < point.column <= point.by <= point.end
     assert row_medians(table) == pytest.approx(np.nanmedian(table, axis=1))
+
+
+def test_a_row_is_fitted_alike_whichever_others_are_wanted():
+    table = correlated(noise(1500, 200), 0.5)
+    table[::3, 120:] += 0.04
+    is_wanted = np.arange(len(table)) % 7 == 3
+    whole, part = fit_levels(table, RISK), fit_levels(table, RISK, is_wanted=is_wanted)
+    assert np.isnan(part.levels).all(axis=1).sum() > 500
+    np.testing.assert_allclose(part.levels[is_wanted], whole.levels[is_wanted], atol=1e-9)
+    np.testing.assert_allclose(part.counts[is_wanted], whole.counts[is_wanted])

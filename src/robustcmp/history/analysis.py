@@ -1,7 +1,7 @@
 """From recorded points to a timeline: what is open, whether it is new, and what led there."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import starmap
 from typing import Any
@@ -40,10 +40,18 @@ class _Status:
     """The fitted series, and by row those that have a gap or a loss."""
 
     def __init__(
-        self, table: SeriesTable, machines: Machines, accepted: Indices, confidence: float
+        self,
+        table: SeriesTable,
+        machines: Machines,
+        accepted: Indices,
+        confidence: float,
+        wanted: Collection[int] | None = None,
     ) -> None:
+        """With `wanted` rows, only their gaps are sure to be found."""
         risk = (1 - confidence) / len(table.series)
-        self.fitted = [FittedSeries(table, rows, machines, risk) for rows in table.by_model()]
+        self.fitted = [
+            FittedSeries(table, rows, machines, risk, wanted) for rows in table.by_model()
+        ]
         self.losses = losses_of(table, machines, accepted)
         self.gaps = {
             fitted.first_row + row: gap
@@ -136,7 +144,8 @@ class _Records:
         self._accepted = accepted_points(notes, len(table.series), machines)
         self.now = self._before = _Status(table, machines, self._accepted, confidence)
         if self.now.open or self.now.losses:
-            self._before = _Status(table, machines.without_newest(), self._accepted, confidence)
+            earlier = machines.without_newest()
+            self._before = _Status(table, earlier, self._accepted, confidence, self.now.open)
         self.warnings = [*machines.warnings, *machines.silences()]
         self.series: list[Series] = []
         self.regressions: list[Regression] = []

@@ -78,20 +78,25 @@ class Fit(NamedTuple):
 
 
 def fit_levels(
-    table: Floats, risk: float, expected: Sequence[int] = (), prior_noise: Floats | None = None
+    table: Floats,
+    risk: float,
+    expected: Sequence[int] = (),
+    prior_noise: Floats | None = None,
+    is_wanted: Flags | None = None,
 ) -> Fit:
     """Fit each row, which may have NaN for gaps. A flat one is split with the chance `risk`.
 
     A change point in one of the `expected` columns needs far less proof, as nobody searched for it.
     A row's `prior_noise` is known from elsewhere, and guards it from false jumps while it is short.
+    Rows that are not wanted may be left unfitted, which changes the fit of no other.
     """
     priors = np.zeros(len(table)) if prior_noise is None else prior_noise
     levels, counts, noise = np.full((3, *table.shape), np.nan)
     fit = Fit(levels, counts, noise, [])
-    known = np.flatnonzero(~np.isnan(table).all(axis=1))
-    for rows in filter(len, np.array_split(known, table.size // _BLOCK + 1)):
+    typical = _TypicalAllowances({}, {})
+    for rows in filter(len, _blocks(table, is_wanted)):
         series = _Series(table[rows], expected)
-        bounds, allowances = _tested(series, _candidates(series), risk)
+        bounds, allowances = _tested(series, _candidates(series), risk, typical)
         bounds = _with_jumps(series, bounds, risk, priors[rows])
         series.clip_pairs(bounds)
         is_gradual = _is_gradual(series, bounds)
@@ -102,10 +107,28 @@ def fit_levels(
     return fit
 
 
+def _blocks(table: Floats, is_wanted: Flags | None) -> list[Indices]:
+    """The rows that have values. The first block is an even sample of them, wanted or not."""
+    known = np.flatnonzero(~np.isnan(table).all(axis=1))
+    sample = known[:: table.size // _BLOCK + 1]
+    rest = np.setdiff1d(known if is_wanted is None else known[is_wanted[known]], sample)
+    return [sample, *np.array_split(rest, len(rest) * table.shape[1] // _BLOCK + 1)]
+
+
 def noise_dof(sizes: Indices, span: Indices | int = 0) -> Floats:
     """The degrees of freedom of the noise over `span` values, in series of these sizes."""
     dof: Floats = 2 + _DOF_PER_DIFFERENCE * np.minimum(sizes - 2, _NOISE_WINDOW + span)
     return dof
+
+
+class _TypicalAllowances(NamedTuple):
+    """By the length of window, the median allowance and the number of series that it is from.
+
+    The first block fills these in, so a series' fit does not depend on the block that it is in.
+    """
+
+    in_values: dict[int, tuple[float, int]]
+    in_residuals: dict[int, tuple[float, int]]
 
 
 class _Sides(NamedTuple):
@@ -152,6 +175,8 @@ class _Series:
         self.ends = np.cumsum(self.sizes)
         self.starts = self.ends - self.sizes
         self.positions = np.arange(len(values)) - self.starts[self.rows]
+        # Ties are broken in a scattered order, or equal values would be merged one at a time.
+        self.tie_breaks = 1e-6 * (np.arange(table.shape[1]) * 0.618034 % 1)[self.positions]
         self.noise = _local_noise(self)
         self._variance_sums = _running_sums(self.noise**2)
         # Plain means need values in which no lone spike stands far beyond both its neighbours.
@@ -189,8 +214,8 @@ class _Series:
         means, ranges = np.empty((2, len(starts)))
         # Windows of like length go together, which keeps the tables full.
         classes = np.log2(ends - starts).astype(int) // 2
-        for own in (classes == one for one in np.unique(classes)):
-            means[own], ranges[own] = trimmed_means(windows(self.values, starts[own], ends[own]))
+        for own in (classes == one for one in np.flatnonzero(np.bincount(classes))):
+            means[own], ranges[own] = trimmed_means(self.values, starts[own], ends[own])
         return means, ranges
 
     def variances(self, starts: Indices, ends: Indices) -> Floats:
@@ -233,10 +258,10 @@ def _local_noise(series: _Series) -> Floats:
 def _candidates(series: _Series) -> Indices:
     sums, bounds = _running_sums(series.clipped), np.arange(len(series.values) + 1)
     while True:
-        inner = series.inner(bounds)
         means = np.diff(sums[bounds]) / np.diff(bounds)
         variances = series.variances(bounds[:-1], bounds[1:])
-        gains = (means[inner] - means[inner - 1]) ** 2 / (variances[inner] + variances[inner - 1])
+        gains = (means - np.roll(means, 1)) ** 2 / (variances + np.roll(variances, 1))
+        gains[np.searchsorted(bounds, series.starts)] = np.inf
         weakest = _weakest(series, bounds, gains / _APART**2)
         if not len(weakest):
             return bounds
@@ -244,13 +269,13 @@ def _candidates(series: _Series) -> Indices:
 
 
 def _weakest(series: _Series, bounds: Indices, strengths: Floats) -> Indices:
-    """Which bounds to drop: those of a strength under one, unless a neighbour is weaker still."""
-    inner, ranks = series.inner(bounds), np.full(len(bounds), np.inf)
-    # Ties are broken in a scattered order, or equal values would be merged one at a time.
-    ranks[inner] = own = strengths + 1e-6 * (series.positions[bounds[inner]] * 0.618034 % 1)
-    is_weakest = (strengths < 1) & (own < ranks[inner - 1]) & (own <= ranks[inner + 1])
-    weakest: Indices = inner[is_weakest]
-    return weakest
+    """Which bounds to drop: those of a strength under one, unless a neighbour is weaker still.
+
+    There is a strength for the start of each segment. It is infinite where a series starts.
+    """
+    ranks = strengths + series.tie_breaks[bounds[:-1]]
+    is_weakest = (strengths < 1) & (ranks < np.roll(ranks, 1)) & (ranks <= np.roll(ranks, -1))
+    return np.flatnonzero(is_weakest)
 
 
 def _locations(series: _Series, sides: _Sides) -> tuple[Indices, Floats]:
@@ -268,15 +293,18 @@ def _locations(series: _Series, sides: _Sides) -> tuple[Indices, Floats]:
     return first, likelihoods - likelihoods.max(axis=1, keepdims=True)
 
 
-def _tested(series: _Series, bounds: Indices, risk: float) -> tuple[Indices, Floats]:
+def _tested(
+    series: _Series, bounds: Indices, risk: float, typical: _TypicalAllowances
+) -> tuple[Indices, Floats]:
     """The candidates that pass both tests, and the allowances that they passed with."""
     # The shortest windows show correlation in the values themselves, wherever those do not leap.
     # Longer ones show it in the residuals, once most of the surplus candidates are gone.
     is_leap = np.abs(np.diff(series.clipped, prepend=0)) > _APART * np.sqrt(2) * series.noise
-    least = _allowances(series, series.clipped, _WINDOWS[:1], np.cumsum(is_leap))
+    least = _allowances(series, series.clipped, _WINDOWS[:1], np.cumsum(is_leap), typical.in_values)
     bounds = _pruned(series, bounds, least.repeat(len(_WINDOWS), axis=0), risk)
     residuals = series.residuals(bounds) + series.clipped - series.values
-    allowances = np.maximum(least, _allowances(series, residuals, _WINDOWS, series.rows))
+    shown = _allowances(series, residuals, _WINDOWS, series.rows, typical.in_residuals)
+    allowances = np.maximum(least, shown)
     return _pruned(series, bounds, allowances, risk), allowances
 
 
@@ -285,8 +313,7 @@ def _pruned(series: _Series, bounds: Indices, allowances: Floats, risk: float) -
     residuals, is_unsettled = np.empty(len(series.values)), np.ones(len(series.sizes), bool)
     while is_unsettled.any():
         inner = series.inner(bounds)
-        is_chosen = is_unsettled[series.rows[bounds[inner]]]
-        chosen = inner[is_chosen]
+        chosen = inner[is_unsettled[series.rows[bounds[inner]]]]
         first, likelihoods = _locations(series, _Sides.of(bounds, chosen))
         bounds[chosen] = first + likelihoods.argmax(axis=1)
         sides = _Sides.of(bounds, chosen)
@@ -298,8 +325,8 @@ def _pruned(series: _Series, bounds: Indices, allowances: Floats, risk: float) -
             _chance_of_outliers(series, sides, risks, residuals),
         )
         chances[series.is_newest(sides.at)] = 0
-        strengths = np.full(len(inner), np.inf)
-        strengths[is_chosen] = np.log(chances + 1e-300) / np.log(risks)
+        strengths = np.full(len(bounds) - 1, np.inf)
+        strengths[chosen] = np.log(chances + 1e-300) / np.log(risks)
         weakest = _weakest(series, bounds, strengths)
         is_unsettled = np.isin(np.arange(len(series.sizes)), series.rows[bounds[weakest]])
         bounds = np.delete(bounds, weakest)
@@ -307,7 +334,11 @@ def _pruned(series: _Series, bounds: Indices, allowances: Floats, risk: float) -
 
 
 def _allowances(
-    series: _Series, values: Floats, lengths: tuple[int, ...], stretches: Indices
+    series: _Series,
+    values: Floats,
+    lengths: tuple[int, ...],
+    stretches: Indices,
+    typical: dict[int, tuple[float, int]],
 ) -> Floats:
     """By which factor neighbouring windows differ more than independent noise would make them.
 
@@ -329,8 +360,8 @@ def _allowances(
         expected = 2 * np.sqrt(series.variances(at - length, at + length))
         own = _DEVIATION_PER_MAD * np.nan_to_num(row_medians(np.abs(steps) / expected))
         error = np.sqrt(length / series.sizes[rows])
-        typical = np.median(own) / (1 + error / np.sqrt(len(rows)))
-        allowance[rows] = np.maximum(own / (1 + 2 * error), typical)
+        median, number = typical.setdefault(length, (np.median(own), len(rows)))
+        allowance[rows] = np.maximum(own / (1 + 2 * error), median / (1 + error / np.sqrt(number)))
     return np.maximum.accumulate(np.maximum(allowances, 1), axis=0)
 
 
@@ -472,7 +503,7 @@ def _change_points(
     # A long segment may hide moves that noise left unproven, so a step is measured nearby.
     nearby, residuals = sides.within(_NOISE_WINDOW), series.values - levels
     before, after = (
-        levels[index] + np.where(is_gradual, 0, trimmed_means(windows(residuals, *window))[0])
+        levels[index] + np.where(is_gradual, 0, trimmed_means(residuals, *window)[0])
         for index, window in ((since, nearby.before), (by, nearby.after))
     )
     variances = sum(

@@ -9,7 +9,7 @@
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from statistics import median
 from typing import NamedTuple
@@ -63,8 +63,18 @@ class Move(NamedTuple):
 class FittedSeries:
     """Rows count the series of one GPU model, and columns the points that measured any of them."""
 
-    def __init__(self, table: SeriesTable, rows: slice, machines: Machines, risk: float) -> None:
-        """`risk` is the chance that one flat series may be found to change."""
+    def __init__(
+        self,
+        table: SeriesTable,
+        rows: slice,
+        machines: Machines,
+        risk: float,
+        wanted: Collection[int] | None = None,
+    ) -> None:
+        """`risk` is the chance that one flat series may be found to change.
+
+        If only some of the table's rows are `wanted`, the others may be left without levels.
+        """
         size = rows.stop - rows.start
         table, rows = table.with_others(rows)
         self.first_row, self.series, self.machines = rows.start, table.series[rows], machines
@@ -84,7 +94,8 @@ class FittedSeries:
         self._excuses: dict[int, _Excuse] = {}
         self.offsets = self._offsets(risk)
         expected = self.setups.lasting_changes()
-        self.fit = fit_levels(self.logs - self.offsets, risk, expected, self._priors)
+        is_wanted = None if wanted is None else np.isin(range(rows.start, rows.stop), [*wanted])
+        self.fit = fit_levels(self.logs - self.offsets, risk, expected, self._priors, is_wanted)
         for point in self.fit.change_points:
             self._add(point.row, self._shared_move(point), point.start, point.end)
         for moves in self.moves.values():

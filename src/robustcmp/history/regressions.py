@@ -94,7 +94,7 @@ class _SeriesJudge:
         self._columns = columns = np.flatnonzero(~np.isnan(fitted.fit.levels[row]))
         self._variances = fitted.fit.noise[row, columns] ** 2 / fitted.fit.counts[row, columns]
         # An acceptance covers a step that may have come by then, wherever it is likeliest.
-        for move in self._moves:
+        for move in self._moves if accepted >= 0 else ():
             earliest = columns[np.searchsorted(columns, move.since, "right")]
             if not move.is_gradual and earliest <= accepted < move.column:
                 accepted = move.column
@@ -107,8 +107,8 @@ class _SeriesJudge:
         # The level before a series' first step counts however brief, as nothing shows it a dip.
         if self._accepted < 0 and len(path) >= POINTS_TO_MATURE and not self._moves[0].is_gradual:
             indices.append(0)
-        gaps = (self._gap(path, index, machine) for index in indices)
-        return next((gap for gap in gaps if gap and gap.size > 0), None)
+        gaps = (self._gap(path, index, machine) for index in indices if path[index] < path[-1])
+        return next(filter(None, gaps), None)
 
     def below_first(self) -> Gap | None:
         path = self._path(None)
@@ -126,8 +126,8 @@ class _SeriesJudge:
             # A single fast point closes nothing, or a dip would reopen it as new the next day.
             size = 0.0 if move.seen_once and move.size < 0 else move.size - move.excused
             if move.machine is None:
-                path[self._columns >= move.column] += size - move.size
-            elif move.machine == machine:
+                size -= move.size  # The fitted levels hold all of it.
+            if size and move.machine in (None, machine):
                 path[self._columns >= move.column] += size
         return path
 
@@ -186,10 +186,11 @@ def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict
     # A machine answers for the states that it has timed. Those that no running machine has timed
     # are the newest point's, unless another GPU model has taken them over.
     is_orphan = is_kept.any(axis=1) & ~np.any([was_kept[one] for one in current], axis=0)
-    states = numbered(
-        (replace(one.name.key, device=None), one.subject.metric) for one in table.series
-    )
-    is_orphan &= ~np.isin(states, states[is_kept[:, list(current.values())].any(axis=1)])
+    if is_orphan.any():
+        states = numbered(
+            (replace(one.name.key, device=None), one.subject.metric) for one in table.series
+        )
+        is_orphan &= ~np.isin(states, states[is_kept[:, list(current.values())].any(axis=1)])
     newest = max(current.values(), default=-1)
     by_row: dict[int, dict[int, Loss]] = {}
     for machine, point in machines.last_points.items():
@@ -205,7 +206,7 @@ def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict
                 loss, table.outcomes[row], machines, point, accepted.item(row, machine)
             ):
                 by_row.setdefault(row, {})[machine] = loss
-    timed = {one.name.key for one in table.series if one.is_time}
+    timed = {one.name.key for one in table.series if by_row and one.is_time}
     return {
         row: _worst(own, {one for one in current if was_kept[one][row]})
         for row, own in by_row.items()

@@ -35,9 +35,10 @@ def row_medians(table: Floats) -> Floats:
     return medians
 
 
-def trimmed_means(table: Floats) -> tuple[Floats, Floats]:
-    """The mean and the range of each row, without its lowest and its highest quarter."""
-    ordered, sizes, rows = np.sort(table), (~np.isnan(table)).sum(axis=1), np.arange(len(table))
+def trimmed_means(values: Floats, starts: Indices, ends: Indices) -> tuple[Floats, Floats]:
+    """The mean and the range of each window, without its lowest and its highest quarter."""
+    ordered, sizes, rows = windows(values, starts, ends), ends - starts, np.arange(len(starts))
+    ordered.sort()
     first, last = (sizes + 1) // 4, sizes - 1 - (sizes + 1) // 4
     sums, lowest = np.cumsum(ordered, axis=1), ordered[rows, first]
     means = (sums[rows, last] - sums[rows, first] + lowest) / (last - first + 1)
@@ -46,5 +47,7 @@ def trimmed_means(table: Floats) -> tuple[Floats, Floats]:
 
 def carried_forward(table: Floats) -> Floats:
     """The table, with each gap filled by the last value before it in its row."""
-    known = np.where(np.isnan(table), 0, np.arange(table.shape[1]))
-    return np.take_along_axis(table, np.maximum.accumulate(known, axis=1), axis=1)
+    filled = table.copy()
+    for column in np.flatnonzero(np.isnan(table[:, 1:]).any(axis=0)) + 1:
+        np.copyto(filled[:, column], filled[:, column - 1], where=np.isnan(table[:, column]))
+    return filled
