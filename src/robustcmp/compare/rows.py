@@ -3,13 +3,15 @@
 import math
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from robustcmp.compat.legacy_rule import Mean, legacy_status, mean_of
 from robustcmp.judge.metrics import compare_metrics
 from robustcmp.judge.verdict import Timing, Verdict
-from robustcmp.model.measurements import Floats, Measurement, State, is_time
+from robustcmp.model.measurements import Floats, Measurement, Scalar, State, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.model.settings import MARGIN
@@ -30,6 +32,7 @@ def make_row(
 ) -> Row:
     """`margin` is the share by which memory may change; the verdict has its own for the time."""
     state = cmp[0].state
+    names = tuple([axis.name for axis in state.axes])
     ref_mean, cmp_mean = mean_of(ref), mean_of(cmp)
     ref_time, cmp_time = verdict.ref.time, verdict.cmp.time
     difference = cmp_time - ref_time if ref_time and cmp_time else None
@@ -37,8 +40,8 @@ def make_row(
         file=file,
         benchmark=state.benchmark,
         state=state.name,
-        axes=FrozenDict({axis.name: axis.value for axis in state.axes}),
-        axis_labels=FrozenDict({axis.name: axis.label for axis in state.axes}),
+        axes=_shared_dict(names, *[axis.value for axis in state.axes]),
+        axis_labels=_shared_dict(names, *[axis.label for axis in state.axes]),
         occurrence=occurrence,
         ref_device=ref[0].state.device,
         cmp_device=state.device,
@@ -68,6 +71,12 @@ def make_row(
         shared_error=verdict.shared_error,
         explanation=_explanation(ref, cmp, difference),
     )
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shared_dict(names: tuple[str, ...], *values: Scalar) -> FrozenDict[str, Any]:
+    """The programs of a suite repeat their axes, which would take a fifth of each row's memory."""
+    return FrozenDict(zip(names, values, strict=True))
 
 
 def _explanation(
