@@ -1,6 +1,6 @@
 """Score a report's first words and the gate `regression`, on pairings whose truth is known.
 
-    python answers.py
+    python -m evaluation.accuracy.answers
 
 Exits 1 if a target is missed.
 """

@@ -1,6 +1,6 @@
 """Score what the scoreboard does not: doubled times, two machines, profiles and no sidecars.
 
-    python beyond.py
+    python -m evaluation.accuracy.beyond
 
 Exits 1 if a target is missed.
 """

@@ -1,11 +1,12 @@
 """Replay histories morning by morning, and count the mornings on which `--fail-on new` is red.
 
-    python -m evaluation.accuracy.history_replay [CSV]
+    python -m evaluation.accuracy.history_replay [CSV | --seeds N]
 
 Without a table, it replays 60 nights of real runs on three H100s, with planted events. With a
 table as `real_history.py` takes it, it replays that. Exits 1 if a target is missed.
 """
 
+import argparse
 import json
 import random
 import sys
@@ -49,7 +50,7 @@ def factor(night: int, machine: int, benchmark: int) -> float:
     return float(np.prod([size for size, applies in causes.items() if applies]))
 
 
-def replay_nights(root: Path, scratch: Path, *, in_turn: bool, seed: int = 0) -> bool:
+def replay_nights(root: Path, scratch: Path, *, in_turn: bool, seed: int) -> bool:
     """Each night draws one of a machine's unchanged runs. The team reacts on each red morning."""
     rng, store, rename = random.Random(seed), scratch / "store", {}
     machines = {
@@ -139,12 +140,17 @@ def replay_table(table: Path, *, accepts: bool) -> bool:
 
 
 def main() -> int:
-    if sys.argv[1:]:
-        is_met = [replay_table(Path(sys.argv[1]), accepts=accepts) for accepts in (True, False)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", nargs="?", type=Path)
+    parser.add_argument("--seeds", type=int, default=1, help="how many draws of the nights")
+    args = parser.parse_args()
+    if args.table:
+        is_met = [replay_table(args.table, accepts=accepts) for accepts in (True, False)]
     else:
         with unpacked("operations.tar.xz") as root, tempfile.TemporaryDirectory() as scratch:
             is_met = [
-                replay_nights(root, Path(scratch, f"{in_turn}"), in_turn=in_turn)
+                replay_nights(root, Path(scratch, f"{seed}-{in_turn}"), in_turn=in_turn, seed=seed)
+                for seed in range(args.seeds)
                 for in_turn in (False, True)
             ]
     return int(not all(is_met))

@@ -1,6 +1,6 @@
 """Score robustcmp.history on simulated years: long series, and noise that real nights may have.
 
-    python history_simulated.py
+    python -m evaluation.accuracy.history_simulated
 
 Prints one line per target and exits 1 if any is missed.
 """

@@ -124,7 +124,8 @@ def documented():
     shown = set(re.findall(r"\w+", manual_code()))
     for fact in dict.fromkeys(facts()):
         kind, _, path = fact.partition(" ")
-        if kind != "attribute" or shown.issuperset(path.split(".")):
+        is_member = kind == "attribute" or ("(" in path and "." in path)
+        if not is_member or shown.issuperset(path.partition("(")[0].split(".")):
             yield fact
 
 
