@@ -47,7 +47,9 @@ def test_a_file_gives_the_verdicts_of_its_data_frame(tmp_path, suffix):
         ({"size": 4096}, "SLOW", 3),
     ]
     assert rows[1].ref_time == pytest.approx(2e-3, rel=0.01)
-    assert [row.change_low for row in rows] == [row.change_low for row in expected]
+    # Older versions of pandas may misread the last digit of a number in a CSV file.
+    lows = [row.change_low for row in expected]
+    assert [row.change_low for row in rows] == pytest.approx(lows, abs=1e-12)
 
 
 def test_frames_and_files_mix_and_a_named_index_is_a_column(tmp_path):
