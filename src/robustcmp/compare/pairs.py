@@ -14,13 +14,12 @@ from robustcmp.compare.pairing.suggestions import for_states
 from robustcmp.compare.request import Request
 from robustcmp.errors import NotAResultError
 from robustcmp.kernels.sidecar import with_trace
-from robustcmp.model.keys import keys_in
+from robustcmp.model.keys import keys_in, labels_by_axis, values_by_axis
 from robustcmp.model.measurements import Result, State, is_time
 from robustcmp.model.renames import NO_TRANSLATION
 from robustcmp.model.rows import Row, Unmatched
 from robustcmp.readers.inputs import FileGroup
 from robustcmp.readers.registry import read_runs
-from robustcmp.support.frozen import FrozenDict
 
 
 @dataclass(slots=True)
@@ -138,8 +137,8 @@ def _unmatched(file: str, single: Single, timing: str) -> Unmatched:
         message=message,
         lacks=lacks,
         timed=is_measured and is_time(summary.median or summary.mean),
-        axes=FrozenDict({axis.name: axis.value for axis in state.axes}),
-        axis_labels=FrozenDict({axis.name: axis.label for axis in state.axes}),
+        axes=values_by_axis(state.axes),
+        axis_labels=labels_by_axis(state.axes),
         occurrence=occurrence,
         device_name=device_name,
     )

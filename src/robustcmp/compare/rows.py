@@ -3,21 +3,19 @@
 import math
 import sys
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from robustcmp.compat.legacy_rule import Mean, legacy_status, mean_of
 from robustcmp.judge.metrics import compare_metrics
 from robustcmp.judge.verdict import Timing, Verdict
-from robustcmp.model.measurements import Floats, Measurement, Scalar, State, is_time
+from robustcmp.model.keys import labels_by_axis, values_by_axis
+from robustcmp.model.measurements import Floats, Measurement, State, is_time
 from robustcmp.model.reasons import Fault
 from robustcmp.model.rows import Origin, Row, Side, Sketch
 from robustcmp.model.settings import MARGIN
 from robustcmp.model.traces import Explanation
 from robustcmp.stats.estimate import mean
-from robustcmp.support.frozen import FrozenDict
 
 
 def make_row(
@@ -32,7 +30,6 @@ def make_row(
 ) -> Row:
     """`margin` is the share by which memory may change; the verdict has its own for the time."""
     state = cmp[0].state
-    names = tuple([axis.name for axis in state.axes])
     ref_mean, cmp_mean = mean_of(ref), mean_of(cmp)
     ref_time, cmp_time = verdict.ref.time, verdict.cmp.time
     difference = cmp_time - ref_time if ref_time and cmp_time else None
@@ -40,8 +37,8 @@ def make_row(
         file=file,
         benchmark=state.benchmark,
         state=state.name,
-        axes=_shared_dict(names, *[axis.value for axis in state.axes]),
-        axis_labels=_shared_dict(names, *[axis.label for axis in state.axes]),
+        axes=values_by_axis(state.axes),
+        axis_labels=labels_by_axis(state.axes),
         occurrence=occurrence,
         ref_device=ref[0].state.device,
         cmp_device=state.device,
@@ -71,12 +68,6 @@ def make_row(
         shared_error=verdict.shared_error,
         explanation=_explanation(ref, cmp, difference),
     )
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _shared_dict(names: tuple[str, ...], *values: Scalar) -> FrozenDict[str, Any]:
-    """The programs of a suite repeat their axes, which would take a fifth of each row's memory."""
-    return FrozenDict(zip(names, values, strict=True))
 
 
 def _explanation(

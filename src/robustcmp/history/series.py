@@ -17,13 +17,12 @@ from robustcmp.history.run_rows import quantity_of
 from robustcmp.history.timeline import SeriesName
 from robustcmp.judge.bounds import LOOSEST_LIMIT, NEAR_THE_LIMIT
 from robustcmp.judge.decide import margin_at
-from robustcmp.model.keys import StateKey, axes_text
+from robustcmp.model.keys import StateKey, axes_text, labels_by_axis, values_by_axis
 from robustcmp.model.measurements import BYTES, Floats
 from robustcmp.model.renames import Renames
 from robustcmp.model.settings import Settings
 from robustcmp.stats.arrays import Indices, carried_forward, numbered
 from robustcmp.support import units
-from robustcmp.support.frozen import FrozenDict
 
 _ENOUGH_OTHERS = 400
 
@@ -209,8 +208,8 @@ def _subject(name: Name, metric: str | None) -> SeriesName:
         file=name.file,
         benchmark=name.benchmark,
         state=name.state,
-        axes=FrozenDict({axis.name: axis.value for axis in name.axes}),
-        axis_labels=FrozenDict({axis.name: axis.label for axis in name.axes}),
+        axes=values_by_axis(name.axes),
+        axis_labels=labels_by_axis(name.axes),
         occurrence=name.occurrence,
         device=name.device.name if name.device else None,
         metric=metric,

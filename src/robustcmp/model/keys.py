@@ -1,13 +1,14 @@
 """The identity of a state: what stays the same from run to run, and from side to side."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from robustcmp.model.measurements import AxisValue, Result, Scalar, State
 from robustcmp.model.rows import Row
+from robustcmp.support.frozen import FrozenDict
 
 _RESULT_SUFFIX = re.compile(r"(?i)\.(json|csv|tsv|parquet)(\.gz)?$")
 
@@ -106,6 +107,20 @@ def keys_in(runs: Iterable[Result]) -> Iterator[StateKey]:
 
 def axes_text(axes: Iterable[AxisValue]) -> str:
     return " ".join(f"{axis.name}={axis.label}" for axis in axes)
+
+
+def values_by_axis(axes: Sequence[AxisValue]) -> FrozenDict[str, Scalar]:
+    return _shared_dict(tuple([axis.name for axis in axes]), *[axis.value for axis in axes])
+
+
+def labels_by_axis(axes: Sequence[AxisValue]) -> FrozenDict[str, str]:
+    return _shared_dict(tuple([axis.name for axis in axes]), *[axis.label for axis in axes])
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _shared_dict(names: tuple[str, ...], *values: Scalar) -> FrozenDict[str, Any]:
+    """The programs of a suite repeat their axes, which would take a fifth of each row's memory."""
+    return FrozenDict(zip(names, values, strict=True))
 
 
 def short_name(benchmark: str) -> str:

@@ -7,12 +7,11 @@ from typing import NamedTuple, TypeAlias
 
 from robustcmp.compare.pairing.policies import NO_OVERRIDES, Overrides
 from robustcmp.errors import RobustcmpError
-from robustcmp.model.keys import StateKey, axes_text, keys_of
+from robustcmp.model.keys import StateKey, axes_text, keys_of, labels_by_axis, values_by_axis
 from robustcmp.model.measurements import AxisValue, Result, State
 from robustcmp.model.reasons import Absence
 from robustcmp.model.renames import NO_TRANSLATION, Translation
 from robustcmp.model.rows import Row
-from robustcmp.support.frozen import FrozenDict
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +79,8 @@ class Pair(NamedTuple):
             row = replace(
                 row,
                 state=f"{row.state} {axes_text(self.ref_only_axes)}".strip(),
-                axes=FrozenDict((axis.name, axis.value) for axis in self.axes),
-                axis_labels=FrozenDict((axis.name, axis.label) for axis in self.axes),
+                axes=values_by_axis(self.axes),
+                axis_labels=labels_by_axis(self.axes),
             )
         return self.overrides.mark(row)
 
