@@ -75,7 +75,7 @@ class FittedSeries:
 
         If only some of the table's rows are `wanted`, the others may be left without levels.
         """
-        size = rows.stop - rows.start
+        chosen = range(rows.start, rows.stop)
         table, rows = table.with_others(rows)
         self.first_row, self.series, self.machines = rows.start, table.series[rows], machines
         has_values = ~np.isnan(table.values[rows]).all(axis=0)
@@ -94,13 +94,13 @@ class FittedSeries:
         self._excuses: dict[int, _Excuse] = {}
         self.offsets = self._offsets(risk)
         expected = self.setups.lasting_changes()
-        is_wanted = None if wanted is None else np.isin(range(rows.start, rows.stop), [*wanted])
+        is_wanted = np.isin(range(rows.start, rows.stop), [*(chosen if wanted is None else wanted)])
         self.fit = fit_levels(self.logs - self.offsets, risk, expected, self._priors, is_wanted)
         for point in self.fit.change_points:
             self._add(point.row, self._shared_move(point), point.start, point.end)
         for moves in self.moves.values():
             moves.sort(key=lambda move: move.column)
-        self._keep_first(size)
+        self._keep_first(len(chosen))
 
     def _keep_first(self, size: int) -> None:
         """The series that filters left out have had their say on points and machines."""
