@@ -47,7 +47,8 @@ def trimmed_means(values: Floats, starts: Indices, ends: Indices) -> tuple[Float
 
 def carried_forward(table: Floats) -> Floats:
     """The table, with each gap filled by the last value before it in its row."""
-    filled = table.copy()
-    for column in np.flatnonzero(np.isnan(table[:, 1:]).any(axis=0)) + 1:
-        np.copyto(filled[:, column], filled[:, column - 1], where=np.isnan(table[:, column]))
+    filled, is_gap = table.copy(), np.isnan(table)
+    rows = is_gap.any(axis=1)
+    known = np.where(is_gap[rows], 0, np.arange(table.shape[1]))
+    filled[rows] = np.take_along_axis(table[rows], np.maximum.accumulate(known, axis=1), axis=1)
     return filled
