@@ -94,10 +94,10 @@ class _SeriesJudge:
         self._columns = columns = np.flatnonzero(~np.isnan(fitted.fit.levels[row]))
         self._variances = fitted.fit.noise[row, columns] ** 2 / fitted.fit.counts[row, columns]
         # An acceptance covers a step that may have come by then, wherever it is likeliest.
-        for move in self._moves if accepted >= 0 else ():
-            earliest = columns[np.searchsorted(columns, move.since, "right")]
-            if not move.is_gradual and earliest <= accepted < move.column:
-                accepted = move.column
+        for move in self._moves:
+            if not move.is_gradual and move.since < accepted < move.column:
+                earliest = columns[np.searchsorted(columns, move.since, "right")]
+                accepted = move.column if earliest <= accepted else accepted
         self._accepted = int(np.searchsorted(columns, accepted, "right")) - 1
 
     def above_best(self, machine: int | None) -> Gap | None:
@@ -206,7 +206,9 @@ def losses_of(table: SeriesTable, machines: Machines, accepted: Indices) -> dict
                 loss, table.outcomes[row], machines, point, accepted.item(row, machine)
             ):
                 by_row.setdefault(row, {})[machine] = loss
-    timed = {one.name.key for one in table.series if by_row and one.is_time}
+    if not by_row:
+        return {}
+    timed = {one.name.key for one in table.series if one.is_time}
     return {
         row: _worst(own, {one for one in current if was_kept[one][row]})
         for row, own in by_row.items()
